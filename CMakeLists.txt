@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/qbaton.h version_line REGEX "define QB_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(qbaton VERSION ${version} DESCRIPTION "Relay-BP and min-sum BP decoders for quantum LDPC codes"
+        LANGUAGES C)
+
+option(QBATON_TESTS "Build the C tests (needs cmocka)" OFF)
+option(QBATON_WERROR "Treat warnings as errors" OFF)
+set(QBATON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+# Fusing a multiply with an add would change the bits of the floating-point precisions.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -Wstrict-prototypes $<$<BOOL:${QBATON_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+include_directories(include src)
+if(QBATON_SANITIZE)
+  add_compile_options(-g -fsanitize=${QBATON_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${QBATON_SANITIZE})
+endif()
+
+include(cmake/embed.cmake)
+embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h)
+embed_text(qb_resident_source src/gpu/kernels
+           interface.h words.cl state.cl checks.cl variables.cl legs.cl resident.cl)
+
+add_library(qbaton_objects OBJECT
+  src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
+  src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/matrices.c
+  src/model/model.c
+  src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
+  src/decode/problem.c src/decode/reference.c
+  src/gpu/banks.c src/gpu/engine.c src/gpu/pipeline.c src/gpu/plan.c src/gpu/shape.c
+  src/gpu/source.c src/gpu/tables.c
+  src/gpu/cuda/api.c src/gpu/cuda/driver.c src/gpu/cuda/nvrtc.c
+  ${PROJECT_BINARY_DIR}/qb_cuda_prelude.c ${PROJECT_BINARY_DIR}/qb_resident_source.c)
+
+function(add_qbaton_library target kind)
+  add_library(${target} ${kind} $<TARGET_OBJECTS:qbaton_objects>)
+  add_library(qbaton::${target} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME qbaton)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+add_qbaton_library(qbaton_static STATIC)
+
+add_executable(qbaton_program
+  src/cli/arguments.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
+  src/cli/output.c src/cli/progress.c src/io/shot_reader.c src/io/shot_writer.c)
+set_target_properties(qbaton_program PROPERTIES OUTPUT_NAME qbaton)
+target_link_libraries(qbaton_program PRIVATE qbaton_static)
+
+if(SKBUILD)
+  include(cmake/python.cmake)
+else()
+  add_qbaton_library(qbaton SHARED)
+  set_target_properties(qbaton PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  include(cmake/install.cmake)
+endif()
+
+if(QBATON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

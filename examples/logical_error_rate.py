@@ -1,0 +1,30 @@
+"""Decodes the [[72, 12, 6]] code for a few seconds, and prints its logical error rate and speed."""
+
+import time
+
+from bb72 import memory_circuit
+
+import qbaton
+
+P, SECONDS, LARGEST_BATCH = 0.003, 4, 1 << 20
+
+circuit = memory_circuit(P)
+decoder = qbaton.from_dem(circuit.detector_error_model(), num_sets=60)
+sampler = circuit.compile_detector_sampler()
+print(f"[[72, 12, 6]] memory, 6 rounds, p = {P}; Relay-BP on {decoder.backend}: {decoder.device}")
+
+shots = failures = 0
+batch, decoding_seconds, start = 256, 0.0, time.perf_counter()
+while time.perf_counter() - start < SECONDS:
+    events, actual = sampler.sample(batch, separate_observables=True, bit_packed=True)
+    before = time.perf_counter()
+    predicted = decoder.decode_batch(events, bit_packed_shots=True, bit_packed_predictions=True)
+    seconds = time.perf_counter() - before
+    decoding_seconds += seconds
+    shots += batch
+    failures += int((predicted != actual).any(axis=1).sum())
+    if seconds < 0.2:
+        batch = min(4 * batch, LARGEST_BATCH)
+
+print(f"logical error rate: {failures / shots:.2e} ({failures:,} of {shots:,} shots)")
+print(f"speed: {shots / decoding_seconds:,.0f} shots/s")

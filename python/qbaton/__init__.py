@@ -1,0 +1,25 @@
+"""Relay-BP and min-sum BP decoders for quantum LDPC codes.
+
+>>> import qbaton
+>>> decoder = qbaton.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
+>>> decoder.decode_batch([[1, 0], [1, 1]]).tolist()
+[[1], [0]]
+"""
+
+from qbaton import _native
+from qbaton._decoder import Decoder, Results
+from qbaton._errors import BackendError, FallbackWarning
+from qbaton._factories import available_backends, from_dem, from_matrices
+
+__version__: str = _native.version()
+
+__all__ = [
+    "BackendError",
+    "Decoder",
+    "FallbackWarning",
+    "Results",
+    "__version__",
+    "available_backends",
+    "from_dem",
+    "from_matrices",
+]

@@ -1,0 +1,141 @@
+"""A decoder and its results."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qbaton import _arrays, _native
+from qbaton._arrays import Array
+from qbaton._errors import FallbackWarning
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Results:
+    """What `Decoder.decode_detailed` returns: arrays with a row or an entry per shot."""
+
+    observables: NDArray[np.uint8]
+    """The predicted flips."""
+    converged: NDArray[np.bool_]
+    """Whether the estimate explains the detection events. If not, it is the first leg's guess."""
+    iterations: NDArray[np.uint32]
+    """Summed over the legs."""
+    legs: NDArray[np.uint32]
+    """Legs run, the first included."""
+    weight: NDArray[np.float64]
+    """ln(P(likeliest error pattern) / P(estimate)), from the priors."""
+    errors: NDArray[np.uint8] | None
+    """The estimate, with a column per error of the model as it was given."""
+    posteriors: NDArray[np.float64] | None
+    """ln(P(no error) / P(error)) per error, at the end of the chosen leg."""
+
+
+class Decoder:
+    """A model prepared for one back end. Make one with `from_dem` or `from_matrices`.
+
+    Threads may share a decoder; their calls take turns. Decoding releases the GIL.
+    """
+
+    backend: str
+    """The back end in use, never "auto"."""
+    device: str
+    """What the back end runs on."""
+    num_detectors: int
+    num_observables: int
+    num_errors: int
+    num_variables: int
+    """The errors that are decoded, after equal ones are merged and trivial ones dropped."""
+    num_edges: int
+
+    def __init__(self, model: _native.SizedModel, options: tuple[_native.Option, ...]) -> None:
+        self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
+        self.num_variables, self.num_edges = model[4:]
+        self._handle, self.backend, self.device, fallback = _native.create_decoder(
+            self._model, options
+        )
+        self._lock = threading.Lock()
+        if fallback is not None:
+            message = f"using backend {self.backend} instead of {fallback}"
+            warnings.warn(message, FallbackWarning, stacklevel=3)
+
+    def __repr__(self) -> str:
+        return (
+            f"<qbaton.Decoder: {self.num_detectors} detectors, {self.num_observables} observables, "
+            f"{self.num_errors} errors, backend {self.backend}>"
+        )
+
+    def decode(self, shot: Array) -> NDArray[np.uint8]:
+        """Decodes one shot, a 0 or 1 per detector, as `decode_batch` would."""
+        events = _arrays.numbers(shot, "shot")
+        if events.shape not in ((self.num_detectors,), (1, self.num_detectors)):
+            raise ValueError(
+                f"a shot must have shape ({self.num_detectors},), an entry per detector, "
+                f"not {events.shape}"
+            )
+        row: NDArray[np.uint8] = self.decode_batch(events.reshape(1, self.num_detectors))[0]
+        return row
+
+    def decode_batch(
+        self, shots: Array, bit_packed_shots: bool = False, bit_packed_predictions: bool = False
+    ) -> NDArray[np.uint8]:
+        """Predicts the observable flips of each row of detection events.
+
+        If the model has no observables, returns the error estimates instead. Packed rows are as in
+        stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
+        the first leg's guess; `decode_detailed` tells which did.
+        """
+        packed = _arrays.packed_shots(shots, self.num_detectors, bit_packed_shots)
+        bits = self.num_observables or self.num_errors
+        rows = _packed_rows(len(packed), bits)
+        self._run(packed, **{"observables" if self.num_observables else "errors": rows})
+        return rows if bit_packed_predictions else _arrays.unpack(rows, bits)
+
+    def decode_detailed(
+        self,
+        shots: Array,
+        *,
+        errors: bool = False,
+        posteriors: bool = False,
+        bit_packed_shots: bool = False,
+        bit_packed_predictions: bool = False,
+    ) -> Results:
+        """Decodes each row of detection events and tells how it went.
+
+        `errors` and `posteriors` ask for those arrays, which are large. `bit_packed_predictions`
+        packs the observables and the errors.
+        """
+        packed = _arrays.packed_shots(shots, self.num_detectors, bit_packed_shots)
+        count = len(packed)
+        arrays: dict[str, Any] = {
+            "observables": _packed_rows(count, self.num_observables),
+            "errors": _packed_rows(count, self.num_errors) if errors else None,
+            "posteriors": np.empty((count, self.num_errors)) if posteriors else None,
+            "converged": np.empty(count, np.bool_),
+            "iterations": np.empty(count, np.uint32),
+            "legs": np.empty(count, np.uint32),
+            "weight": np.empty(count),
+        }
+        self._run(packed, **arrays)
+        if not bit_packed_predictions:
+            arrays["observables"] = _arrays.unpack(arrays["observables"], self.num_observables)
+            if errors:
+                arrays["errors"] = _arrays.unpack(arrays["errors"], self.num_errors)
+        return Results(**arrays)
+
+    def _run(self, shots: NDArray[np.uint8], **results: NDArray[Any] | None) -> None:
+        with self._lock:
+            _native.decode(
+                self._handle, self._model, shots, len(shots), *map(results.get, _C_RESULT_ORDER)
+            )
+
+
+_C_RESULT_ORDER = "observables", "errors", "posteriors", "converged", "iterations", "legs", "weight"
+
+
+def _packed_rows(count: int, bits: int) -> NDArray[np.uint8]:
+    return np.empty((count, _arrays.packed_bytes(bits)), np.uint8)

@@ -1,0 +1,92 @@
+"""The ways to make a decoder."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from qbaton import _arrays, _native
+from qbaton._arrays import Array
+from qbaton._decoder import Decoder
+
+
+class DetectorErrorModel(Protocol):
+    """A `stim.DetectorErrorModel`, named without importing stim."""
+
+    @property
+    def num_errors(self) -> int: ...
+
+
+def available_backends() -> list[str]:
+    """The back ends that can run on this machine, fastest first."""
+    return _native.available_backends()
+
+
+def from_dem(
+    dem: DetectorErrorModel | str | bytes,
+    algorithm: str = "relay",
+    backend: str = "auto",
+    precision: str = "fixed",
+    **options: object,
+) -> Decoder:
+    """Makes a decoder for a stim detector error model, or for its text.
+
+    Args:
+        algorithm: "relay" or "bp".
+        backend: "auto", or one of `available_backends()`.
+        precision: "fixed", "float32" or "float64".
+        options: such as `num_sets=60`; `qbaton --help` lists them. None means the default.
+    """
+    if not isinstance(dem, str | bytes):
+        if not hasattr(dem, "num_errors"):
+            raise TypeError(
+                f"dem must be a stim.DetectorErrorModel or its text, not {type(dem).__name__}: "
+                "use circuit.detector_error_model() for a circuit, and read a file first"
+            )
+        dem = str(dem)
+    settings = _encode(algorithm=algorithm, backend=backend, precision=precision, **options)
+    return Decoder(_native.model_from_dem(dem), settings)
+
+
+def from_matrices(
+    H: Array,
+    priors: Array,
+    observables: Array | None = None,
+    algorithm: str = "relay",
+    backend: str = "auto",
+    precision: str = "fixed",
+    **options: object,
+) -> Decoder:
+    """Makes a decoder for a parity-check matrix. The other arguments are those of `from_dem`.
+
+    Args:
+        H: a row per detector and a column per error, dense or SciPy sparse, taken modulo 2.
+        priors: each error's probability, or one number for all.
+        observables: a row per observable. Without it, the decoder returns error estimates.
+    """
+    checks = _arrays.sparse_columns(H, "H")
+    errors = checks[1]
+    probabilities = _arrays.numbers(priors, "priors").astype(np.float64)
+    if probabilities.ndim == 0:
+        probabilities = np.full(errors, probabilities)
+    if probabilities.shape not in ((errors,), (1, errors), (errors, 1)):
+        raise ValueError(f"priors has shape {probabilities.shape}, but H has {errors} columns")
+    flips = _arrays.sparse_columns(
+        np.zeros((0, errors)) if observables is None else observables, "observables"
+    )
+    settings = _encode(algorithm=algorithm, backend=backend, precision=precision, **options)
+    return Decoder(_native.model_from_matrices(checks, probabilities.ravel(), flips), settings)
+
+
+def _encode(**options: Any) -> tuple[_native.Option, ...]:
+    """The C library knows the options and checks them; this only spells their values."""
+    return tuple(_spell(name, value) for name, value in options.items() if value is not None)
+
+
+def _spell(name: str, value: Any) -> _native.Option:
+    array = np.asarray(value)
+    if array.ndim == 2:
+        table = np.ascontiguousarray(_arrays.numbers(array, name), np.float64)
+        return name, table, table.shape[0], table.shape[1]
+    return name, ",".join(map(str, array.ravel().tolist()))

@@ -1,0 +1,39 @@
+/* Failing with a message, and passing a failure up. */
+#ifndef QB_BASE_ERROR_H
+#define QB_BASE_ERROR_H
+
+#include "qbaton.h"
+
+#define QB_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+enum { QB_MESSAGE_BYTES = 1024 };
+
+/* The arguments may include qb_last_error(), to add context to it. */
+QB_PRINTF(1, 2) void qb_set_error(const char *format, ...);
+
+#define QB_FAIL(status, ...) (qb_set_error(__VA_ARGS__), (status))
+
+#define QB_REQUIRE(condition, status, ...)                                                         \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return QB_FAIL(status, __VA_ARGS__);                                                   \
+    } while (0)
+
+#define QB_REQUIRE_ARGUMENT(pointer)                                                               \
+    QB_REQUIRE(pointer, QB_ERROR_INVALID, "%s: %s is NULL", __func__, #pointer)
+
+#define QB_TRY(call)                                                                               \
+    do {                                                                                           \
+        const qb_status tried_ = (call);                                                           \
+        if (tried_ != QB_OK)                                                                       \
+            return tried_;                                                                         \
+    } while (0)
+
+/* A short, printable copy of the user's bytes, to quote in a message. */
+typedef struct qb_excerpt {
+    char text[64];
+} qb_excerpt;
+
+qb_excerpt qb_excerpt_of(const char *bytes, size_t length);
+
+#endif

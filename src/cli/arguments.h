@@ -1,0 +1,23 @@
+/* The command line, parsed. */
+#ifndef QB_CLI_ARGUMENTS_H
+#define QB_CLI_ARGUMENTS_H
+
+#include "io/format.h"
+
+typedef enum command { PREDICT = 1, COUNT_MISTAKES = 2, INFO = 4, HELP = 8, VERSION = 16 } command;
+
+/* A NULL path for `in` or `out` means the standard stream. */
+typedef struct arguments {
+    command command;
+    const char *dem, *in, *out, *obs_in, *converged_out, *explicit_gammas;
+    qb_format in_format, out_format, obs_in_format;
+    bool in_includes_appended_observables, time;
+    qb_options *options;
+} arguments;
+
+/* The caller frees `options`, also after a failure. */
+qb_status parse_arguments(int count, char **words, arguments *parsed);
+
+void print_help(void);
+
+#endif

@@ -1,0 +1,183 @@
+/* predict and count_mistakes: shots stream through the decoder in batches. */
+#include "base/bits.h"
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "io/shot_reader.h"
+#include "io/shot_writer.h"
+
+#include <string.h>
+
+/* Batches start small, so that the first results come soon, and grow while they are quick. */
+enum { FIRST_BATCH = 1024, LARGEST_BATCH = 1 << 20, BATCH_BYTES = 64 << 20 };
+static const double QUICK_SECONDS = 1;
+
+typedef struct source {
+    const char *name;
+    FILE *file;
+    qb_shot_reader *reader;
+} source;
+
+typedef struct session {
+    const arguments *given;
+    qb_arena arena;
+    qb_model *model;
+    qb_decoder *decoder;
+    size_t detectors, observables, capacity;
+    source events, truths;
+    output out, converged_out;
+    uint8_t *shots, *actual, *predicted, *converged;
+    progress progress;
+    size_t total, mistakes, unconverged;
+    double decoding_seconds;
+} session;
+
+static qb_status open_source(source *from, const char *path, qb_shot_layout layout) {
+    from->name = path ? path : "standard input";
+    from->file = stdin;
+    if (path)
+        QB_TRY(in_file(path, open_input(path, &from->file)));
+    return in_file(from->name, qb_shot_reader_create(from->file, layout, &from->reader));
+}
+
+static void close_source(source *from) {
+    qb_shot_reader_free(from->reader);
+    if (from->file && from->file != stdin)
+        fclose(from->file);
+}
+
+static qb_status open_files(session *self) {
+    const arguments *given = self->given;
+    const size_t appended = given->in_includes_appended_observables ? self->observables : 0;
+    QB_TRY(open_source(&self->events, given->in,
+                       (qb_shot_layout){given->in_format, self->detectors, appended,
+                                        self->observables - appended}));
+    if (given->obs_in)
+        QB_TRY(open_source(&self->truths, given->obs_in,
+                           (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
+    QB_TRY(open_output(&self->out, given->out));
+    return given->converged_out ? open_output(&self->converged_out, given->converged_out) : QB_OK;
+}
+
+static qb_status prepare(session *self) {
+    QB_TRY(load_model(self->given->dem, &self->model));
+    if (self->given->explicit_gammas)
+        QB_TRY(load_explicit_gammas(self->given->explicit_gammas, self->given->options));
+    self->detectors = qb_model_num_detectors(self->model);
+    self->observables = qb_model_num_observables(self->model);
+    QB_TRY(qb_decoder_create(self->model, self->given->options, &self->decoder));
+    if (qb_decoder_fallback_reason(self->decoder))
+        fprintf(stderr, "qbaton: using backend %s instead of %s\n",
+                qb_decoder_backend(self->decoder), qb_decoder_fallback_reason(self->decoder));
+    QB_TRY(open_files(self));
+
+    const size_t shot_bytes = qb_bytes_for(self->detectors);
+    const size_t row_bytes = qb_bytes_for(self->observables);
+    self->capacity = qb_round_up(
+        qb_min(LARGEST_BATCH, BATCH_BYTES / (shot_bytes + 2 * row_bytes + 1)), QB_PTB64_SHOTS);
+    QB_TAKE(&self->arena, self->shots, self->capacity * shot_bytes);
+    QB_TAKE(&self->arena, self->actual, self->capacity * row_bytes);
+    QB_TAKE(&self->arena, self->predicted, self->capacity * row_bytes);
+    QB_TAKE(&self->arena, self->converged, self->capacity);
+    return QB_OK;
+}
+
+static qb_status read_batch(session *self, size_t wanted, size_t *count) {
+    const qb_status status =
+        qb_read_shots(self->events.reader, self->shots, self->actual, wanted, count);
+    QB_REQUIRE(status != QB_ERROR_INVALID, status,
+               "%s: %s (the model has %zu detectors and %zu observables, and "
+               "--in_includes_appended_observables is %s)",
+               self->events.name, qb_last_error(), self->detectors, self->observables,
+               self->given->in_includes_appended_observables ? "given" : "not given");
+    QB_TRY(in_file(self->events.name, status));
+    if (!self->truths.reader)
+        return QB_OK;
+    size_t truths;
+    QB_TRY(in_file(self->truths.name,
+                   qb_read_shots(self->truths.reader, NULL, self->actual, wanted, &truths)));
+    QB_REQUIRE(truths == *count, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
+               truths < *count ? self->truths.name : self->events.name,
+               self->total + qb_min(truths, *count),
+               truths < *count ? self->events.name : self->truths.name);
+    return QB_OK;
+}
+
+static qb_status use_results(session *self, size_t count) {
+    const size_t bytes = qb_bytes_for(self->observables);
+    const bool counting = self->given->command == COUNT_MISTAKES;
+    for (size_t shot = 0; shot < count; shot++) {
+        self->unconverged += !self->converged[shot];
+        self->mistakes += counting && memcmp(self->predicted + shot * bytes,
+                                             self->actual + shot * bytes, bytes) != 0;
+    }
+    self->progress.shots_before = self->total += count;
+    if (!counting && self->out.file == stdout)
+        clear_progress(&self->progress);
+    if (!counting)
+        QB_TRY(in_file(self->out.name, qb_write_shots(self->out.file, self->given->out_format,
+                                                      self->predicted, self->observables, count)));
+    if (self->converged_out.file)
+        QB_TRY(in_file(self->converged_out.name, qb_write_shots(self->converged_out.file,
+                                                                QB_FORMAT_01, self->converged, 1,
+                                                                count)));
+    return QB_OK;
+}
+
+static qb_status decode_all(session *self) {
+    const qb_results results = {
+        .size = sizeof results, .observables = self->predicted, .converged = self->converged};
+    self->progress = start_progress();
+    qb_decoder_set_progress(self->decoder, show_progress, &self->progress);
+    for (size_t wanted = qb_min(FIRST_BATCH, self->capacity), count;;) {
+        QB_TRY(read_batch(self, wanted, &count));
+        const double start = qb_seconds();
+        QB_TRY(qb_decode_detailed(self->decoder, self->shots, count, &results));
+        const double seconds = qb_seconds() - start;
+        self->decoding_seconds += seconds;
+        QB_TRY(use_results(self, count));
+        if (count < wanted)
+            return QB_OK;
+        show_progress(&self->progress, 0);
+        if (seconds < QUICK_SECONDS)
+            wanted = qb_min(4 * wanted, self->capacity);
+    }
+}
+
+static qb_status finish(session *self) {
+    if (self->given->command == COUNT_MISTAKES)
+        fprintf(self->out.file, "%zu / %zu\n", self->mistakes, self->total);
+    QB_TRY(close_output(&self->out));
+    QB_TRY(close_output(&self->converged_out));
+    QB_TRY(publish_output(&self->out));
+    QB_TRY(publish_output(&self->converged_out));
+    if (self->unconverged)
+        fprintf(stderr, "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
+                self->unconverged, self->total);
+    if (self->given->time)
+        fprintf(stderr, "qbaton: decoded %zu shots in %.3g s (%.0f shots/s) on backend %s: %s\n",
+                self->total, self->decoding_seconds,
+                self->total ? (double)self->total / self->decoding_seconds : 0,
+                qb_decoder_backend(self->decoder), qb_decoder_device(self->decoder));
+    return QB_OK;
+}
+
+qb_status run_decode(const arguments *given) {
+    session self = {.given = given};
+    qb_status status = prepare(&self);
+    if (status == QB_OK)
+        status = decode_all(&self);
+    clear_progress(&self.progress);
+    if (status == QB_OK)
+        status = finish(&self);
+    discard_output(&self.out);
+    discard_output(&self.converged_out);
+    close_source(&self.events);
+    close_source(&self.truths);
+    qb_decoder_free(self.decoder);
+    qb_model_free(self.model);
+    qb_arena_free(&self.arena);
+    return status;
+}

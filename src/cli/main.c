@@ -1,0 +1,33 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+static qb_status run(const arguments *given) {
+    if (given->command == HELP)
+        print_help();
+    else if (given->command == VERSION)
+        printf("qbaton %s\n", qb_version());
+    else
+        QB_TRY(given->command == INFO ? run_info(given) : run_decode(given));
+    QB_REQUIRE(fflush(stdout) == 0, QB_ERROR_IO, "standard output: could not write: %s",
+               strerror(errno));
+    return QB_OK;
+}
+
+int main(int count, char **words) {
+    /* A file size limit then fails the write, which is reported and cleaned up. */
+    signal(SIGXFSZ, SIG_IGN);
+    arguments given;
+    int exit_code = EXIT_USAGE;
+    if (parse_arguments(count, words, &given) == QB_OK)
+        exit_code = run(&given) == QB_OK ? 0 : EXIT_FAILED;
+    if (exit_code)
+        fprintf(stderr, "qbaton: error: %s\n", qb_last_error());
+    qb_options_free(given.options);
+    return exit_code;
+}

@@ -1,0 +1,21 @@
+/* A line of progress on standard error, when that is a terminal. */
+#ifndef QB_CLI_PROGRESS_H
+#define QB_CLI_PROGRESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct progress {
+    bool enabled, showing;
+    double start, next_update;
+    size_t shots_before; /* In the batches before the current one. */
+} progress;
+
+progress start_progress(void);
+
+/* A qb_progress_callback whose context is a `progress`. */
+int show_progress(void *context, size_t shots_done);
+
+void clear_progress(progress *line);
+
+#endif

@@ -1,0 +1,39 @@
+/* What a back end provides. */
+#ifndef QB_DECODE_BACKEND_H
+#define QB_DECODE_BACKEND_H
+
+#include "base/text.h"
+#include "decode/batch.h"
+
+/* A problem prepared for one back end. Each back end's own struct starts with this. */
+typedef struct qb_engine {
+    char device[256];
+    /* The batch is never empty. The engine stays usable after a cancellation. */
+    qb_status (*decode)(struct qb_engine *engine, qb_batch *batch);
+    void (*destroy)(struct qb_engine *engine);
+} qb_engine;
+
+typedef struct qb_backend {
+    const char *name;
+    /* Whether the machine has such hardware at all, usable or not. */
+    bool (*is_present)(void);
+    /* Appends a line per device, or fails with the reason why the back end cannot run. */
+    qb_status (*probe)(qb_text *devices);
+    /* The problem outlives the engine. Sets `engine` as soon as there is something to destroy,
+     * which the caller does after a failure too. */
+    qb_status (*create)(const qb_problem *problem, qb_engine **engine);
+} qb_backend;
+
+extern const qb_backend qb_cuda_backend, qb_reference_backend;
+
+#define QB_BACKEND_NAMES "cuda or reference"
+
+/* NULL if there is none. */
+const qb_backend *qb_backend_named(qb_span name);
+
+/* Makes an engine on the back end that the settings name or, for "auto", on the fastest that works.
+ * In that case `passed_over` receives the reason why a faster one that is present did not. */
+qb_status qb_engine_create(const qb_problem *problem, const qb_backend **backend,
+                           qb_engine **engine, char passed_over[QB_MESSAGE_BYTES]);
+
+#endif

@@ -1,0 +1,107 @@
+/* The public face of a decoder. */
+#include "decode/backend.h"
+
+#include <string.h>
+
+struct qb_decoder {
+    qb_arena arena;
+    qb_model *model;
+    qb_problem problem;
+    const qb_backend *backend;
+    qb_engine *engine;
+    char fallback_reason[QB_MESSAGE_BYTES];
+    qb_progress_callback progress;
+    void *progress_context;
+};
+
+static qb_status prepare(qb_decoder *decoder, const qb_options *options) {
+    qb_settings settings;
+    QB_TRY(qb_options_resolve(options, &settings));
+    QB_TRY(qb_problem_init(&decoder->problem, decoder->model, &settings, &decoder->arena));
+    return qb_engine_create(&decoder->problem, &decoder->backend, &decoder->engine,
+                            decoder->fallback_reason);
+}
+
+qb_status qb_decoder_create(const qb_model *model, const qb_options *options,
+                            qb_decoder **decoder) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    *decoder = NULL;
+    QB_REQUIRE_ARGUMENT(model);
+    qb_decoder *created;
+    QB_NEW(created);
+    created->model = qb_model_retain(model);
+    const qb_status status = prepare(created, options);
+    if (status == QB_OK)
+        *decoder = created;
+    else
+        qb_decoder_free(created);
+    return status;
+}
+
+void qb_decoder_free(qb_decoder *decoder) {
+    if (!decoder)
+        return;
+    if (decoder->engine)
+        decoder->engine->destroy(decoder->engine);
+    qb_model_free(decoder->model);
+    qb_arena_free(&decoder->arena);
+}
+
+const char *qb_decoder_backend(const qb_decoder *decoder) {
+    return decoder ? decoder->backend->name : NULL;
+}
+
+const char *qb_decoder_device(const qb_decoder *decoder) {
+    return decoder ? decoder->engine->device : NULL;
+}
+
+const char *qb_decoder_fallback_reason(const qb_decoder *decoder) {
+    return decoder && decoder->fallback_reason[0] ? decoder->fallback_reason : NULL;
+}
+
+void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback callback, void *context) {
+    if (!decoder)
+        return;
+    decoder->progress = callback;
+    decoder->progress_context = context;
+}
+
+/* The caller's struct may come from an older header or, with nothing new asked for, a newer one. */
+static qb_status copy_results(const qb_results *given, qb_results *copy) {
+    const size_t first_release = offsetof(qb_results, weight) + sizeof given->weight;
+    QB_REQUIRE(given->size >= first_release && given->size <= 64 * sizeof(void *),
+               QB_ERROR_INVALID, "results.size is %zu; set it to sizeof(qb_results)", given->size);
+    for (size_t k = sizeof *copy; k < given->size; k++)
+        QB_REQUIRE(!((const uint8_t *)given)[k], QB_ERROR_INVALID,
+                   "results asks for an output that version " QB_VERSION " does not have");
+    memcpy(copy, given, qb_min(given->size, sizeof *copy));
+    return QB_OK;
+}
+
+qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                             const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    qb_batch batch = {.problem = &decoder->problem,
+                      .shots = shots ? shots : (const uint8_t *)"",
+                      .num_shots = num_shots,
+                      .shot_bytes = qb_bytes_for(decoder->model->num_detectors),
+                      .progress = decoder->progress,
+                      .progress_context = decoder->progress_context};
+    QB_TRY(copy_results(results, &batch.results));
+    if (num_shots == 0)
+        return QB_OK;
+    if (batch.shot_bytes)
+        QB_REQUIRE_ARGUMENT(shots);
+    return decoder->engine->decode(decoder->engine, &batch);
+}
+
+qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                          uint8_t *predictions) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    if (num_shots && decoder->model->num_observables)
+        QB_REQUIRE_ARGUMENT(predictions);
+    qb_results results = {.size = sizeof results};
+    results.observables = predictions;
+    return qb_decode_detailed(decoder, shots, num_shots, &results);
+}

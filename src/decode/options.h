@@ -1,0 +1,32 @@
+/* The user's options, and the settings that they come to. */
+#ifndef QB_DECODE_OPTIONS_H
+#define QB_DECODE_OPTIONS_H
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+typedef enum qb_precision { QB_FIXED, QB_FLOAT32, QB_FLOAT64 } qb_precision;
+
+typedef struct qb_table {
+    double *values;
+    size_t rows, columns;
+} qb_table;
+
+/* Relay-BP's parameters. Plain BP is the case of one leg and no memory. */
+typedef struct qb_settings {
+    const struct qb_backend *backend; /* NULL for "auto". */
+    qb_precision precision;
+    uint32_t first_leg_iterations, later_leg_iterations, later_legs;
+    uint32_t first_leg_quota, later_leg_quota; /* A shot ends with this many solutions. */
+    bool early_exit;
+    double scale; /* 0 means 1 - 2^-iteration. */
+    double first_gamma, lowest_gamma, highest_gamma;
+    uint64_t seed;
+    qb_table explicit_gammas; /* Borrowed from the options. No rows if not given. */
+} qb_settings;
+
+/* `options` may be NULL. Fails if they contradict each other. */
+qb_status qb_options_resolve(const qb_options *options, qb_settings *settings);
+
+#endif

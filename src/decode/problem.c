@@ -1,0 +1,87 @@
+#include "decode/problem.h"
+
+#include "base/bits.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A prior of exactly 0 would count as a flip even in a shot with no detection events. */
+static const double SMALLEST_FLOAT_PRIOR = 0x1p-16;
+
+/* The median prior, in steps, lies between half of this and this. */
+enum { LARGEST_MEDIAN_PRIOR = 44, MOST_STEPS_PER_UNIT = 1024 };
+
+/* Min-sum does not care about the unit of its messages, so choose the power of two that leaves a
+ * typical prior both resolution and room to grow. It is 4 at usual circuit noise. */
+static double choose_steps_per_unit(const qb_model *model) {
+    double steps = MOST_STEPS_PER_UNIT;
+    for (;; steps /= 2) {
+        size_t above = 0;
+        for (size_t v = 0; v < model->num_variables; v++)
+            above += model->llrs[v] * steps > LARGEST_MEDIAN_PRIOR;
+        if (above <= model->num_variables / 2)
+            return steps;
+    }
+}
+
+qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
+                          qb_arena *arena) {
+    *problem = (qb_problem){model, *settings, .steps_per_unit = 1};
+    if (settings->precision == QB_FIXED) {
+        problem->steps_per_unit = choose_steps_per_unit(model);
+        problem->message_limit = QB_FIXED_MESSAGE_LIMIT;
+        problem->posterior_limit = QB_FIXED_POSTERIOR_LIMIT;
+    } else {
+        /* As large as leaves the sum at a variable of the highest allowed degree finite. */
+        problem->message_limit = settings->precision == QB_FLOAT32 ? 0x1p100 : 0x1p996;
+        problem->posterior_limit = 16 * problem->message_limit;
+    }
+    const qb_table given = settings->explicit_gammas;
+    if (given.rows) {
+        QB_REQUIRE(given.columns == model->num_errors, QB_ERROR_INVALID,
+                   "explicit_gammas has %zu columns, but the model has %zu errors", given.columns,
+                   model->num_errors);
+        QB_TAKE(arena, problem->settings.explicit_gammas.values, given.rows * given.columns);
+        memcpy(problem->settings.explicit_gammas.values, given.values,
+               given.rows * given.columns * sizeof *given.values);
+    }
+    return QB_OK;
+}
+
+static double round_float(const qb_problem *problem, double value) {
+    return problem->settings.precision == QB_FLOAT32 ? (float)value : value;
+}
+
+static double round_factor(const qb_problem *problem, double factor) {
+    if (problem->settings.precision != QB_FIXED)
+        return round_float(problem, factor);
+    const double odd = 2 * floor(factor * (QB_FIXED_FACTOR_UNITS / 2.0)) + 1;
+    return (odd < QB_FIXED_FACTOR_UNITS ? odd : QB_FIXED_FACTOR_UNITS - 1) / QB_FIXED_FACTOR_UNITS;
+}
+
+double qb_prior(const qb_problem *problem, size_t variable) {
+    const double llr = problem->model->llrs[variable];
+    if (problem->settings.precision != QB_FIXED)
+        return round_float(problem, fmax(llr, SMALLEST_FLOAT_PRIOR));
+    return fmin(fmax(round(llr * problem->steps_per_unit), 1), QB_FIXED_MESSAGE_LIMIT);
+}
+
+double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
+    const qb_settings *settings = &problem->settings;
+    const qb_table *table = &settings->explicit_gammas;
+    if (leg == 0)
+        return round_factor(problem, settings->first_gamma);
+    if (table->rows)
+        return round_factor(problem, table->values[leg % table->rows * table->columns +
+                                                   problem->model->likeliest_errors[variable]]);
+    const uint64_t bits = qb_random_at(qb_mix(settings->seed), (uint64_t)leg << 32 | variable);
+    const double uniform = (double)(bits >> 11) * 0x1p-53;
+    return round_factor(problem, settings->lowest_gamma +
+                                     (settings->highest_gamma - settings->lowest_gamma) * uniform);
+}
+
+double qb_scale(const qb_problem *problem, uint32_t iteration) {
+    const double scale = problem->settings.scale;
+    const int step = (int)qb_min(iteration, QB_SCALE_STEPS - 1);
+    return round_factor(problem, scale != 0 ? scale : 1 - ldexp(0.5, -step));
+}

@@ -1,0 +1,51 @@
+/* A model and settings, as the numbers that every back end must use. docs/algorithm.md gives the
+ * reasons for them. */
+#ifndef QB_DECODE_PROBLEM_H
+#define QB_DECODE_PROBLEM_H
+
+#include "decode/options.h"
+#include "model/model.h"
+
+/* The fixed precision counts log-likelihoods in whole steps. A message fits a byte, and a posterior
+ * less a prior stays within 510. A factor (a gamma or the scale) is an odd multiple of 1/2048, so
+ * its product with such a number is never halfway between integers: all hardware rounds alike. */
+enum {
+    QB_FIXED_MESSAGE_LIMIT = 127,
+    QB_FIXED_POSTERIOR_LIMIT = 383,
+    QB_FIXED_FACTOR_UNITS = 2048,
+};
+
+/* The scale stops changing within this many iterations of a leg. */
+enum { QB_SCALE_STEPS = 64 };
+
+typedef struct qb_problem {
+    qb_model *model;
+    qb_settings settings;
+    double steps_per_unit; /* The messages' value for a log-likelihood ratio of 1. */
+    double message_limit, posterior_limit;
+} qb_problem;
+
+/* Copies the settings' explicit gammas into the arena. Does not retain the model. */
+qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
+                          qb_arena *arena);
+
+/* Each of these is exact in the problem's precision. Legs and iterations count from 0. */
+double qb_prior(const qb_problem *problem, size_t variable);
+double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable);
+double qb_scale(const qb_problem *problem, uint32_t iteration);
+
+static inline bool qb_has_memory(const qb_settings *settings) {
+    return settings->first_gamma != 0 || settings->later_legs != 0;
+}
+
+static inline uint32_t qb_leg_iterations(const qb_settings *settings, uint32_t leg) {
+    return leg ? settings->later_leg_iterations : settings->first_leg_iterations;
+}
+
+/* Whether a shot ends with this leg, given the solutions found up to its end. */
+static inline bool qb_is_last_leg(const qb_settings *settings, uint32_t leg, uint32_t solutions) {
+    return leg == settings->later_legs ||
+           solutions >= (leg ? settings->later_leg_quota : settings->first_leg_quota);
+}
+
+#endif

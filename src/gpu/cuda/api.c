@@ -1,0 +1,42 @@
+#include "gpu/cuda/api.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+qb_cuda_api qb_cu;
+
+static char start_failure[QB_MESSAGE_BYTES];
+
+qb_status qb_cuda_check(int result, const char *function) {
+    if (result == 0)
+        return QB_OK;
+    const char *meaning = NULL;
+    qb_cu.cuGetErrorString(result, &meaning);
+    return QB_FAIL(result == QB_CU_OUT_OF_MEMORY ? QB_ERROR_MEMORY : QB_ERROR_DEVICE,
+                   "%s failed: %s (CUDA error %d)", function, meaning ? meaning : "unknown",
+                   result);
+}
+
+static qb_status load(qb_cuda_api *api) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    QB_REQUIRE(library, QB_ERROR_UNAVAILABLE, "no NVIDIA driver was found (%s)", dlerror());
+    QB_REQUIRE(QB_LOAD_FUNCTIONS(QB_CUDA_FUNCTIONS), QB_ERROR_UNAVAILABLE,
+               "the NVIDIA driver is too old; install one for CUDA 12 or later (%s)", dlerror());
+    int devices = 0;
+    QB_CUDA_TRY(cuInit, 0);
+    QB_CUDA_TRY(cuDeviceGetCount, &devices);
+    QB_REQUIRE(devices > 0, QB_ERROR_UNAVAILABLE, "the NVIDIA driver sees no GPU");
+    return QB_OK;
+}
+
+static void start_once(void) {
+    if (load(&qb_cu) != QB_OK)
+        snprintf(start_failure, sizeof start_failure, "%s", qb_last_error());
+}
+
+qb_status qb_cuda_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+    QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
+    return QB_OK;
+}

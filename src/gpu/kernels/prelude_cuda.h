@@ -1,0 +1,151 @@
+/* The kernels' vocabulary in CUDA. A `word` holds the IEEE bits of LANES numbers of SCALAR_BITS. */
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+#define GLOBAL
+#define LOCAL
+#define TABLE static __device__ const
+#define INLINE static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define UNROLL_A_LITTLE _Pragma("unroll 4")
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, GROUPS_PER_UNIT)
+
+/* Only dynamic shared memory may exceed 48 KB. */
+#define DECLARE_LOCAL(type, name)                                                                  \
+    extern __shared__ __align__(16) u8 local_bytes[];                                              \
+    type *const name = (type *)local_bytes
+
+#define thread_index() threadIdx.x
+#define group_index() blockIdx.x
+#define group_count() gridDim.x
+#define group_barrier() __syncthreads()
+#define local_add atomicAdd
+#define local_xor atomicXor
+#define global_add atomicAdd
+#define global_xor atomicXor
+#define highest_bit(bits) (31 - __clz(bits))
+
+/* base + scale * (one 16-bit half of pair), in one instruction. */
+INLINE u32 scale_half(u32 pair, int half, u32 scale, u32 base) {
+    return __dp2a_lo(pair, scale << 8 * half, base);
+}
+
+#if SCALAR_BITS == 64
+typedef u64 word;
+#define TYPE ".f64"
+#define REGISTER "l"
+#else
+typedef u32 word;
+#define REGISTER "r"
+#if SCALAR_BITS == 32
+#define TYPE ".f32"
+#else
+#define TYPE ".f16x2"
+#endif
+#endif
+
+#define BINARY(name, instruction)                                                                  \
+    INLINE word name(word a, word b) {                                                             \
+        word result;                                                                               \
+        asm(instruction TYPE " %0, %1, %2;" : "=" REGISTER(result) : REGISTER(a), REGISTER(b));    \
+        return result;                                                                             \
+    }
+
+/* An explicit rounding mode also forbids the compiler to fuse these. */
+BINARY(word_add, "add.rn")
+BINARY(word_subtract, "sub.rn")
+BINARY(word_multiply, "mul.rn")
+
+/* word_least gives the smaller magnitude. If LEAST_MULTIPLIES_SIGNS, its sign is the product of the
+ * two signs; if not, it is positive. */
+#if __CUDA_ARCH__ >= 860 && SCALAR_BITS < 64
+#define LEAST_MULTIPLIES_SIGNS 1
+BINARY(word_least, "min.xorsign.abs")
+#elif __CUDA_ARCH__ >= 800 || SCALAR_BITS > 16
+#define LEAST_MULTIPLIES_SIGNS 0
+INLINE word word_least(word a, word b) {
+    word result;
+    asm("{.reg " TYPE " a, b; abs" TYPE " a, %1; abs" TYPE " b, %2; min" TYPE " %0, a, b;}"
+        : "=" REGISTER(result)
+        : REGISTER(a), REGISTER(b));
+    return result;
+}
+#else
+#define LEAST_MULTIPLIES_SIGNS 0
+/* Turing has no half-precision minimum. */
+INLINE word word_least(word a, word b) {
+    word a_is_less;
+    a &= 0x7fff7fffU;
+    b &= 0x7fff7fffU;
+    asm("set.lt.u32.f16x2 %0, %1, %2;" : "=r"(a_is_less) : "r"(a), "r"(b));
+    return (a & a_is_less) | (b & ~a_is_less);
+}
+#endif
+
+/* All ones in each lane's share of 32 bits where the number is 0 or less. */
+INLINE u32 word_not_positive(word a) {
+    u32 mask;
+    asm("set.le.u32" TYPE " %0, %1, %2;" : "=r"(mask) : REGISTER(a), REGISTER((word)0));
+    return mask;
+}
+
+#if SCALAR_BITS == 16
+INLINE word word_multiply_add(word a, word b, word c) {
+    word result;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+}
+
+/* One lane's number in both. Arithmetic instructions do this to an operand for free. */
+INLINE word word_spread(word a, int lane) {
+    const u16 number = (u16)(a >> 16 * lane);
+    word result;
+    asm("mov.b32 %0, {%1, %1};" : "=r"(result) : "h"(number));
+    return result;
+}
+
+INLINE float word_to_float(word a, int lane) {
+    float result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"((u16)(a >> 16 * lane)));
+    return result;
+}
+
+INLINE word word_from_floats(float first, float second) {
+    word result;
+    asm("{.reg .f16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; mov.b32 %0, {a, b};}"
+        : "=r"(result)
+        : "f"(first), "f"(second));
+    return result;
+}
+#endif
+
+/* Four words at a 16-byte boundary. Volatile keeps the compiler from narrowing an access, which
+ * causes bank conflicts, and from holding a row in registers that the kernel chose to read twice. */
+INLINE void load_quad(word *to, const word *from) {
+    const u32 at = (u32)__cvta_generic_to_shared(from);
+#if SCALAR_BITS == 64
+    asm volatile("ld.volatile.shared.v2.b64 {%0, %1}, [%4];"
+                 "ld.volatile.shared.v2.b64 {%2, %3}, [%4 + 16];"
+#else
+    asm volatile("ld.volatile.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+#endif
+                 : "=" REGISTER(to[0]), "=" REGISTER(to[1]), "=" REGISTER(to[2]),
+                   "=" REGISTER(to[3])
+                 : "r"(at)
+                 : "memory");
+}
+
+INLINE void store_quad(word *to, const word *from) {
+    const u32 at = (u32)__cvta_generic_to_shared(to);
+#if SCALAR_BITS == 64
+    asm volatile("st.shared.v2.b64 [%4], {%0, %1}; st.shared.v2.b64 [%4 + 16], {%2, %3};"
+#else
+    asm volatile("st.shared.v4.b32 [%4], {%0, %1, %2, %3};"
+#endif
+                 :
+                 : REGISTER(from[0]), REGISTER(from[1]), REGISTER(from[2]), REGISTER(from[3]),
+                   "r"(at)
+                 : "memory");
+}

@@ -1,0 +1,60 @@
+/* What a group of threads holds while it decodes. src/gpu/plan.h describes the layout. */
+
+#define HALVES(count) (((count) + 1) / 2)
+#define PACKED(count) (((count) + LANES - 1) / LANES)
+#define ROWS (ROW_ROUNDS * THREADS)
+#define MASKS ((ROUNDS + 15) / 16)
+
+TABLE int round_starts[ROUNDS + 1] = {ROUND_STARTS};
+TABLE u32 slot_threads[SLOTS] = {SLOT_THREADS};
+
+/* The launch's arguments. src/gpu/tables.h describes the tables. */
+typedef struct Job {
+    GLOBAL const word *priors, *gammas, *scales;
+    GLOBAL const u32 *addresses, *rows, *variables, *variable_rows, *weights, *observables;
+    GLOBAL const u8 *shots;
+    GLOBAL u32 *output;
+    u32 num_shots, record_words, variables_at, posteriors_at;
+    u32 first_leg_iterations, later_leg_iterations, later_legs, first_leg_quota, later_leg_quota;
+} Job;
+
+typedef struct Progress {
+    u64 best_weight;
+    u32 shot, leg, solutions, iterations;
+    u32 weight_sums[2]; /* Chip.weight_sums when the last leg ended. */
+} Progress;
+
+/* The group's local memory. */
+typedef struct Chip {
+    word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
+    Progress progress[LANES];
+    u32 unexplained;           /* Per lane, the residual bits that are set. */
+    u32 next_shots[LANES];     /* From the thread that takes a shot to the others. */
+    u32 weight_sums[LANES][2]; /* Of low and high halves. Never reset: that would take a barrier. */
+    u32 residuals[ROWS + 1];   /* Per row and lane, syndrome xor decisions. The last is a dummy. */
+} Chip;
+
+typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];
+
+/* A thread's registers. Every index into these is known at compile time. */
+typedef struct Thread {
+    u32 index;
+    u32 addresses[HALVES(SLOTS)];
+    word priors[PACKED(ROUNDS)], gammas[ROUNDS], posteriors[ROUNDS];
+    word seeds[ROW_ROUNDS];            /* The message limit, with the syndrome bit as its sign. */
+    u32 decisions[MASKS], best[MASKS]; /* A bit per lane and round. */
+    u32 iterations_left[LANES], iterations_run[LANES];
+    u32 idle; /* A bit per lane that found no shot to take. */
+} Thread;
+
+/* The place of this thread's entry in a table with a row of THREADS entries per `step`. */
+INLINE u32 own(const Thread *me, u32 step) {
+    return step * THREADS + me->index;
+}
+
+/* Removes the highest of the bits, and returns its round within their mask. */
+INLINE u32 take_round(u32 *bits) {
+    const u32 round = highest_bit(*bits) % 16;
+    *bits &= ~(LANE_BITS << round);
+    return round;
+}

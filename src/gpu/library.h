@@ -1,0 +1,21 @@
+/* Libraries that are opened at run time, so that one binary runs with or without them. */
+#ifndef QB_GPU_LIBRARY_H
+#define QB_GPU_LIBRARY_H
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* `function` points to a function pointer. Returns whether the library has the symbol. */
+static inline bool qb_load_symbol(void *library, const char *name, void *function) {
+    void *symbol = dlsym(library, name);
+    memcpy(function, &symbol, sizeof symbol);
+    return symbol;
+}
+
+/* For lists of X(name, parameters), each a function that returns an int. */
+#define QB_DECLARE_FUNCTION(name, ...) int (*(name))(__VA_ARGS__);
+#define QB_LOAD_FUNCTION(name, ...) &&qb_load_symbol(library, #name, &api->name)
+#define QB_LOAD_FUNCTIONS(list) (true list(QB_LOAD_FUNCTION))
+
+#endif

@@ -1,0 +1,37 @@
+/* A precision's numbers as the GPU stores them: half floats for fixed, else floats or doubles. */
+#ifndef QB_GPU_SCALARS_H
+#define QB_GPU_SCALARS_H
+
+#include "decode/options.h"
+
+static inline size_t qb_scalar_bytes(qb_precision precision) {
+    return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
+}
+
+/* A half float is a float with a smaller exponent bias and fewer digits. This covers zero and the
+ * normal numbers that it holds exactly, which is all that the fixed precision uses. */
+enum { QB_HALF_REBIAS = (127 - 15) << 10 };
+
+static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
+    if (precision == QB_FLOAT64)
+        return (union { double value; uint64_t bits; }){value}.bits;
+    const uint32_t bits = (union { float value; uint32_t bits; }){(float)value}.bits;
+    if (precision == QB_FLOAT32)
+        return bits;
+    return value == 0 ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - QB_HALF_REBIAS);
+}
+
+static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {
+    if (precision == QB_FLOAT64)
+        return (union { uint64_t bits; double value; }){bits}.value;
+    if (precision == QB_FIXED)
+        bits = bits & 0x7fff ? (bits & 0x8000) << 16 | ((bits & 0x7fff) + QB_HALF_REBIAS) << 13 : 0;
+    return (union { uint32_t bits; float value; }){(uint32_t)bits}.value;
+}
+
+/* The number in every lane of a word. */
+static inline uint64_t qb_word_encode(qb_precision precision, double value) {
+    return qb_scalar_encode(precision, value) * (precision == QB_FIXED ? 0x10001 : 1);
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* stim's six formats for files of shots. */
+#ifndef QB_IO_FORMAT_H
+#define QB_IO_FORMAT_H
+
+#include "base/text.h"
+
+typedef enum qb_format {
+    QB_FORMAT_01,
+    QB_FORMAT_B8,
+    QB_FORMAT_R8,
+    QB_FORMAT_PTB64,
+    QB_FORMAT_HITS,
+    QB_FORMAT_DETS
+} qb_format;
+
+#define QB_FORMAT_NAMES "01, b8, r8, ptb64, hits or dets"
+
+/* The shots in a ptb64 group, and the r8 byte that is a run of zeros with no one after it. */
+enum { QB_PTB64_SHOTS = 64, QB_R8_FULL_RUN = 255 };
+
+static inline bool qb_parse_format(qb_span name, qb_format *format) {
+    static const char *const NAMES[] = {"01", "b8", "r8", "ptb64", "hits", "dets"};
+    for (*format = QB_FORMAT_01; *format <= QB_FORMAT_DETS; ++*format)
+        if (qb_span_is(name, NAMES[*format]))
+            return true;
+    return false;
+}
+
+#endif

@@ -1,0 +1,268 @@
+#include "io/shot_reader.h"
+
+#include "base/bits.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { BUFFER_BYTES = 1 << 16, LONGEST_ITEM = 40 };
+
+#define REQUIRE_SHOT(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
+
+struct qb_shot_reader {
+    qb_arena arena;
+    FILE *file;
+    qb_shot_layout layout;
+    size_t width; /* Bits in a shot. */
+    size_t shots_read, line;
+    int failure; /* errno after a failed read. */
+    uint8_t *buffer, *next, *end;
+    uint8_t *shot;  /* The one being read, packed, with a spare byte. */
+    uint8_t *group; /* ptb64: the current 64 shots, as in the file. */
+};
+
+static bool refill(qb_shot_reader *in) {
+    in->next = in->buffer;
+    in->end = in->buffer + fread(in->buffer, 1, BUFFER_BYTES, in->file);
+    if (ferror(in->file))
+        in->failure = errno;
+    return in->next < in->end;
+}
+
+static int peek(qb_shot_reader *in) {
+    return in->next < in->end || refill(in) ? *in->next : EOF;
+}
+
+static bool accept(qb_shot_reader *in, int c) {
+    const bool found = peek(in) == c;
+    in->next += found;
+    return found;
+}
+
+static qb_status read_bytes(qb_shot_reader *in, uint8_t *to, size_t count, const char *unit) {
+    for (size_t done = 0, part; done < count; done += part, in->next += part) {
+        REQUIRE_SHOT(peek(in) != EOF,
+                     "the file ends after %zu of the %zu bytes of a %s of %zu bits: it is cut off, "
+                     "or its shots have another width",
+                     done, count, unit, in->width);
+        part = qb_min(count - done, (size_t)(in->end - in->next));
+        memcpy(to + done, in->next, part);
+    }
+    return QB_OK;
+}
+
+static qb_status read_b8(qb_shot_reader *in) {
+    return read_bytes(in, in->shot, qb_bytes_for(in->width), "shot");
+}
+
+static qb_status read_ptb64(qb_shot_reader *in) {
+    const size_t member = in->shots_read % QB_PTB64_SHOTS;
+    if (member == 0)
+        QB_TRY(read_bytes(in, in->group, 8 * in->width, "group of 64 shots"));
+    for (size_t k = 0; k < in->width; k++)
+        in->shot[k / 8] |= (uint8_t)(qb_bit(in->group + 8 * k, member) << k % 8);
+    return QB_OK;
+}
+
+static qb_status read_r8(qb_shot_reader *in) {
+    for (size_t at = 0;;) {
+        REQUIRE_SHOT(peek(in) != EOF, "the file ends after %zu of a shot's %zu bits", at, in->width);
+        const uint8_t run = *in->next++;
+        at += run;
+        REQUIRE_SHOT(at <= in->width, "a run reaches bit %zu, but a shot has %zu bits", at,
+                     in->width);
+        if (run == QB_R8_FULL_RUN)
+            continue;
+        if (at == in->width)
+            return QB_OK;
+        qb_flip_bit(in->shot, at++);
+    }
+}
+
+static void skip_spacing(qb_shot_reader *in) {
+    while (peek(in) == ' ' || peek(in) == '\t')
+        in->next++;
+}
+
+static bool at_line_end(qb_shot_reader *in) {
+    skip_spacing(in);
+    return peek(in) == '\n' || peek(in) == '\r' || peek(in) == EOF;
+}
+
+static void end_line(qb_shot_reader *in) {
+    accept(in, '\r');
+    accept(in, '\n');
+    in->line++;
+}
+
+/* Whole bytes of digits that are already in the buffer, which is nearly all of a 01 file. */
+static size_t read_digits_by_eights(qb_shot_reader *in) {
+    size_t count = 0;
+    for (uint64_t digits; count + 8 <= in->width && in->end - in->next >= 8; count += 8) {
+        memcpy(&digits, in->next, 8);
+        digits ^= 0x3030303030303030U;
+        if (digits & ~0x0101010101010101U)
+            break;
+        in->shot[count / 8] = (uint8_t)(digits * 0x0102040810204080U >> 56);
+        in->next += 8;
+    }
+    return count;
+}
+
+static qb_status read_01(qb_shot_reader *in) {
+    size_t count = read_digits_by_eights(in);
+    for (; !at_line_end(in); count++) {
+        const char digit = (char)*in->next++;
+        REQUIRE_SHOT(digit == '0' || digit == '1', "'%s' is not 0 or 1; is the format 01?",
+                     qb_excerpt_of(&digit, 1).text);
+        if (digit == '1' && count < in->width)
+            qb_flip_bit(in->shot, count);
+    }
+    REQUIRE_SHOT(count == in->width, "the shot has %zu bits, but %zu are expected", count,
+                 in->width);
+    return QB_OK;
+}
+
+/* Reads up to spacing, a comma or the line's end. An item that fills the text is cut short. */
+static qb_span read_item(qb_shot_reader *in, char text[LONGEST_ITEM]) {
+    size_t length = 0;
+    skip_spacing(in);
+    for (int c; length < LONGEST_ITEM && (c = peek(in)) != EOF && c != ',' && c != '\n' &&
+                !qb_is_spacing(c);)
+        text[length++] = (char)*in->next++;
+    return (qb_span){text, text + length};
+}
+
+/* Stim's own readers disagree on what a repeated index means, so it is refused. */
+static qb_status set_once(qb_shot_reader *in, size_t bit, qb_span item) {
+    REQUIRE_SHOT(!qb_bit(in->shot, bit), "%s is listed twice", QB_QUOTE(item));
+    qb_flip_bit(in->shot, bit);
+    return QB_OK;
+}
+
+static bool parse_index(qb_span item, size_t prefix_length, uint64_t *index) {
+    return qb_span_length(item) > prefix_length && qb_span_length(item) < LONGEST_ITEM &&
+           qb_parse_unsigned((qb_span){item.at + prefix_length, item.end}, index);
+}
+
+static qb_status read_hits(qb_shot_reader *in) {
+    if (at_line_end(in))
+        return QB_OK;
+    do {
+        char text[LONGEST_ITEM];
+        const qb_span item = read_item(in, text);
+        uint64_t index;
+        REQUIRE_SHOT(parse_index(item, 0, &index), "expected an index, but found '%s'",
+                     QB_QUOTE(item));
+        REQUIRE_SHOT(index < in->width, "index %s is out of range: a shot has %zu bits",
+                     QB_QUOTE(item), in->width);
+        QB_TRY(set_once(in, index, item));
+        skip_spacing(in);
+    } while (accept(in, ','));
+    REQUIRE_SHOT(at_line_end(in), "expected a comma between indices");
+    return QB_OK;
+}
+
+static qb_status read_dets(qb_shot_reader *in) {
+    const qb_shot_layout *layout = &in->layout;
+    char text[LONGEST_ITEM];
+    qb_span item = read_item(in, text);
+    REQUIRE_SHOT(qb_span_is(item, "shot"), "expected 'shot', but found '%s'", QB_QUOTE(item));
+    while (!at_line_end(in)) {
+        uint64_t index;
+        REQUIRE_SHOT(peek(in) != ',', "items are separated by spaces, not commas");
+        item = read_item(in, text);
+        const bool detector = qb_lower(*item.at) == 'd';
+        REQUIRE_SHOT((detector || qb_lower(*item.at) == 'l') && parse_index(item, 1, &index),
+                     "'%s' is not an item such as D0 or L0", QB_QUOTE(item));
+        const size_t count =
+            detector ? layout->detectors : layout->observables + layout->ignored_observables;
+        REQUIRE_SHOT(index < count, "%s is out of range: a shot has %zu %s", QB_QUOTE(item), count,
+                     detector ? "detectors" : "observables");
+        if (detector || index < layout->observables)
+            QB_TRY(set_once(in, detector ? index : layout->detectors + index, item));
+    }
+    return QB_OK;
+}
+
+static const struct {
+    qb_status (*read)(qb_shot_reader *in);
+    bool is_text;
+} FORMATS[] = {
+    [QB_FORMAT_01] = {read_01, true},     [QB_FORMAT_B8] = {read_b8, false},
+    [QB_FORMAT_R8] = {read_r8, false},    [QB_FORMAT_PTB64] = {read_ptb64, false},
+    [QB_FORMAT_HITS] = {read_hits, true}, [QB_FORMAT_DETS] = {read_dets, true},
+};
+
+/* Skips blank lines, except where one is a shot. */
+static bool has_shot(qb_shot_reader *in) {
+    const qb_format format = in->layout.format;
+    if (format == QB_FORMAT_PTB64 && in->shots_read % QB_PTB64_SHOTS)
+        return true;
+    if (format == QB_FORMAT_DETS || (format == QB_FORMAT_01 && in->width))
+        while (at_line_end(in) && peek(in) != EOF)
+            end_line(in);
+    else if (FORMATS[format].is_text)
+        skip_spacing(in);
+    return peek(in) != EOF;
+}
+
+static void copy_bits(uint8_t *to, const uint8_t *from, size_t first, size_t count) {
+    const size_t bytes = qb_bytes_for(count), shift = first % 8;
+    from += first / 8;
+    for (size_t k = 0; k < bytes; k++)
+        to[k] = (uint8_t)((from[k] | from[k + 1] << 8) >> shift);
+    if (count % 8)
+        to[bytes - 1] &= (uint8_t)((1U << count % 8) - 1);
+}
+
+qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observables,
+                        size_t capacity, size_t *count) {
+    const qb_shot_layout layout = in->layout;
+    const bool is_text = FORMATS[layout.format].is_text;
+    qb_status status = QB_OK;
+    for (*count = 0; *count < capacity && has_shot(in); ++*count, in->shots_read++) {
+        memset(in->shot, 0, qb_bytes_for(in->width));
+        status = FORMATS[layout.format].read(in);
+        if (status != QB_OK)
+            break;
+        if (is_text)
+            end_line(in);
+        if (layout.detectors)
+            copy_bits(detectors + *count * qb_bytes_for(layout.detectors), in->shot, 0,
+                      layout.detectors);
+        if (layout.observables)
+            copy_bits(observables + *count * qb_bytes_for(layout.observables), in->shot,
+                      layout.detectors, layout.observables);
+    }
+    QB_REQUIRE(!in->failure, QB_ERROR_IO, "could not read: %s", strerror(in->failure));
+    QB_REQUIRE(status == QB_OK, status, "%s %zu: %s", is_text ? "line" : "shot",
+               is_text ? in->line : in->shots_read + 1, qb_last_error());
+    return QB_OK;
+}
+
+qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reader **reader) {
+    const size_t width = layout.detectors + layout.observables;
+    QB_REQUIRE(width || (layout.format != QB_FORMAT_B8 && layout.format != QB_FORMAT_PTB64),
+               QB_ERROR_INVALID, "shots of 0 bits cannot be counted in b8 or ptb64; use 01");
+    QB_NEW(*reader);
+    qb_shot_reader *in = *reader;
+    in->file = file;
+    in->layout = layout;
+    in->width = width;
+    in->line = 1;
+    QB_TAKE(&in->arena, in->buffer, BUFFER_BYTES);
+    QB_TAKE(&in->arena, in->shot, qb_bytes_for(width) + 1);
+    QB_TAKE(&in->arena, in->group, layout.format == QB_FORMAT_PTB64 ? 8 * width : 0);
+    refill(in);
+    if (FORMATS[layout.format].is_text) {
+        const qb_span start = {(const char *)in->next, (const char *)in->end};
+        in->next += qb_span_skip_byte_order_mark(start).at - start.at;
+    }
+    return QB_OK;
+}
+
+void qb_shot_reader_free(qb_shot_reader *reader) {
+    if (reader)
+        qb_arena_free(&reader->arena);
+}

@@ -1,0 +1,269 @@
+/* The grammar of stim's detector error models. */
+#include "base/bits.h"
+#include "base/text.h"
+#include "model/dem_program.h"
+
+#include <string.h>
+
+enum { END_OF_TEXT = -1 };
+
+/* stim's own bound on any integer. */
+#define INTEGER_LIMIT (UINT64_C(1) << 60)
+
+#define REQUIRE_SYNTAX(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
+
+typedef struct reader {
+    qb_span rest;
+    size_t line;
+    char line_break; /* '\r' in a file that has no '\n' but starts instructions after a '\r'. */
+    qb_dem_program program;
+} reader;
+
+typedef struct arguments {
+    size_t count;
+    double first;
+} arguments;
+
+static int peek(const reader *in) {
+    return in->rest.at < in->rest.end ? (unsigned char)*in->rest.at : END_OF_TEXT;
+}
+
+static bool accept(reader *in, int c) {
+    const bool found = peek(in) == c;
+    in->rest.at += found;
+    return found;
+}
+
+static bool at_line_end(const reader *in) {
+    return peek(in) == END_OF_TEXT || peek(in) == in->line_break;
+}
+
+static bool skip_spacing(reader *in) {
+    const char *start = in->rest.at;
+    while (!at_line_end(in) && qb_is_spacing(peek(in)))
+        in->rest.at++;
+    return in->rest.at > start;
+}
+
+/* Reads up to spacing, the line's end, a comment or one of the `stops`. */
+static qb_span read_word(reader *in, const char *stops) {
+    const char *start = in->rest.at;
+    while (!at_line_end(in) && !qb_is_spacing(peek(in)) && peek(in) != '#' &&
+           !(peek(in) && strchr(stops, peek(in))))
+        in->rest.at++;
+    return (qb_span){start, in->rest.at};
+}
+
+static qb_status skip_tag(reader *in) {
+    if (!accept(in, '['))
+        return QB_OK;
+    while (!accept(in, ']')) {
+        REQUIRE_SYNTAX(!at_line_end(in) && peek(in) != '\r', "the tag has no closing ']'");
+        if (accept(in, '\\'))
+            REQUIRE_SYNTAX(peek(in) > 0 && strchr("nrBC", peek(in)),
+                           "the only escapes in a tag are \\n, \\r, \\B and \\C");
+        in->rest.at++;
+    }
+    return QB_OK;
+}
+
+static qb_status read_arguments(reader *in, arguments *found) {
+    if (!accept(in, '('))
+        return QB_OK;
+    do {
+        skip_spacing(in);
+        const qb_span word = read_word(in, ",)");
+        double value = 0;
+        REQUIRE_SYNTAX(word.at == word.end || qb_parse_real(word, &value),
+                       "'%s' is not a finite decimal number of at most 63 characters",
+                       QB_QUOTE(word));
+        if (found->count++ == 0)
+            found->first = value;
+        skip_spacing(in);
+    } while (accept(in, ','));
+    REQUIRE_SYNTAX(accept(in, ')'), "expected ',' or ')' after an argument");
+    return QB_OK;
+}
+
+/* Leaves `word` empty when the instruction has no more targets. */
+static qb_status read_target(reader *in, qb_span *word) {
+    const bool spaced = skip_spacing(in);
+    *word = read_word(in, "{");
+    if (word->at == word->end)
+        return QB_OK;
+    REQUIRE_SYNTAX(spaced, "a space must come before '%s'", QB_QUOTE(*word));
+    REQUIRE_SYNTAX(*word->at != '(' && *word->at != '[', "no space may come before '%c'",
+                   *word->at);
+    REQUIRE_SYNTAX(*word->at != '}', "a '}' cannot follow an instruction on its line");
+    return QB_OK;
+}
+
+static bool parse_integer(qb_span word, uint64_t *value) {
+    return qb_parse_unsigned(word, value) && *value < INTEGER_LIMIT;
+}
+
+static bool parse_index(qb_span word, int prefix, uint64_t *index) {
+    return qb_lower(*word.at) == prefix && parse_integer((qb_span){word.at + 1, word.end}, index);
+}
+
+static qb_status read_error(reader *in, qb_span word, arguments given) {
+    REQUIRE_SYNTAX(given.count == 1, "error takes one probability, as in error(0.1), but has %zu",
+                   given.count);
+    REQUIRE_SYNTAX(given.first >= 0 && given.first <= 1, "the probability %g is not in [0, 1]",
+                   given.first);
+    for (bool after_target = false; word.at < word.end;) {
+        const bool separator = qb_span_is(word, "^"), observable = qb_lower(*word.at) == 'l';
+        if (!separator) {
+            uint64_t index;
+            REQUIRE_SYNTAX(parse_index(word, observable ? 'l' : 'd', &index),
+                           "'%s' is not a target such as D0, L0 or ^, with an index below 2^60",
+                           QB_QUOTE(word));
+            QB_TRY(qb_dem_add_target(&in->program, observable, index));
+        }
+        QB_TRY(read_target(in, &word));
+        REQUIRE_SYNTAX(!separator || (after_target && word.at < word.end),
+                       "a '^' must stand between two targets");
+        after_target = !separator;
+    }
+    return qb_dem_end_error(&in->program, given.first);
+}
+
+static qb_status read_declaration(reader *in, qb_span word, bool observable) {
+    const char *expected = observable ? "an observable such as L0" : "a detector such as D0";
+    REQUIRE_SYNTAX(word.at < word.end, "expected %s", expected);
+    while (word.at < word.end) {
+        uint64_t index;
+        REQUIRE_SYNTAX(parse_index(word, observable ? 'l' : 'd', &index), "'%s' is not %s",
+                       QB_QUOTE(word), expected);
+        qb_dem_mention(&in->program, observable, index);
+        QB_TRY(read_target(in, &word));
+    }
+    return QB_OK;
+}
+
+static qb_status read_detector(reader *in, qb_span word, arguments coordinates) {
+    (void)coordinates;
+    return read_declaration(in, word, false);
+}
+
+static qb_status read_observable(reader *in, qb_span word, arguments given) {
+    REQUIRE_SYNTAX(given.count == 0, "logical_observable takes no arguments");
+    return read_declaration(in, word, true);
+}
+
+static qb_status read_lone_integer(reader *in, qb_span word, const char *name, uint64_t *value) {
+    const bool valid = parse_integer(word, value);
+    QB_TRY(read_target(in, &word));
+    REQUIRE_SYNTAX(valid && word.at == word.end, "%s takes exactly one whole number below 2^60",
+                   name);
+    return QB_OK;
+}
+
+static qb_status read_shift(reader *in, qb_span word, arguments coordinates) {
+    (void)coordinates;
+    uint64_t shift;
+    QB_TRY(read_lone_integer(in, word, "shift_detectors", &shift));
+    qb_dem_shift_detectors(&in->program, shift);
+    return QB_OK;
+}
+
+static qb_status read_repeat(reader *in, qb_span word, arguments given) {
+    uint64_t repetitions;
+    REQUIRE_SYNTAX(given.count == 0, "repeat takes no arguments");
+    QB_TRY(read_lone_integer(in, word, "repeat", &repetitions));
+    REQUIRE_SYNTAX(accept(in, '{'), "repeat needs its '{' on the same line");
+    QB_REQUIRE(in->program.blocks.count <= QB_MAX_NESTING, QB_ERROR_LIMIT,
+               "repeat blocks are nested past the limit of %d", QB_MAX_NESTING);
+    return qb_dem_open_block(&in->program, repetitions, in->line);
+}
+
+static const struct instruction {
+    const char *name;
+    qb_status (*read)(reader *in, qb_span first_target, arguments given);
+} INSTRUCTIONS[] = {
+    {"error", read_error},           {"detector", read_detector},
+    {"repeat", read_repeat},         {"logical_observable", read_observable},
+    {"shift_detectors", read_shift},
+};
+
+static const struct instruction *find_instruction(qb_span name) {
+    for (size_t k = 0; k < QB_COUNT_OF(INSTRUCTIONS); k++)
+        if (qb_span_is(name, INSTRUCTIONS[k].name))
+            return &INSTRUCTIONS[k];
+    return NULL;
+}
+
+static qb_status refuse_instruction(qb_span name) {
+    const bool binary = memchr(name.at, 0, qb_span_length(name));
+    return QB_FAIL(QB_ERROR_INVALID, "'%s' is not an instruction of a detector error model. %s",
+                   QB_QUOTE(name),
+                   binary ? "The text must be UTF-8, not UTF-16 or binary"
+                          : "If this is a circuit, convert it with `stim analyze_errors`");
+}
+
+static qb_status read_instruction(reader *in) {
+    const qb_span name = read_word(in, "[({");
+    REQUIRE_SYNTAX(name.at < name.end, "unexpected '%c'", peek(in));
+    const struct instruction *instruction = find_instruction(name);
+    if (!instruction)
+        return refuse_instruction(name);
+    arguments given = {0};
+    qb_span first_target;
+    QB_TRY(skip_tag(in));
+    QB_TRY(read_arguments(in, &given));
+    QB_TRY(read_target(in, &first_target));
+    return instruction->read(in, first_target, given);
+}
+
+static qb_status read_lines(reader *in) {
+    QB_TRY(qb_dem_open_block(&in->program, 1, 0));
+    for (skip_spacing(in); peek(in) != END_OF_TEXT; skip_spacing(in)) {
+        if (accept(in, in->line_break)) {
+            in->line++;
+        } else if (accept(in, '#')) {
+            while (!at_line_end(in))
+                in->rest.at++;
+        } else if (accept(in, '}')) {
+            REQUIRE_SYNTAX(in->program.blocks.count > 1, "this '}' closes no repeat block");
+            qb_dem_close_block(&in->program);
+        } else if (!accept(in, '\f') && !accept(in, '\v')) {
+            QB_TRY(read_instruction(in));
+        }
+    }
+    if (in->program.blocks.count == 1)
+        return QB_OK;
+    in->line = in->program.blocks.items[in->program.blocks.count - 1].line;
+    return QB_FAIL(QB_ERROR_INVALID, "this repeat block has no closing '}'");
+}
+
+/* Read as stim reads it, a file with old Macintosh line ends and a comment on top would be an empty
+ * model. */
+static char find_line_break(qb_span text) {
+    if (memchr(text.at, '\n', qb_span_length(text)))
+        return '\n';
+    for (reader in = {.rest = text, .line_break = '\r'}; peek(&in) != END_OF_TEXT;) {
+        if (*in.rest.at++ != '\r')
+            continue;
+        skip_spacing(&in);
+        if (find_instruction(read_word(&in, "[(")))
+            return '\r';
+    }
+    return '\n';
+}
+
+qb_status qb_model_from_dem(const char *text, size_t length, qb_model **model) {
+    QB_REQUIRE_ARGUMENT(model);
+    *model = NULL;
+    if (length)
+        QB_REQUIRE_ARGUMENT(text);
+    const qb_span all = length ? (qb_span){text, text + length} : qb_span_of("");
+    reader in = {
+        .rest = qb_span_skip_byte_order_mark(all), .line = 1, .line_break = find_line_break(all)};
+    qb_status status = read_lines(&in);
+    if (status == QB_OK)
+        status = qb_dem_unroll(&in.program, model);
+    else
+        qb_set_error("line %zu: %s", in.line, qb_last_error());
+    qb_dem_program_free(&in.program);
+    return status;
+}

@@ -1,0 +1,187 @@
+/* A stand-in for libcuda: a small Hopper whose memory is the host's. It tests the host code and the
+ * kernel's logic where there is no GPU, and says nothing about real hardware.
+ *
+ * With nvrtc.c it runs kernels. With the real NVRTC it takes their machine code, which it cannot
+ * run, and saves it as $SIMULATOR_SCRATCH/kernel.cubin. */
+#include "gpu/cuda/api.h"
+
+#include <elf.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { INVALID = 1, LAUNCH_FAILED = 719 };
+
+static _Thread_local int contexts_pushed;
+static char some_handle;
+
+#define NEEDS_CONTEXT                                                                              \
+    if (!contexts_pushed)                                                                          \
+    return QB_CU_INVALID_CONTEXT
+
+#define GIVES(pointer, value) (*(pointer) = (value), 0)
+
+static int setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+int cuInit(unsigned flags) {
+    return flags ? INVALID : 0;
+}
+
+int cuDriverGetVersion(int *version) {
+    return GIVES(version, 13000);
+}
+
+int cuGetErrorString(int result, const char **text) {
+    return GIVES(text, result == QB_CU_OUT_OF_MEMORY ? "out of memory" : "simulated failure");
+}
+
+int cuDeviceGetCount(int *count) {
+    return GIVES(count, 1);
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+    return GIVES(device, ordinal);
+}
+
+int cuDeviceGetName(char *name, int capacity, int device) {
+    snprintf(name, capacity, "Simulated GPU %d", device);
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    const int capability = setting("SIMULATOR_CAPABILITY", 90);
+    const int values[] = {
+        [QB_CU_THREADS_PER_BLOCK] = 1024,
+        [QB_CU_WARP_SIZE] = 32,
+        [QB_CU_MULTIPROCESSORS] = 3,
+        [QB_CU_THREADS_PER_MULTIPROCESSOR] = capability == 75 ? 1024 : 2048,
+        [QB_CU_CAPABILITY_MAJOR] = capability / 10,
+        [QB_CU_CAPABILITY_MINOR] = capability % 10,
+        [QB_CU_SHARED_BYTES_PER_MULTIPROCESSOR] = 228 * 1024,
+        [QB_CU_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [QB_CU_SHARED_BYTES_PER_BLOCK_OPT_IN] = 227 * 1024,
+        [QB_CU_BLOCKS_PER_MULTIPROCESSOR] = capability == 90 ? 32 : 16,
+        [QB_CU_RESERVED_SHARED_BYTES_PER_BLOCK] = 1024,
+    };
+    return device ? INVALID : GIVES(value, values[attribute]);
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    return device ? INVALID : GIVES(context, &some_handle);
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    return device ? INVALID : 0;
+}
+
+int cuCtxPushCurrent_v2(void *context) {
+    return context ? GIVES(&contexts_pushed, contexts_pushed + 1) : INVALID;
+}
+
+int cuCtxPopCurrent_v2(void **context) {
+    NEEDS_CONTEXT;
+    contexts_pushed--;
+    return GIVES(context, &some_handle);
+}
+
+static int save_machine_code(const Elf64_Ehdr *image) {
+    const size_t sections = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
+    const size_t segments = image->e_phoff + (size_t)image->e_phnum * image->e_phentsize;
+    char path[1024];
+    snprintf(path, sizeof path, "%s/kernel.cubin", getenv("SIMULATOR_SCRATCH"));
+    FILE *file = fopen(path, "wb");
+    return !file || !fwrite(image, sections > segments ? sections : segments, 1, file) ||
+           fclose(file);
+}
+
+int cuModuleLoadData(void **module, const void *image) {
+    NEEDS_CONTEXT;
+    const bool is_machine_code = memcmp(image, ELFMAG, SELFMAG) == 0;
+    *module = dlopen(is_machine_code ? NULL : image, RTLD_NOW);
+    return !*module || (is_machine_code && save_machine_code(image)) ? INVALID : 0;
+}
+
+int cuModuleUnload(void *module) {
+    NEEDS_CONTEXT;
+    return dlclose(module);
+}
+
+int cuModuleGetFunction(void **function, void *module, const char *name) {
+    return strcmp(name, "decode") != 0 ? INVALID : GIVES(function, dlsym(module, "simulate"));
+}
+
+int cuFuncSetAttribute(void *function, int attribute, int bytes) {
+    (void)function;
+    return attribute == QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES && bytes <= 227 * 1024 ? 0 : INVALID;
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads,
+                                                size_t bytes) {
+    (void)function;
+    return GIVES(blocks, threads <= 1024 && bytes);
+}
+
+int cuMemAllocHost_v2(void **memory, size_t bytes) {
+    NEEDS_CONTEXT;
+    if (!bytes)
+        return INVALID;
+    if (bytes > (size_t)setting("SIMULATOR_LARGEST_ALLOCATION", 1 << 30) || !(*memory = malloc(bytes)))
+        return QB_CU_OUT_OF_MEMORY;
+    memset(*memory, 0xa5, bytes);
+    return 0;
+}
+
+int cuMemFreeHost(void *memory) {
+    NEEDS_CONTEXT;
+    free(memory);
+    return 0;
+}
+
+int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream) {
+    NEEDS_CONTEXT;
+    memcpy(to, from, bytes);
+    return stream ? 0 : INVALID;
+}
+
+int cuMemsetD32Async(uint32_t *words, unsigned value, size_t count, void *stream) {
+    NEEDS_CONTEXT;
+    while (count)
+        words[--count] = value;
+    return stream ? 0 : INVALID;
+}
+
+int cuStreamCreate(void **stream, unsigned flags) {
+    NEEDS_CONTEXT;
+    return flags == QB_CU_STREAM_NON_BLOCKING ? GIVES(stream, &some_handle) : INVALID;
+}
+
+int cuStreamSynchronize(void *stream) {
+    NEEDS_CONTEXT;
+    return stream ? 0 : INVALID;
+}
+
+/* A device address is a host pointer here. */
+#define SAME_AS(function) __attribute__((alias(#function)))
+int cuMemAlloc_v2(void **memory, size_t bytes) SAME_AS(cuMemAllocHost_v2);
+int cuMemFree_v2(void *memory) SAME_AS(cuMemFreeHost);
+int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *stream)
+    SAME_AS(cuMemcpyHtoDAsync_v2);
+int cuStreamDestroy_v2(void *stream) SAME_AS(cuStreamSynchronize);
+
+typedef bool simulate(unsigned groups, unsigned threads, unsigned local_bytes, void **arguments);
+
+int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigned groups_z,
+                   unsigned threads, unsigned threads_y, unsigned threads_z, unsigned local_bytes,
+                   void *stream, void **arguments, void **extra) {
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    NEEDS_CONTEXT;
+    if (!kernel || !groups || groups_y * groups_z * threads_y * threads_z != 1 || !stream || extra)
+        return INVALID;
+    pthread_mutex_lock(&one_at_a_time);
+    const bool ran = kernel(groups, threads, local_bytes, arguments);
+    pthread_mutex_unlock(&one_at_a_time);
+    return ran ? 0 : LAUNCH_FAILED;
+}

@@ -1,0 +1,76 @@
+/* A stand-in for NVRTC that compiles the kernel as host C, with prelude.h in place of CUDA's.
+ * Its "machine code" is the path of the shared object. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+enum { COUNT = sizeof ARCHITECTURES / sizeof *ARCHITECTURES, PATH_BYTES = 1024, FAILED = 6 };
+
+int nvrtcVersion(int *major, int *minor) {
+    *major = 13;
+    *minor = 0;
+    return 0;
+}
+
+int nvrtcGetNumSupportedArchs(int *count) {
+    *count = COUNT;
+    return 0;
+}
+
+int nvrtcGetSupportedArchs(int *architectures) {
+    memcpy(architectures, ARCHITECTURES, sizeof ARCHITECTURES);
+    return 0;
+}
+
+static int save(const char *folder, const char *name, const char *text) {
+    char path[2 * PATH_BYTES];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "w");
+    return !file || fputs(text, file) < 0 || fclose(file) ? FAILED : 0;
+}
+
+/* A program is the name of a folder that holds its files. */
+int nvrtcCreateProgram(char **folder, const char *source, const char *name, int headers,
+                       const char *const *texts, const char *const *names) {
+    (void)name;
+    *folder = malloc(PATH_BYTES);
+    snprintf(*folder, PATH_BYTES, "%s/kernel-XXXXXX", getenv("SIMULATOR_SCRATCH"));
+    int result = mkdtemp(*folder) ? save(*folder, "main.c", source) : FAILED;
+    for (int k = 0; k < headers && !result; k++)
+        if (strcmp(names[k], "prelude.h") != 0)
+            result = save(*folder, names[k], texts[k]);
+    return result;
+}
+
+int nvrtcDestroyProgram(char **folder) {
+    free(*folder);
+    return 0;
+}
+
+int nvrtcCompileProgram(const char *folder, int count, const char *const *flags) {
+    (void)count;
+    char command[4 * PATH_BYTES];
+    snprintf(command, sizeof command,
+             "cd '%s' && cc -O1 -march=native -ffp-contract=off -fno-strict-aliasing -shared -fPIC "
+             "-fsanitize=bounds,shift -fsanitize-undefined-trap-on-error -I'%s' -DARCHITECTURE=%s "
+             "main.c -o kernel.so",
+             folder, getenv("SIMULATOR_SOURCE"), strrchr(flags[0], '_') + 1);
+    return system(command) ? FAILED : 0; // NOLINT(cert-env33-c)
+}
+
+int nvrtcGetCUBINSize(const char *folder, size_t *bytes) {
+    *bytes = strlen(folder) + sizeof "/kernel.so";
+    return 0;
+}
+
+int nvrtcGetCUBIN(const char *folder, char *image) {
+    sprintf(image, "%s/kernel.so", folder);
+    return 0;
+}
+
+#define SAME_AS(function) __attribute__((alias(#function)))
+int nvrtcGetPTXSize(const char *folder, size_t *bytes) SAME_AS(nvrtcGetCUBINSize);
+int nvrtcGetPTX(const char *folder, char *image) SAME_AS(nvrtcGetCUBIN);
+int nvrtcGetProgramLogSize(const char *folder, size_t *bytes) SAME_AS(nvrtcGetCUBINSize);
+int nvrtcGetProgramLog(const char *folder, char *image) SAME_AS(nvrtcGetCUBIN);
