@@ -30,8 +30,15 @@ int cuInit(unsigned flags) {
     return flags ? INVALID : 0;
 }
 
+/* The real NVRTC asks for the driver's cache this way. */
+int cuGetExportTable(const void **table, const void *id) {
+    (void)id;
+    *table = NULL;
+    return INVALID;
+}
+
 int cuDriverGetVersion(int *version) {
-    return GIVES(version, 13000);
+    return GIVES(version, setting("SIMULATOR_DRIVER_VERSION", 13000));
 }
 
 int cuGetErrorString(int result, const char **text) {

@@ -35,8 +35,8 @@ static ucontext_t scheduler, threads[THREADS];
 #define global_xor local_xor
 #define highest_bit(bits) (31 - __builtin_clz(bits))
 
-INLINE u32 scale_half(u32 pair, int half, u32 scale, u32 base) {
-    return base + scale * (pair >> 16 * half & 0xffff);
+INLINE u32 scale_half(u32 pair, int half, u32 scale) {
+    return scale * (pair >> 16 * half & 0xffff);
 }
 
 #if SCALAR_BITS == 64
@@ -91,6 +91,10 @@ INLINE word word_spread(word a, int from) {
     LANEWISE((view){a}.numbers[from]);
 }
 
+INLINE word word_insert(word old, int into, word from, int from_lane) {
+    LANEWISE(lane == into ? (view){from}.numbers[from_lane] : (view){old}.numbers[lane]);
+}
+
 INLINE word word_from_floats(float first, float second) {
     LANEWISE(lane ? second : first);
 }
@@ -106,6 +110,8 @@ INLINE u32 word_not_positive(word a) {
     return mask;
 }
 
+#define load_if(wanted, from) ((wanted) ? *(from) : 0)
+#define store_if(wanted, to, value) (void)((wanted) && (*(to) = (value)))
 #define load_quad(to, from) memcpy(to, from, 4 * sizeof(word))
 #define store_quad load_quad
 

@@ -91,7 +91,7 @@ INLINE word current_scale(const Thread *me, const Job *job) {
     for (int lane = 0; lane < LANES; lane++)
         if (SCALING == QB_SCALED_BY_ITERATION) {
             const u32 run = me->iterations_run[lane];
-            scale = replace_lane(scale, lane, job->scales[run < LAST_SCALE ? run : LAST_SCALE]);
+            scale = word_insert(scale, lane, job->scales[run < LAST_SCALE ? run : LAST_SCALE], 0);
         }
     return scale;
 }

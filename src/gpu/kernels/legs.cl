@@ -31,7 +31,7 @@ INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u3
     UNROLL
     for (int round = 0; round < ROUNDS; round++)
         me->gammas[round] =
-            replace_lane(me->gammas[round], lane, unpack(gammas[round / LANES], round));
+            word_insert(me->gammas[round], lane, gammas[round / LANES], round % LANES);
 }
 
 INLINE u32 syndrome_bit(const Job *job, u32 shot, u32 row) {
@@ -52,13 +52,13 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
         chip->residuals[own(me, round)] = (residual & ~lane_bit) | fired;
         change += fired - (residual & lane_bit);
         me->seeds[round] =
-            replace_lane(me->seeds[round], lane, MESSAGE_LIMIT | (fired ? SIGN_BITS : 0));
+            word_insert(me->seeds[round], lane, MESSAGE_LIMIT | (fired ? SIGN_BITS : 0), 0);
     }
     if (change)
         local_add(&chip->unexplained, change);
     UNROLL
     for (int round = 0; round < ROUNDS; round++)
-        me->posteriors[round] = replace_lane(me->posteriors[round], lane, prior_of(me, round));
+        me->posteriors[round] = word_insert(me->posteriors[round], lane, me->priors[round / LANES], round % LANES);
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         me->decisions[mask] &= ~LANE_FIELD(lane);

@@ -25,19 +25,26 @@ typedef unsigned long long u64;
 #define local_xor atomicXor
 #define global_add atomicAdd
 #define global_xor atomicXor
-#define highest_bit(bits) (31 - __clz(bits))
 
-/* base + scale * (one 16-bit half of pair), in one instruction. */
-INLINE u32 scale_half(u32 pair, int half, u32 scale, u32 base) {
-    return __dp2a_lo(pair, scale << 8 * half, base);
+INLINE u32 highest_bit(u32 bits) {
+    u32 place;
+    asm("bfind.u32 %0, %1;" : "=r"(place) : "r"(bits));
+    return place;
+}
+
+/* One 16-bit half of the pair times a scale below 256, in one instruction. */
+INLINE u32 scale_half(u32 pair, int half, u32 scale) {
+    return __dp2a_lo(pair, scale << 8 * half, 0U);
 }
 
 #if SCALAR_BITS == 64
 typedef u64 word;
 #define TYPE ".f64"
+#define BITS ".b64"
 #define REGISTER "l"
 #else
 typedef u32 word;
+#define BITS ".b32"
 #define REGISTER "r"
 #if SCALAR_BITS == 32
 #define TYPE ".f32"
@@ -100,10 +107,18 @@ INLINE word word_multiply_add(word a, word b, word c) {
 
 /* One lane's number in both. Arithmetic instructions do this to an operand for free. */
 INLINE word word_spread(word a, int lane) {
-    const u16 number = (u16)(a >> 16 * lane);
     word result;
-    asm("mov.b32 %0, {%1, %1};" : "=r"(result) : "h"(number));
+    if (lane)
+        asm("{.reg .f16 a, b; mov.b32 {a, b}, %1; mov.b32 %0, {b, b};}" : "=r"(result) : "r"(a));
+    else
+        asm("{.reg .f16 a, b; mov.b32 {a, b}, %1; mov.b32 %0, {a, a};}" : "=r"(result) : "r"(a));
     return result;
+}
+
+/* `old`, with one lane replaced by a lane of `from`. */
+INLINE word word_insert(word old, int lane, word from, int from_lane) {
+    const u32 bytes = from_lane ? 0x76 : 0x54;
+    return __byte_perm(old, from, lane ? bytes << 8 | 0x10 : 0x3200 | bytes);
 }
 
 INLINE float word_to_float(word a, int lane) {
@@ -120,6 +135,24 @@ INLINE word word_from_floats(float first, float second) {
     return result;
 }
 #endif
+
+/* A word of local memory, or 0. Written in C, these become branches that stop the loads from
+ * overlapping. */
+INLINE word load_if(bool wanted, const word *from) {
+    word result = 0;
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.shared" BITS " %0, [%2];}"
+                 : "+" REGISTER(result)
+                 : "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(from))
+                 : "memory");
+    return result;
+}
+
+INLINE void store_if(bool wanted, word *to, word value) {
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared" BITS " [%2], %0;}"
+                 :
+                 : REGISTER(value), "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(to))
+                 : "memory");
+}
 
 /* Four words at a 16-byte boundary. Volatile keeps the compiler from narrowing an access, which
  * causes bank conflicts, and from holding a row in registers that the kernel chose to read twice. */

@@ -1,7 +1,7 @@
 /* What a group of threads holds while it decodes. src/gpu/plan.h describes the layout. */
 
 #define HALVES(count) (((count) + 1) / 2)
-#define PACKED(count) (((count) + LANES - 1) / LANES)
+#define PACKED(count) (((count) + LANES - 1) / LANES) /* Words, at a number per lane. */
 #define ROWS (ROW_ROUNDS * THREADS)
 #define MASKS ((ROUNDS + 15) / 16)
 

@@ -12,13 +12,13 @@ INLINE bool has_edge(const Thread *me, int slot) {
 }
 
 INLINE word prior_of(const Thread *me, int round) {
-    return unpack(me->priors[round / LANES], round);
+    return word_spread(me->priors[round / LANES], round % LANES);
 }
 
 INLINE LOCAL word *message_of(const Thread *me, LOCAL Chip *chip, int slot) {
     /* Zero, but not to the compiler, which would keep every address unpacked and spill them. */
-    const u32 base = UNPACK_ONCE ? 0 : me->iterations_left[0] >> 31;
-    const u32 offset = scale_half(me->addresses[slot / 2], slot % 2, sizeof(word), base);
+    const u32 zero = UNPACK_ONCE ? 0 : me->iterations_left[0] >> 31;
+    const u32 offset = scale_half(me->addresses[slot / 2], slot % 2, sizeof(word) + zero);
     return (LOCAL word *)((LOCAL u8 *)chip->messages + offset);
 }
 
@@ -86,13 +86,15 @@ INLINE word exchange(word bias, word *messages, int degree) {
  * know that no two edges share an address. */
 INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
     word messages[ROUNDS][MAX_DEGREE];
+    LOCAL word *places[SLOTS];
     UNROLL
     for (int ahead = 0; ahead < ROUNDS + LOOKAHEAD; ahead++) {
         UNROLL
         for (int k = 0; k < MAX_DEGREE; k++)
             if (ahead < ROUNDS && k < degree_of(ahead)) {
                 const int slot = round_starts[ahead] + k;
-                messages[ahead][k] = has_edge(me, slot) ? *message_of(me, chip, slot) : 0;
+                places[slot] = message_of(me, chip, slot);
+                messages[ahead][k] = load_if(has_edge(me, slot), places[slot]);
             }
         const int round = ahead - LOOKAHEAD;
         if (round < 0)
@@ -100,8 +102,10 @@ INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
         me->posteriors[round] = exchange(bias_of(me, round), messages[round], degree_of(round));
         UNROLL
         for (int k = 0; k < MAX_DEGREE; k++)
-            if (k < degree_of(round) && has_edge(me, round_starts[round] + k))
-                *message_of(me, chip, round_starts[round] + k) = messages[round][k];
+            if (k < degree_of(round)) {
+                const int slot = round_starts[round] + k;
+                store_if(has_edge(me, slot), places[slot], messages[round][k]);
+            }
     }
 }
 

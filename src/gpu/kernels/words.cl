@@ -24,27 +24,14 @@ typedef u64 scalar;
 /* Flags and counts that exist per lane take 16 bits each of a u32. */
 #define LANE_FIELD(lane) (0xffffU << 16 * (lane))
 
-INLINE word replace_lane(word old, int lane, word fresh) {
-#if LANES == 2
-    return (old & ~LANE_FIELD(lane)) | (fresh & LANE_FIELD(lane));
-#else
-    return fresh;
-#endif
-}
-
 INLINE scalar lane_of(word a, int lane) {
     return (scalar)(a >> 16 * lane);
 }
 
-/* Tables of constants hold LANES different numbers a word. This gives number i in every lane, from
- * word i / LANES. */
-INLINE word unpack(word packed, int i) {
-#if LANES == 2
-    return word_spread(packed, i % 2);
-#else
-    return packed;
+#if LANES == 1
+#define word_spread(a, lane) (a)
+#define word_insert(old, lane, from, from_lane) (from)
 #endif
-}
 
 INLINE word clamp_magnitude(word a, word limit) {
     return word_least(a, limit) | (LEAST_MULTIPLIES_SIGNS ? 0 : a & SIGN_BITS);

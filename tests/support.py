@@ -1,0 +1,66 @@
+"""Models, shots and comparisons that the tests share."""
+
+import functools
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import stim
+from bb72 import memory_circuit
+
+ROOT = Path(__file__).parent.parent
+PRECISIONS = ["fixed", "float32", "float64"]
+REP3 = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1\n"
+PROGRAM = os.environ.get("QBATON_PROGRAM", f"{sysconfig.get_path('scripts')}/qbaton")
+
+
+@functools.cache
+def bb72(p=0.003):
+    return memory_circuit(p).detector_error_model()
+
+
+@functools.cache
+def surface_code(distance, p=0.003, decompose=False):
+    noise = ["after_clifford_depolarization", "before_measure_flip_probability"]
+    circuit = stim.Circuit.generated(
+        "surface_code:rotated_memory_z",
+        distance=distance,
+        rounds=2 * distance,
+        **dict.fromkeys(noise, p),
+    )
+    return circuit.detector_error_model(decompose_errors=decompose)
+
+
+def sample(dem, shots, seed=1):
+    events, observables, _ = dem.compile_sampler(seed=seed).sample(shots)
+    return events, observables
+
+
+def matrices(dem):
+    """H, the priors and the observables, with a column per error as stim unrolls them."""
+    errors = [line for line in dem.flattened() if line.type == "error"]
+    checks = np.zeros((dem.num_detectors, len(errors)), np.uint8)
+    observables = np.zeros((dem.num_observables, len(errors)), np.uint8)
+    for column, error in enumerate(errors):
+        for target in error.targets_copy():
+            if not target.is_separator():
+                matrix = checks if target.is_relative_detector_id() else observables
+                matrix[target.val, column] ^= 1
+    return checks, np.array([error.args_copy()[0] for error in errors]), observables
+
+
+def everything(decoder, shots):
+    return vars(decoder.decode_detailed(shots, errors=True, posteriors=True))
+
+
+def assert_same_bits(actual, expected):
+    for name, array in expected.items():
+        np.testing.assert_array_equal(actual[name], array, err_msg=name, strict=True)
+        assert actual[name].tobytes() == array.tobytes(), name
+
+
+def run_program(*arguments, stdin=b"", **more):
+    command = [PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, timeout=300, **more)
