@@ -89,6 +89,8 @@ static qb_status lay_out_variables(qb_plan *plan, const qb_model *model, qb_aren
         plan->round_starts[round + 1] = (uint32_t)plan->slots;
     }
     plan->max_degree = plan->round_starts[1];
+    if (count)
+        plan->min_degree = qb_list_length(model->checks, plan->variables_by_position[count - 1]);
     REQUIRE_FIT(plan->max_degree, HIGHEST_DEGREE, "detectors for one error");
     REQUIRE_FIT(plan->slots, MOST_SLOTS, "edges a thread");
 

@@ -22,7 +22,7 @@ typedef struct qb_plan {
     qb_band *bands;
     uint32_t *checks_by_row, *rows_by_check;
 
-    size_t rounds, slots, max_degree;
+    size_t rounds, slots, min_degree, max_degree;
     uint32_t *variables_by_position;
     uint32_t *round_starts; /* Per round and one more: its first slot. */
     uint32_t *slot_threads; /* Per slot: the threads, from the first, that have an edge there. */

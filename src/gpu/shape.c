@@ -8,6 +8,7 @@
 enum {
     /* Loop control, addresses and the temporaries of a row, read off the compiler's reports. */
     SPARE_REGISTERS = 22,
+    REGISTER_GRAIN = 8,
     MOST_KEPT_QUADS = 16,
     /* With more warps than this, a unit has no more latency to hide. */
     ENOUGH_WARPS = 16,
@@ -40,11 +41,11 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
     const size_t local_bytes = workload->message_bytes + 4 * qb_round_up(workload->checks, threads) +
                                limits->reserved_local_bytes + 256;
-    size_t groups = limits->unit_registers / (threads * (state + quad * row_quads(workload)));
+    size_t groups = limits->unit_registers / (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
     groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
     groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
     const size_t budget =
-        qb_min(limits->unit_registers / (groups * threads) / 8 * 8, limits->thread_registers);
+        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN, limits->thread_registers);
     const size_t spare = budget > state ? budget - state : 0;
     const size_t kept = qb_max(1, qb_min(spare / quad, row_quads(workload)));
     return (qb_shape){threads, groups, kept, .lookahead = 1,

@@ -27,6 +27,7 @@ static qb_status write_sizes(const qb_problem *problem, const qb_plan *plan, qb_
         {"ROW_ROUNDS", plan->row_rounds},
         {"ROUNDS", plan->rounds},
         {"SLOTS", plan->slots},
+        {"MIN_DEGREE", plan->min_degree},
         {"MAX_DEGREE", plan->max_degree},
         {"SHOT_BYTES", qb_bytes_for(problem->model->num_detectors)},
         {"OBSERVABLE_WORDS", qb_divide_up(problem->model->num_observables, 32)},

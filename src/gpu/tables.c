@@ -92,8 +92,7 @@ static qb_status make_variable_side(const qb_model *model, const qb_plan *plan, 
     uint32_t *observables = tables[QB_TABLE_OBSERVABLES].data;
     uint16_t *rows = tables[QB_TABLE_VARIABLE_ROWS].data;
     memset(variables, 0xff, tables[QB_TABLE_VARIABLES].bytes);
-    for (size_t k = 0; k < positions * width; k++)
-        rows[k] = (uint16_t)(plan->row_rounds * plan->shape.threads);
+    memset(rows, 0xff, tables[QB_TABLE_VARIABLE_ROWS].bytes);
     for (size_t position = 0; position < model->num_variables; position++) {
         const uint32_t variable = variables[position] = plan->variables_by_position[position];
         const uint32_t *checks = model->checks.items + model->checks.starts[variable];

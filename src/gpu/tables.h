@@ -13,7 +13,7 @@ typedef enum qb_table_id {
     QB_TABLE_ADDRESSES,     /* By thread: 16 bits per slot, its message's place. */
     QB_TABLE_ROWS,          /* Per row: its detector. */
     QB_TABLE_VARIABLES,     /* Per position: its variable. */
-    QB_TABLE_VARIABLE_ROWS, /* Per position: 16 bits per edge, its row or else the dummy row. */
+    QB_TABLE_VARIABLE_ROWS, /* Per position: 16 bits per edge, its row; then QB_NO_ROW. */
     QB_TABLE_WEIGHTS,       /* Per position. */
     QB_TABLE_OBSERVABLES,   /* Per position: packed, in whole 32-bit words. */
     QB_TABLE_COUNT

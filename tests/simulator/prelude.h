@@ -30,9 +30,9 @@ static ucontext_t scheduler, threads[THREADS];
 #define group_count() groups
 #define group_barrier() swapcontext(&threads[running_thread], &scheduler)
 #define local_add(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
-#define local_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
+#define global_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
 #define global_add local_add
-#define global_xor local_xor
+#define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
 #define highest_bit(bits) (31 - __builtin_clz(bits))
 
 INLINE u32 scale_half(u32 pair, int half, u32 scale) {

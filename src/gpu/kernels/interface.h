@@ -18,8 +18,9 @@ enum {
 /* A row's entry is its detector's index, with this bit set if the model's offset flips it. */
 #define QB_ROW_INVERTED 0x80000000U
 
-/* In place of a detector, a variable or a shot. */
+/* In place of a detector or a variable, and of a row. */
 #define QB_NONE 0xffffffffU
+#define QB_NO_ROW 0xffffU
 
 /* Local memory for everything but the messages and the residuals. */
 enum { QB_CONTROL_BYTES = 160 };

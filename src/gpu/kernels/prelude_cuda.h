@@ -22,7 +22,6 @@ typedef unsigned long long u64;
 #define group_count() gridDim.x
 #define group_barrier() __syncthreads()
 #define local_add atomicAdd
-#define local_xor atomicXor
 #define global_add atomicAdd
 #define global_xor atomicXor
 
@@ -152,6 +151,16 @@ INLINE void store_if(bool wanted, word *to, word value) {
                  :
                  : REGISTER(value), "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(to))
                  : "memory");
+}
+
+/* An atomic xor in local memory. Returns the old bits, or 0. */
+INLINE u32 xor_if(bool wanted, u32 *at, u32 bits) {
+    u32 old = 0;
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p atom.shared.xor.b32 %0, [%2], %3;}"
+                 : "+r"(old)
+                 : "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(at)), "r"(bits)
+                 : "memory");
+    return old;
 }
 
 /* Four words at a 16-byte boundary. Volatile keeps the compiler from narrowing an access, which

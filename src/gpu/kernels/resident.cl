@@ -10,7 +10,7 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         me->priors[k] = job->priors[own(me, k)];
     for (u32 k = me->index; k < MESSAGE_WORDS; k += THREADS)
         chip->messages[k] = PADDING;
-    for (u32 row = me->index; row <= ROWS; row += THREADS)
+    for (u32 row = me->index; row < ROWS; row += THREADS)
         chip->residuals[row] = 0;
     if (me->index < LANES) {
         const Progress start = {0, me->index * group_count() + group_index(), 0, 0, 0, {0, 0}};

@@ -129,8 +129,9 @@ INLINE u32 toggle_checks(LOCAL Chip *chip, const Job *job, u32 position, u32 lan
         pairs[k] = job->variable_rows[position * HALVES(MAX_DEGREE) + k];
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++) {
-        const u32 row = pairs[k / 2] >> 16 * (k % 2) & 0xffff, toggled = row < ROWS ? lanes : 0;
-        change += toggled - 2 * (local_xor(&chip->residuals[row], toggled) & toggled);
+        const u32 row = pairs[k / 2] >> 16 * (k % 2) & 0xffff;
+        const bool exists = k < MIN_DEGREE || row != QB_NO_ROW;
+        change += (exists ? lanes : 0) - 2 * (xor_if(exists, chip->residuals + row, lanes) & lanes);
     }
     return change;
 }
