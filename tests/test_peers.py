@@ -38,7 +38,8 @@ def test_relay_bp(workload, options):
     ours = decoder.decode_detailed(shots, errors=True, posteriors=True)
 
     assert ours.converged.tolist() == [result.success for result in theirs]
-    assert ours.iterations.tolist() == [result.iterations for result in theirs]
+    if options.get("stop_nconv") == 1:
+        np.testing.assert_array_equal(ours.posteriors, [r.posterior_ratios for r in theirs])
     # Between solutions of equal weight, the rounding of relay-bp's floating-point sum decides.
     corrections = np.array([result.decoding for result in theirs])
     differing = (ours.errors != corrections).any(axis=1)

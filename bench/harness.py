@@ -1,0 +1,162 @@
+"""What the benchmarks share: workloads, timing and receipts."""
+
+import argparse
+import datetime
+import hashlib
+import importlib.metadata
+import json
+import math
+import os
+import platform
+import re
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+import stim
+
+import qbaton
+
+SAMPLER_SEED = 2026
+
+
+@dataclass
+class Workload:
+    name: str
+    dem: stim.DetectorErrorModel
+    events: np.ndarray  # Packed, like the observables.
+    observables: np.ndarray
+
+    def unpacked(self, count):
+        return np.unpackbits(
+            self.events[:count], axis=1, count=self.dem.num_detectors, bitorder="little"
+        )
+
+    def failures(self, packed_predictions):
+        actual = self.observables[: len(packed_predictions)]
+        return int((packed_predictions != actual).any(axis=1).sum())
+
+    def matrices(self):
+        """The sparse check matrix, the priors and the sparse observables, for peers."""
+        errors = [line for line in self.dem.flattened() if line.type == "error"]
+        detectors = self.dem.num_detectors
+        entries = [
+            (target.val + detectors * target.is_logical_observable_id(), column)
+            for column, error in enumerate(errors)
+            for target in error.targets_copy()
+        ]
+        shape = detectors + self.dem.num_observables, len(errors)
+        both = scipy.sparse.csr_matrix((np.ones(len(entries), np.uint8), np.transpose(entries)), shape)
+        return both[:detectors], np.array([e.args_copy()[0] for e in errors]), both[detectors:]
+
+    def describe(self):
+        digest = hashlib.sha256(str(self.dem.flattened()).encode()).hexdigest()
+        return {"workload": self.name, "model_sha256": digest, "sampler_seed": SAMPLER_SEED}
+
+
+def parser(description):
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("circuits", type=Path, help="the folder with the workloads' .stim files")
+    result.add_argument("--receipts", type=Path, default=Path(__file__).parent / "receipts")
+    result.add_argument("--commit", help="the commit under test, where git cannot tell")
+    return result
+
+
+def load(arguments, name, shots):
+    circuit = stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
+    sampler = circuit.compile_detector_sampler(seed=SAMPLER_SEED)
+    batches = [
+        sampler.sample(min(1 << 14, shots - done), separate_observables=True, bit_packed=True)
+        for done in range(0, shots, 1 << 14)
+    ]
+    events, observables = map(np.concatenate, zip(*batches, strict=True))
+    return Workload(name, circuit.detector_error_model(), events, observables)
+
+
+def pack(rows):
+    return np.packbits(np.asarray(rows, np.uint8), axis=1, bitorder="little")
+
+
+def timed(call, repeats):
+    """The call's last result, and the seconds of each run."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        seconds.append(time.perf_counter() - start)
+    return result, seconds
+
+
+def run_record(decoder, options, workload, packed_predictions, seconds):
+    shots = len(packed_predictions)
+    return {
+        "decoder": decoder,
+        "options": options,
+        "shots": shots,
+        "failures": workload.failures(packed_predictions),
+        "seconds": seconds,
+        "shots_per_second": round(shots / statistics.median(seconds), 3),
+    }
+
+
+def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
+    """Times packed shots in host memory to packed predictions in host memory, after a warm-up."""
+    events = workload.events[:shots]
+    decoder = qbaton.from_dem(workload.dem, **options)
+    details = decoder.decode_detailed(events, bit_packed_shots=True)
+    predictions, seconds = timed(lambda: decoder.decode_batch(events, True, True), repeats)
+    record = run_record("qbaton", options, workload, predictions, seconds)
+    iterations = float(details.iterations.mean())
+    record |= {
+        "device": decoder.device,
+        "unconverged": int((~details.converged).sum()),
+        "mean_iterations": iterations,
+        "edge_updates_per_second": round(record["shots_per_second"] * iterations * decoder.num_edges),
+    }
+    if peer_shots:
+        record["failures_on_the_peers_shots"] = workload.failures(predictions[:peer_shots])
+    return record
+
+
+def show(name, record):
+    print(
+        f"{name:28} {record['decoder']:24} {record['shots_per_second']:>14,.1f} shots/s "
+        f"{record['failures']:>7,} of {record['shots']:>9,} fail  {record['options']}",
+        flush=True,
+    )
+
+
+def wilson(failures, shots, z):
+    centre = failures + z * z / 2
+    reach = z * math.sqrt(failures * (1 - failures / shots) + z * z / 4)
+    return (centre - reach) / (shots + z * z), (centre + reach) / (shots + z * z)
+
+
+def processor():
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else platform.machine()
+
+
+def write_receipt(arguments, benchmark, device, packages, content):
+    """Replaces the receipt of this benchmark on this device."""
+    commit = arguments.commit or subprocess.check_output(
+        ["git", "describe", "--always", "--dirty", "--abbrev=40"], cwd=Path(__file__).parent, text=True
+    )
+    packages = ["qbaton", "numpy", "stim", *packages]
+    receipt = {
+        "benchmark": benchmark,
+        "device": device,
+        "host": f"{processor()}, {os.cpu_count()} cores",
+        "date": datetime.date.today().isoformat(),
+        "commit": commit.strip(),
+        "versions": {"python": platform.python_version()}
+        | {name: importlib.metadata.version(name) for name in packages},
+    }
+    slug = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\((R|TM)\)", "", device).lower()).strip("-")
+    arguments.receipts.mkdir(parents=True, exist_ok=True)
+    path = arguments.receipts / f"{benchmark}.{slug}.json"
+    path.write_text(json.dumps(receipt | content, indent=1) + "\n")

@@ -1,0 +1,50 @@
+"""Checks each precision's logical error rates against independent measurements."""
+
+import sys
+import warnings
+
+from harness import load, measure_qbaton, parser, show, wilson, write_receipt
+
+import qbaton
+
+RELAY_5_60 = {"stop_nconv": 5, "num_sets": 60}
+
+# Workload, options, the known rate, and the shots behind it.
+KNOWN = [
+    ("bb72_si1000_p0.001", RELAY_5_60, 4.9e-4, 1 << 20),
+    ("bb72_si1000_p0.002", RELAY_5_60, 4.43e-3, 1 << 20),
+    ("bb72_si1000_p0.003", RELAY_5_60, 1.68e-2, 1 << 20),
+    ("bb72_si1000_p0.005", RELAY_5_60, 9.68e-2, 1 << 20),
+    ("bb72_si1000_p0.003", {"algorithm": "bp"}, 8.1e-2, 16_667),
+    ("gross_xz_p0.003", {"stop_nconv": 5, "num_sets": 300}, 3.9e-4, 1 << 19),
+    ("gross_xz_p0.003", RELAY_5_60, 8.2e-4, 1 << 19),
+    ("gross_xz_p0.003", {"stop_nconv": 1, "num_sets": 300}, 7.2e-4, 1 << 19),
+]
+
+
+def main():
+    command_line = parser(__doc__)
+    command_line.add_argument("--shots", type=int, default=1 << 19, help="on a GPU")
+    command_line.add_argument("--cpu-shots", type=int, default=1 << 16, help="where it cannot decode")
+    arguments = command_line.parse_args()
+    warnings.simplefilter("ignore", qbaton.FallbackWarning)
+    workloads = {name: load(arguments, name, arguments.shots) for name in {k[0] for k in KNOWN}}
+    runs = []
+    for name, options, rate, known_shots in KNOWN:
+        workload = workloads[name]
+        for precision in "fixed", "float32", "float64":
+            chosen = options | {"precision": precision}
+            chosen["backend"] = qbaton.from_dem(workload.dem, **chosen).backend
+            shots = arguments.shots if chosen["backend"] == "cuda" else arguments.cpu_shots
+            run = measure_qbaton(workload, chosen, 1, shots)
+            low, high = wilson(run["failures"], run["shots"], z=1.96)
+            known_low, known_high = wilson(rate * known_shots, known_shots, z=1.96)
+            run |= {"known_rate": rate, "agrees": low <= known_high and known_low <= high}
+            show(f"{name} {'agrees' if run['agrees'] else 'DIFFERS'}", run)
+            runs.append(workload.describe() | run)
+    write_receipt(arguments, "known-answers", runs[0]["device"], [], {"runs": runs})
+    sys.exit(not all(run["agrees"] for run in runs))
+
+
+if __name__ == "__main__":
+    main()
