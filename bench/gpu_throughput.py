@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 import tridec
+
 from harness import load, measure_qbaton, pack, parser, run_record, show, timed, write_receipt
 
 # tridec's fastest published batch, and its fastest precision.
@@ -13,8 +14,26 @@ BP = {"algorithm": "bp", "max_iter": 30, "ms_scaling_factor": 0.625}
 # Name, workload, shots, tridec's share of them, both decoders' options, ours, tridec's, precisions.
 ALL = ["fixed", "float32", "float64"]
 CASES = [
-    ("bb72-relay", "bb72_si1000_p0.003", 1 << 20, 1 << 20, RELAY | {"num_sets": 60}, {}, {"dtype": "float32"}, ALL),
-    ("gross-relay", "gross_xz_p0.003", 1 << 19, 1 << 14, RELAY | {"num_sets": 300}, {}, {"dtype": "float32"}, ALL[:2]),
+    (
+        "bb72-relay",
+        "bb72_si1000_p0.003",
+        1 << 20,
+        1 << 20,
+        RELAY | {"num_sets": 60},
+        {},
+        {"dtype": "float32"},
+        ALL,
+    ),
+    (
+        "gross-relay",
+        "gross_xz_p0.003",
+        1 << 19,
+        1 << 14,
+        RELAY | {"num_sets": 300},
+        {},
+        {"dtype": "float32"},
+        ALL[:2],
+    ),
     ("bb72-bp", "bb72_si1000_p0.003", 1 << 20, 1 << 20, BP, {"early_exit": False}, {}, ALL),
 ]
 

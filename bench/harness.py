@@ -50,7 +50,9 @@ class Workload:
             for target in error.targets_copy()
         ]
         shape = detectors + self.dem.num_observables, len(errors)
-        both = scipy.sparse.csr_matrix((np.ones(len(entries), np.uint8), np.transpose(entries)), shape)
+        both = scipy.sparse.csr_matrix(
+            (np.ones(len(entries), np.uint8), np.transpose(entries)), shape
+        )
         return both[:detectors], np.array([e.args_copy()[0] for e in errors]), both[detectors:]
 
     def describe(self):
@@ -115,7 +117,9 @@ def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
         "device": decoder.device,
         "unconverged": int((~details.converged).sum()),
         "mean_iterations": iterations,
-        "edge_updates_per_second": round(record["shots_per_second"] * iterations * decoder.num_edges),
+        "edge_updates_per_second": round(
+            record["shots_per_second"] * iterations * decoder.num_edges
+        ),
     }
     if peer_shots:
         record["failures_on_the_peers_shots"] = workload.failures(predictions[:peer_shots])
@@ -144,7 +148,9 @@ def processor():
 def write_receipt(arguments, benchmark, device, packages, content):
     """Replaces the receipt of this benchmark on this device."""
     commit = arguments.commit or subprocess.check_output(
-        ["git", "describe", "--always", "--dirty", "--abbrev=40"], cwd=Path(__file__).parent, text=True
+        ["git", "describe", "--always", "--dirty", "--abbrev=40"],
+        cwd=Path(__file__).parent,
+        text=True,
     )
     packages = ["qbaton", "numpy", "stim", *packages]
     receipt = {

@@ -3,9 +3,8 @@
 import sys
 import warnings
 
-from harness import load, measure_qbaton, parser, show, wilson, write_receipt
-
 import qbaton
+from harness import load, measure_qbaton, parser, show, wilson, write_receipt
 
 RELAY_5_60 = {"stop_nconv": 5, "num_sets": 60}
 
@@ -25,7 +24,9 @@ KNOWN = [
 def main():
     command_line = parser(__doc__)
     command_line.add_argument("--shots", type=int, default=1 << 19, help="on a GPU")
-    command_line.add_argument("--cpu-shots", type=int, default=1 << 16, help="where it cannot decode")
+    command_line.add_argument(
+        "--cpu-shots", type=int, default=1 << 16, help="where it cannot decode"
+    )
     arguments = command_line.parse_args()
     warnings.simplefilter("ignore", qbaton.FallbackWarning)
     workloads = {name: load(arguments, name, arguments.shots) for name in {k[0] for k in KNOWN}}

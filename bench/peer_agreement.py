@@ -3,16 +3,18 @@
 import ldpc
 import numpy as np
 import relay_bp
-from harness import load, parser, processor, write_receipt
 
 import qbaton
+from harness import load, parser, processor, write_receipt
 
 CASES = [("bb72_si1000_p0.003", 20_000, 60), ("gross_xz_p0.003", 1_000, 300)]
 BP = {"max_iter": 30, "ms_scaling_factor": 0.625}
 
 
 def compare(checks, priors, shots, theirs, **options):
-    decoder = qbaton.from_matrices(checks, priors, backend="reference", precision="float64", **options)
+    decoder = qbaton.from_matrices(
+        checks, priors, backend="reference", precision="float64", **options
+    )
     ours = decoder.decode_batch(shots)
     differing = np.flatnonzero((ours != theirs).any(axis=1))
     change = ours[differing].astype(int) - theirs[differing]
@@ -33,7 +35,9 @@ def main():
         checks, priors, _ = workload.matrices()
         shots = workload.unpacked(count)
         relay = {"gamma0": 0.1, "num_sets": legs, "stop_nconv": 5}
-        gammas = {"explicit_gammas": np.random.default_rng(0).uniform(-0.24, 0.66, (legs, len(priors)))}
+        gammas = {
+            "explicit_gammas": np.random.default_rng(0).uniform(-0.24, 0.66, (legs, len(priors)))
+        }
         theirs = relay_bp.RelayDecoderF64(checks, priors, **relay, **gammas).decode_batch(shots)
         result = compare(checks, priors, shots, theirs, **relay, **gammas)
         runs.append(workload.describe() | {"peer": "relay-bp", "options": relay} | result)

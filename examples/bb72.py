@@ -13,7 +13,14 @@ LEFT, RIGHT, ANCILLAS = (range(block * SITES, (block + 1) * SITES) for block in 
 DATA = [*LEFT, *RIGHT]
 
 # A check's six data qubits, in the order measured: a block and an offset from the check's site.
-Z_CHECK = [(LEFT, -2, 0), (LEFT, -1, 0), (LEFT, 0, -3), (RIGHT, 0, -2), (RIGHT, 0, -1), (RIGHT, -3, 0)]
+Z_CHECK = [
+    (LEFT, -2, 0),
+    (LEFT, -1, 0),
+    (LEFT, 0, -3),
+    (RIGHT, 0, -2),
+    (RIGHT, 0, -1),
+    (RIGHT, -3, 0),
+]
 X_CHECK = [(LEFT, 3, 0), (LEFT, 0, 1), (LEFT, 0, 2), (RIGHT, 0, 3), (RIGHT, 1, 0), (RIGHT, 2, 0)]
 
 Check = list[tuple[range, int, int]]
@@ -66,7 +73,9 @@ def memory_circuit(p: float, rounds: int = 6) -> stim.Circuit:
         outcomes = [*support(Z_CHECK, site), site - SITES]
         circuit.append("DETECTOR", [stim.target_rec(k - len(DATA)) for k in outcomes])
     for index, qubits in enumerate(logical_operators()):
-        circuit.append("OBSERVABLE_INCLUDE", [stim.target_rec(q - len(DATA)) for q in qubits], index)
+        circuit.append(
+            "OBSERVABLE_INCLUDE", [stim.target_rec(q - len(DATA)) for q in qubits], index
+        )
     return circuit
 
 

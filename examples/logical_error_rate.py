@@ -2,9 +2,8 @@
 
 import time
 
-from bb72 import memory_circuit
-
 import qbaton
+from bb72 import memory_circuit
 
 P, SECONDS, LARGEST_BATCH = 0.003, 4, 1 << 20
 

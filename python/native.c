@@ -16,8 +16,8 @@ static PyObject *raise_status(qb_status status) {
     PyObject *errors = PyImport_ImportModule("qbaton._errors");
     if (!errors)
         return NULL;
-    PyObject *exception = PyObject_CallMethod(errors, "exception_for", "iy", (int)status,
-                                              qb_last_error());
+    PyObject *exception =
+        PyObject_CallMethod(errors, "exception_for", "iy", (int)status, qb_last_error());
     if (exception)
         PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
     Py_XDECREF(exception);
@@ -105,7 +105,8 @@ static PyObject *model_from_matrices(PyObject *Py_UNUSED(module), PyObject *argu
     borrowed held = {0};
     const qb_sparse_matrix checks = borrow_matrix(&held, check_parts);
     const qb_sparse_matrix observables = borrow_matrix(&held, observable_parts);
-    const double *priors = borrow(&held, prior_array, checks.columns * sizeof(double), PyBUF_SIMPLE);
+    const double *priors =
+        borrow(&held, prior_array, checks.columns * sizeof(double), PyBUF_SIMPLE);
     qb_model *model = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     const qb_status status =
@@ -126,8 +127,8 @@ static bool set_option(qb_options *options, PyObject *option) {
     if (!PyArg_ParseTuple(option, "sOnn", &name, &table, &rows, &columns))
         return false;
     const double *values = borrow(&held, table, rows * columns * sizeof(double), PyBUF_SIMPLE);
-    return give_back(&held, held.failed ? QB_OK
-                                        : qb_options_set_table(options, name, values, rows, columns));
+    return give_back(
+        &held, held.failed ? QB_OK : qb_options_set_table(options, name, values, rows, columns));
 }
 
 static void free_decoder(PyObject *capsule) {

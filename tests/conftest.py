@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import PRECISIONS, ROOT
 
 import qbaton
+from support import PRECISIONS, ROOT
 
 
 def pytest_addoption(parser):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import stim
+
 from bb72 import memory_circuit
 
 ROOT = Path(__file__).parent.parent

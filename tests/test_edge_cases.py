@@ -5,9 +5,9 @@ import functools
 import numpy as np
 import pytest
 import scipy.sparse
-from support import REP3
 
 import qbaton
+from support import REP3
 
 
 @pytest.fixture

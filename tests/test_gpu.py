@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import REP3, assert_same_bits, bb72, everything, sample, surface_code
 
 import qbaton
+from support import REP3, assert_same_bits, bb72, everything, sample, surface_code
 
 pytestmark = pytest.mark.gpu
 
@@ -46,7 +46,7 @@ def test_surface_code(precision, simulated):
 
 
 def random_case(seed):
-    """A graph with empty, short and long rows and columns, any priors, and some unsolvable shots."""
+    """Empty, short and long rows and columns, any priors, and some unsolvable shots."""
     rng = np.random.default_rng(seed)
     rows, columns = rng.integers(1, [300, 700]) if seed % 3 else rng.integers(1, [12, 40])
     appeal = rng.pareto(1.5, (rows, 1)) * (rng.random((rows, 1)) < 0.9)
@@ -149,3 +149,17 @@ def test_model_too_large_for_the_chip():
         decoder = qbaton.from_dem(dem)
     assert decoder.backend != "cuda"
     assert decoder.decode(np.arange(40_001) == 0).tolist() == [1]
+
+
+def test_sample_for_the_sanitizers(precision, simulated, monkeypatch):
+    """Every path of the kernel, in few enough iterations for compute-sanitizer."""
+    shots, _ = sample(bb72(), 6)
+    assert_matches_reference(
+        maker(bb72()), shots, precision=precision, num_sets=4, pre_iter=5, set_max_iter=5
+    )
+    make, shots = random_case(13)
+    assert_matches_reference(make, shots[:4], precision=precision)
+    # Groups of 1,024 threads are few, so each must take several shots.
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "threads=1024")
+    shots = np.random.default_rng(0).integers(0, 2, (20 if simulated else 1200, 2))
+    assert_matches_reference(maker(REP3), shots, precision=precision, stop_nconv=2)

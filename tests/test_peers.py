@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from support import bb72, matrices, sample
 
 import qbaton
+from support import bb72, matrices, sample
 
 
 @pytest.fixture(scope="module")

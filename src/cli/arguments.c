@@ -17,7 +17,8 @@ typedef struct flag {
     const char *help;
 } flag;
 
-#define FLAG(name, kind, commands, help) {#name, kind, offsetof(arguments, name), commands, help}
+#define FLAG(name, kind, commands, help)                                                           \
+    { #name, kind, offsetof(arguments, name), commands, help }
 
 static const flag FLAGS[] = {
     FLAG(dem, PATH, DECODING | INFO, "The detector error model."),
@@ -39,9 +40,9 @@ static const flag FLAGS[] = {
 static const struct {
     const char *name;
     command command;
-} COMMANDS[] = {{"predict", PREDICT}, {"count_mistakes", COUNT_MISTAKES},
-                {"info", INFO},       {"help", HELP},
-                {"--help", HELP},     {"-h", HELP},
+} COMMANDS[] = {{"predict", PREDICT},  {"count_mistakes", COUNT_MISTAKES},
+                {"info", INFO},        {"help", HELP},
+                {"--help", HELP},      {"-h", HELP},
                 {"--version", VERSION}};
 
 static const flag *find_flag(const char *name) {

@@ -120,9 +120,9 @@ static qb_status use_results(session *self, size_t count) {
         QB_TRY(in_file(self->out.name, qb_write_shots(self->out.file, self->given->out_format,
                                                       self->predicted, self->observables, count)));
     if (self->converged_out.file)
-        QB_TRY(in_file(self->converged_out.name, qb_write_shots(self->converged_out.file,
-                                                                QB_FORMAT_01, self->converged, 1,
-                                                                count)));
+        QB_TRY(
+            in_file(self->converged_out.name, qb_write_shots(self->converged_out.file, QB_FORMAT_01,
+                                                             self->converged, 1, count)));
     return QB_OK;
 }
 
@@ -154,7 +154,8 @@ static qb_status finish(session *self) {
     QB_TRY(publish_output(&self->out));
     QB_TRY(publish_output(&self->converged_out));
     if (self->unconverged)
-        fprintf(stderr, "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
+        fprintf(stderr,
+                "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
                 self->unconverged, self->total);
     if (self->given->time)
         fprintf(stderr, "qbaton: decoded %zu shots in %.3g s (%.0f shots/s) on backend %s: %s\n",

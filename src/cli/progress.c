@@ -9,8 +9,9 @@ static const double SECONDS_BETWEEN_UPDATES = 0.25;
 
 progress start_progress(void) {
     const double now = qb_seconds();
-    return (progress){
-        .enabled = isatty(STDERR_FILENO), .start = now, .next_update = now + SECONDS_BETWEEN_UPDATES};
+    return (progress){.enabled = isatty(STDERR_FILENO),
+                      .start = now,
+                      .next_update = now + SECONDS_BETWEEN_UPDATES};
 }
 
 int show_progress(void *context, size_t shots_done) {

@@ -69,8 +69,8 @@ void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback callback,
 /* The caller's struct may come from an older header or, with nothing new asked for, a newer one. */
 static qb_status copy_results(const qb_results *given, qb_results *copy) {
     const size_t first_release = offsetof(qb_results, weight) + sizeof given->weight;
-    QB_REQUIRE(given->size >= first_release && given->size <= 64 * sizeof(void *),
-               QB_ERROR_INVALID, "results.size is %zu; set it to sizeof(qb_results)", given->size);
+    QB_REQUIRE(given->size >= first_release && given->size <= 64 * sizeof(void *), QB_ERROR_INVALID,
+               "results.size is %zu; set it to sizeof(qb_results)", given->size);
     for (size_t k = sizeof *copy; k < given->size; k++)
         QB_REQUIRE(!((const uint8_t *)given)[k], QB_ERROR_INVALID,
                    "results asks for an output that version " QB_VERSION " does not have");

@@ -86,8 +86,8 @@ static bool parse_real(const option *self, qb_span text, option_value *value) {
 }
 
 static bool parse_interval(const option *self, qb_span text, option_value *value) {
-    if (qb_span_length(text) >= 2 && ((*text.at == '(' && text.end[-1] == ')') ||
-                                      (*text.at == '[' && text.end[-1] == ']')))
+    if (qb_span_length(text) >= 2 &&
+        ((*text.at == '(' && text.end[-1] == ')') || (*text.at == '[' && text.end[-1] == ']')))
         text = (qb_span){text.at + 1, text.end - 1};
     const char *comma = memchr(text.at, ',', qb_span_length(text));
     double *ends = value->interval;
@@ -178,11 +178,8 @@ static const option OPTIONS[OPTION_COUNT] = {
                   FOR_BP,
                   1,
                   MOST_ITERATIONS},
-    [MS_SCALING_FACTOR] = {{"ms_scaling_factor", SCALE, NULL, "Another name for alpha."},
-                           parse_real,
-                           FOR_BOTH,
-                           0,
-                           1},
+    [MS_SCALING_FACTOR] =
+        {{"ms_scaling_factor", SCALE, NULL, "Another name for alpha."}, parse_real, FOR_BOTH, 0, 1},
     [EARLY_EXIT] = {{"early_exit", "true or false", "true",
                      "bp: stop at the first iteration that explains the shot."},
                     parse_switch,

@@ -23,7 +23,8 @@ typedef struct reference {
     uint8_t *best_variables, *observables; /* Packed. */
 } reference;
 
-/* A double has over twice a float's digits, so rounding twice gives the float operation's result. */
+/* A double has over twice a float's digits, so rounding twice gives the float operation's result.
+ */
 static double rounded(qb_precision precision, double exact) {
     return precision == QB_FLOAT32 ? (float)exact : exact;
 }
@@ -106,7 +107,8 @@ static bool explains_syndrome(const reference *self) {
     memcpy(self->unexplained, self->syndrome, model->num_detectors * sizeof(bool));
     for (size_t v = 0; v < model->num_variables; v++)
         if (is_flipped(self->posteriors[v]))
-            for (uint32_t edge = model->checks.starts[v]; edge < model->checks.starts[v + 1]; edge++)
+            for (uint32_t edge = model->checks.starts[v]; edge < model->checks.starts[v + 1];
+                 edge++)
                 self->unexplained[model->checks.items[edge]] ^= true;
     for (size_t check = 0; check < model->num_detectors; check++)
         if (self->unexplained[check])

@@ -9,7 +9,7 @@
 enum {
     TURN_BYTES = 128, /* What local memory serves at once. */
     MOST_PARTNERS = 64,
-    PATIENCE = 400, /* Moves per edge in conflict, on average, before its access gives in. */
+    PATIENCE = 400,   /* Moves per edge in conflict, on average, before its access gives in. */
     FREE_SWEEPS = 60, /* In which none does. */
     MOST_SWEEPS = 20 * PATIENCE,
 };

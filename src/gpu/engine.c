@@ -19,8 +19,8 @@ static void destroy(qb_engine *engine) {
 static qb_status upload_tables(qb_gpu_engine *self, const qb_gpu_table *tables) {
     for (size_t id = 0; id < QB_TABLE_COUNT; id++) {
         QB_TRY(self->driver->allocate(self->gpu, tables[id].bytes, &self->tables[id]));
-        QB_TRY(
-            self->driver->upload(self->gpu, 0, self->tables[id], tables[id].data, tables[id].bytes));
+        QB_TRY(self->driver->upload(self->gpu, 0, self->tables[id], tables[id].data,
+                                    tables[id].bytes));
         QB_TRY(self->driver->wait(self->gpu, 0));
     }
     return QB_OK;

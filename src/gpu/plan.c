@@ -64,8 +64,9 @@ static qb_status lay_out_rows(qb_plan *plan, const qb_model *model, size_t warp,
             const size_t shortest = qb_list_length(edges, plan->checks_by_row[last]);
             if (!band || band->longest != degree || band->shortest != shortest) {
                 band = &plan->bands[plan->num_bands++];
-                *band = (qb_band){row, 0, plan->message_words, degree ? stride_for(plan, degree) : 0,
-                                  shortest, degree};
+                *band = (qb_band){
+                    row,      0,     plan->message_words, degree ? stride_for(plan, degree) : 0,
+                    shortest, degree};
             }
         }
         for (size_t k = 0; k < degree; k++)

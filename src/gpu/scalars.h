@@ -14,8 +14,16 @@ enum { QB_HALF_REBIAS = (127 - 15) << 10 };
 
 static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
     if (precision == QB_FLOAT64)
-        return (union { double value; uint64_t bits; }){value}.bits;
-    const uint32_t bits = (union { float value; uint32_t bits; }){(float)value}.bits;
+        return (union {
+                   double value;
+                   uint64_t bits;
+               }){value}
+            .bits;
+    const uint32_t bits = (union {
+                              float value;
+                              uint32_t bits;
+                          }){(float)value}
+                              .bits;
     if (precision == QB_FLOAT32)
         return bits;
     return value == 0 ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - QB_HALF_REBIAS);
@@ -23,10 +31,18 @@ static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
 
 static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {
     if (precision == QB_FLOAT64)
-        return (union { uint64_t bits; double value; }){bits}.value;
+        return (union {
+                   uint64_t bits;
+                   double value;
+               }){bits}
+            .value;
     if (precision == QB_FIXED)
         bits = bits & 0x7fff ? (bits & 0x8000) << 16 | ((bits & 0x7fff) + QB_HALF_REBIAS) << 13 : 0;
-    return (union { uint32_t bits; float value; }){(uint32_t)bits}.value;
+    return (union {
+               uint32_t bits;
+               float value;
+           }){(uint32_t)bits}
+        .value;
 }
 
 /* The number in every lane of a word. */

@@ -39,13 +39,16 @@ static size_t row_quads(const qb_workload *workload) {
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits,
                           size_t threads) {
     const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
-    const size_t local_bytes = workload->message_bytes + 4 * qb_round_up(workload->checks, threads) +
+    const size_t local_bytes = workload->message_bytes +
+                               4 * qb_round_up(workload->checks, threads) +
                                limits->reserved_local_bytes + 256;
-    size_t groups = limits->unit_registers / (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
+    size_t groups = limits->unit_registers /
+                    (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
     groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
     groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
     const size_t budget =
-        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN, limits->thread_registers);
+        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN,
+               limits->thread_registers);
     const size_t spare = budget > state ? budget - state : 0;
     const size_t kept = qb_max(1, qb_min(spare / quad, row_quads(workload)));
     return (qb_shape){threads, groups, kept, .lookahead = 1,
@@ -55,17 +58,18 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
 /* An estimate of the time per shot and iteration; only the order among shapes matters. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
     const size_t threads = shape.threads, state = state_registers(workload, threads);
-    const size_t budget =
-        qb_min(limits->unit_registers / (shape.groups_per_unit * threads), limits->thread_registers);
+    const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),
+                                 limits->thread_registers);
     const size_t spilled = state + 4 > budget ? state + 4 - budget : 0;
     const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload);
-    const double work = (double)workload->edges * (4 + reread) +
-                        (double)(threads * (8 + 3 * spilled));
+    const double work =
+        (double)workload->edges * (4 + reread) + (double)(threads * (8 + 3 * spilled));
     const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
     const size_t busy_warps =
         qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->checks, limits->warp_threads));
-    const double idle = 2 - (double)(qb_min(warps, ENOUGH_WARPS) + qb_min(busy_warps, ENOUGH_WARPS)) /
-                                (2 * ENOUGH_WARPS);
+    const double idle =
+        2 - (double)(qb_min(warps, ENOUGH_WARPS) + qb_min(busy_warps, ENOUGH_WARPS)) /
+                (2 * ENOUGH_WARPS);
     return work * idle;
 }
 
@@ -110,7 +114,8 @@ static qb_status override(const char *text, const qb_gpu_limits *limits, qb_shap
 qb_status qb_choose_shape(const qb_workload *workload, const qb_gpu_limits *limits,
                           qb_shape *shape) {
     *shape = shape_for(workload, limits, limits->warp_threads);
-    for (size_t threads = 2 * limits->warp_threads; threads <= limits->group_threads; threads *= 2) {
+    for (size_t threads = 2 * limits->warp_threads; threads <= limits->group_threads;
+         threads *= 2) {
         const qb_shape other = shape_for(workload, limits, threads);
         if (cost_of(workload, limits, other) < cost_of(workload, limits, *shape))
             *shape = other;

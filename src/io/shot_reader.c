@@ -66,7 +66,8 @@ static qb_status read_ptb64(qb_shot_reader *in) {
 
 static qb_status read_r8(qb_shot_reader *in) {
     for (size_t at = 0;;) {
-        REQUIRE_SHOT(peek(in) != EOF, "the file ends after %zu of a shot's %zu bits", at, in->width);
+        REQUIRE_SHOT(peek(in) != EOF, "the file ends after %zu of a shot's %zu bits", at,
+                     in->width);
         const uint8_t run = *in->next++;
         at += run;
         REQUIRE_SHOT(at <= in->width, "a run reaches bit %zu, but a shot has %zu bits", at,

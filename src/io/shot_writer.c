@@ -57,9 +57,9 @@ static void write_dets(FILE *file, const uint8_t *row, size_t width) {
 qb_status qb_write_shots(FILE *file, qb_format format, const uint8_t *rows, size_t width,
                          size_t count) {
     static void (*const WRITERS[])(FILE *, const uint8_t *, size_t) = {
-        [QB_FORMAT_01] = write_01,       [QB_FORMAT_B8] = write_b8,
-        [QB_FORMAT_R8] = write_r8,       [QB_FORMAT_PTB64] = write_ptb64,
-        [QB_FORMAT_HITS] = write_hits,   [QB_FORMAT_DETS] = write_dets};
+        [QB_FORMAT_01] = write_01,     [QB_FORMAT_B8] = write_b8,
+        [QB_FORMAT_R8] = write_r8,     [QB_FORMAT_PTB64] = write_ptb64,
+        [QB_FORMAT_HITS] = write_hits, [QB_FORMAT_DETS] = write_dets};
     const size_t step = format == QB_FORMAT_PTB64 ? QB_PTB64_SHOTS : 1;
     QB_REQUIRE(count % step == 0, QB_ERROR_INVALID,
                "ptb64 holds whole groups of 64 shots, but %zu are left over", count % step);

@@ -49,8 +49,8 @@ static qb_status add_errors(const void *source, qb_builder *builder) {
                    "priors[%zu] is %g, but a probability lies in [0, 1]", column, prior);
         QB_TRY(add_column(builder, given->checks, CHECKS, column, 0));
         if (given->observables)
-            QB_TRY(add_column(builder, given->observables, OBSERVABLES, column,
-                              QB_OBSERVABLE_TARGET));
+            QB_TRY(
+                add_column(builder, given->observables, OBSERVABLES, column, QB_OBSERVABLE_TARGET));
         QB_TRY(qb_builder_end_error(builder, prior));
     }
     return QB_OK;

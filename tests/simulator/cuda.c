@@ -122,7 +122,8 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 
 int cuFuncSetAttribute(void *function, int attribute, int bytes) {
     (void)function;
-    return attribute == QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES && bytes <= 227 * 1024 ? 0 : INVALID;
+    return attribute == QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES && bytes <= 227 * 1024 ? 0
+                                                                                       : INVALID;
 }
 
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads,
@@ -135,7 +136,8 @@ int cuMemAllocHost_v2(void **memory, size_t bytes) {
     NEEDS_CONTEXT;
     if (!bytes)
         return INVALID;
-    if (bytes > (size_t)setting("SIMULATOR_LARGEST_ALLOCATION", 1 << 30) || !(*memory = malloc(bytes)))
+    if (bytes > (size_t)setting("SIMULATOR_LARGEST_ALLOCATION", 1 << 30) ||
+        !(*memory = malloc(bytes)))
         return QB_CU_OUT_OF_MEMORY;
     memset(*memory, 0xa5, bytes);
     return 0;

@@ -91,7 +91,8 @@ static bool search(int major) {
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         program[0] = 0;
     snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-    /* NVIDIA's wheel lies beside the Python package, and in the environment that has the program. */
+    /* NVIDIA's wheel lies beside the Python package, and in the environment that has the program.
+     */
     return load(name) || load_below(folder_of(module), "../nvidia/*/lib", major) ||
            load_below(folder_of(program), "../lib/python3*/*-packages/nvidia/*/lib", major) ||
            load_below(getenv("CUDA_HOME"), "lib*", major) ||
@@ -107,10 +108,11 @@ static qb_status find(int driver_major) {
     }
     for (int major = driver_major; major >= OLDEST_CUDA && !loaded; major--)
         loaded = search(major);
-    QB_REQUIRE(loaded, QB_ERROR_UNAVAILABLE,
-               "no NVRTC (libnvrtc) for CUDA %d to %d was found: install qbaton's `cuda` extra or a "
-               "CUDA toolkit, or set QBATON_NVRTC to the library's path",
-               OLDEST_CUDA, driver_major);
+    QB_REQUIRE(
+        loaded, QB_ERROR_UNAVAILABLE,
+        "no NVRTC (libnvrtc) for CUDA %d to %d was found: install qbaton's `cuda` extra or a "
+        "CUDA toolkit, or set QBATON_NVRTC to the library's path",
+        OLDEST_CUDA, driver_major);
     return QB_OK;
 }
 
@@ -135,7 +137,8 @@ static qb_status choose_architecture(int capability, qb_arena *arena, int *chose
     const char *text = getenv("QBATON_CUDA_ARCH");
     uint64_t newest = (uint64_t)capability;
     QB_REQUIRE(!text || !*text || qb_parse_unsigned(qb_span_of(text), &newest), QB_ERROR_INVALID,
-               "QBATON_CUDA_ARCH must be a number such as 80, not '%s'", QB_QUOTE(qb_span_of(text)));
+               "QBATON_CUDA_ARCH must be a number such as 80, not '%s'",
+               QB_QUOTE(qb_span_of(text)));
     newest = qb_min(newest, (size_t)capability);
     int count, *known;
     NVRTC_TRY(nvrtcGetNumSupportedArchs, &count);
@@ -190,8 +193,8 @@ qb_status qb_nvrtc_compile(const char *defines, const char *source, int capabili
     const char *const texts[] = {defines, qb_cuda_prelude, source};
     void *program;
     NVRTC_TRY(nvrtcCreateProgram, &program,
-              "#include \"defines.h\"\n#include \"prelude.h\"\n#include \"kernel.h\"\n", "qbaton.cu",
-              QB_COUNT_OF(names), texts, names);
+              "#include \"defines.h\"\n#include \"prelude.h\"\n#include \"kernel.h\"\n",
+              "qbaton.cu", QB_COUNT_OF(names), texts, names);
     const qb_status status = compile(program, capability, arena, image);
     nvrtc.nvrtcDestroyProgram(&program);
     return status;

@@ -29,7 +29,8 @@ INLINE void absorb_quad(Minima *minima, const word *quad, Fill fill) {
 }
 
 INLINE void answer_quad(LOCAL word *to, const word *quad, Fill fill, Minima minima, word scale) {
-    /* Limited to `second`, this quad's minimum is one of the two; the other quads have the other. */
+    /* Limited to `second`, this quad's minimum is one of the two; the other quads have the other.
+     */
     const word second = minima.second & ~SIGN_BITS;
     const word outside = word_least(least_of_quad(quad, fill), second) ^ minima.smallest ^ second;
     const word beyond_pair[2] = {

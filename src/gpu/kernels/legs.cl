@@ -58,7 +58,8 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
         local_add(&chip->unexplained, change);
     UNROLL
     for (int round = 0; round < ROUNDS; round++)
-        me->posteriors[round] = word_insert(me->posteriors[round], lane, me->priors[round / LANES], round % LANES);
+        me->posteriors[round] =
+            word_insert(me->posteriors[round], lane, me->priors[round / LANES], round % LANES);
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         me->decisions[mask] &= ~LANE_FIELD(lane);

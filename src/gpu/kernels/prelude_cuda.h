@@ -164,7 +164,8 @@ INLINE u32 xor_if(bool wanted, u32 *at, u32 bits) {
 }
 
 /* Four words at a 16-byte boundary. Volatile keeps the compiler from narrowing an access, which
- * causes bank conflicts, and from holding a row in registers that the kernel chose to read twice. */
+ * causes bank conflicts, and from holding a row in registers that the kernel chose to read twice.
+ */
 INLINE void load_quad(word *to, const word *from) {
     const u32 at = (u32)__cvta_generic_to_shared(from);
 #if SCALAR_BITS == 64

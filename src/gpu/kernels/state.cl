@@ -31,7 +31,7 @@ typedef struct Chip {
     u32 unexplained;           /* Per lane, the residual bits that are set. */
     u32 next_shots[LANES];     /* From the thread that takes a shot to the others. */
     u32 weight_sums[LANES][2]; /* Of low and high halves. Never reset: that would take a barrier. */
-    u32 residuals[ROWS]; /* Per row and lane, the syndrome xor the decisions. */
+    u32 residuals[ROWS];       /* Per row and lane, the syndrome xor the decisions. */
 } Chip;
 
 typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];

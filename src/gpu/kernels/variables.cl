@@ -149,7 +149,8 @@ INLINE void track_decisions(Thread *me, LOCAL Chip *chip, const Job *job) {
         me->decisions[mask] = decisions;
         for (u32 pending = changed; pending;) {
             const u32 bit = take_round(&pending), lanes = changed >> bit & LANE_BITS;
-            local_add(&chip->unexplained, toggle_checks(chip, job, own(me, 16 * mask + bit), lanes));
+            local_add(&chip->unexplained,
+                      toggle_checks(chip, job, own(me, 16 * mask + bit), lanes));
         }
     }
 }

@@ -1,5 +1,5 @@
-/* Numbers. A word holds one float, or two shots' fixed-point numbers as half floats, which are exact
- * for integers up to 2048. Each shot in flight is a lane. */
+/* Numbers. A word holds one float, or two shots' fixed-point numbers as half floats, which are
+ * exact for integers up to 2048. Each shot in flight is a lane. */
 
 #if SCALAR_BITS == 16
 #define LANES 2

@@ -1,0 +1,38 @@
+# Sourced by the other scripts: installs what is missing, and qbaton itself into .venv.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# need 'test command' debian-package...
+need() {
+    bash -c "$1" >/dev/null 2>&1 && return
+    shift
+    if ! command -v apt-get >/dev/null; then
+        echo "Please install your system's equivalent of the Debian packages: $*" >&2
+        exit 1
+    fi
+    echo "Installing $* with apt-get" >&2
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "$@" >/dev/null
+}
+
+# install_qbaton pip-argument...
+install_qbaton() {
+    need 'command -v cc && command -v make' gcc libc6-dev make
+    need 'python3 -c "import ensurepip, os, sysconfig as s; os.stat(s.get_path(\"include\") + \"/Python.h\")"' \
+        python3 python3-venv python3-dev
+    [ -x .venv/bin/pip ] || python3 -m venv .venv
+    export PATH="$PWD/.venv/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
+    echo "Installing qbaton into .venv" >&2
+    pip install --quiet "$@"
+}
+
+install_for_tests() {
+    need 'pkg-config --exists cmocka' pkg-config libcmocka-dev
+    install_qbaton '.[cuda]' --requirement tests/requirements.txt
+    # Oracles. Where one has no wheel, its tests are skipped and say so.
+    for peer in ldpc relay-bp; do
+        pip install --quiet --only-binary "$peer" "$peer" || echo "Going on without $peer" >&2
+    done
+}

@@ -1,0 +1,170 @@
+/* The public C interface. */
+#include "cmocka_support.h"
+
+#include <math.h>
+
+static const char REP3[] = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1";
+
+static qb_decoder *decoder_for(const char *dem, const char *option, const char *value) {
+    qb_model *model;
+    qb_options *options;
+    qb_decoder *decoder;
+    assert_ok(qb_model_from_dem(dem, strlen(dem), &model));
+    assert_ok(qb_options_create(&options));
+    assert_ok(qb_options_set(options, "backend", "reference"));
+    assert_ok(qb_options_set(options, option, value));
+    assert_ok(qb_decoder_create(model, options, &decoder));
+    qb_options_free(options);
+    qb_model_free(model);
+    return decoder;
+}
+
+TEST(a_decoder_outlives_its_model_and_options) {
+    qb_decoder *decoder = decoder_for(REP3, "algorithm", "bp");
+    const uint8_t shots[] = {0x01, 0xfd, 0x03};
+    uint8_t predictions[] = {0xff, 0xff, 0xff, 0xff};
+    assert_ok(qb_decode_batch(decoder, shots, 3, predictions));
+    assert_memory_equal(predictions, "\x01\x01\x00\xff", 4);
+    assert_string_equal(qb_decoder_backend(decoder), "reference");
+    assert_null(qb_decoder_fallback_reason(decoder));
+    qb_decoder_free(decoder);
+}
+
+TEST(every_result_is_delivered) {
+    qb_decoder *decoder = decoder_for(REP3, "stop_nconv", "2");
+    uint8_t observables, errors, converged;
+    uint32_t iterations, legs;
+    double posteriors[3], weight;
+    const qb_results results = {sizeof results, &observables, &errors, posteriors,
+                                &converged,     &iterations,  &legs,   &weight};
+    assert_ok(qb_decode_detailed(decoder, (const uint8_t[]){0x03}, 1, &results));
+    assert_true(observables == 0 && errors == 0x02 && converged == 1 && legs == 2);
+    assert_true(iterations >= legs && fabs(weight - log(9)) < 1e-6);
+    assert_true(posteriors[0] > 0 && posteriors[1] < 0 && posteriors[2] > 0);
+    qb_decoder_free(decoder);
+}
+
+TEST(an_unsolvable_shot_is_flagged) {
+    qb_decoder *decoder = decoder_for("error(0.1) D0 D1 L0", "num_sets", "3");
+    uint8_t converged[2];
+    const qb_results results = {.size = sizeof results, .converged = converged};
+    assert_ok(qb_decode_detailed(decoder, (const uint8_t[]){0x01, 0x03}, 2, &results));
+    assert_memory_equal(converged, "\0\1", 2);
+    qb_decoder_free(decoder);
+}
+
+TEST(the_results_size_is_honoured) {
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1");
+    const uint8_t shot = 0;
+    struct {
+        qb_results known;
+        void *from_a_later_version;
+    } newer = {{.size = sizeof newer}, NULL};
+    assert_ok(qb_decode_detailed(decoder, &shot, 1, &newer.known));
+    newer.from_a_later_version = &newer;
+    assert_fails(qb_decode_detailed(decoder, &shot, 1, &newer.known), QB_ERROR_INVALID,
+                 "does not have");
+    assert_fails(qb_decode_detailed(decoder, &shot, 1, &(qb_results){0}), QB_ERROR_INVALID,
+                 "results.size");
+    qb_decoder_free(decoder);
+}
+
+TEST(matrices_are_checked) {
+    size_t starts[] = {0, 1, 5, 6};
+    uint32_t rows[] = {0, 1, 0, 1, 1, 1};
+    const double priors[] = {0.1, 0.1, 0.1};
+    const qb_sparse_matrix checks = {2, 3, starts, rows};
+    qb_model *model;
+    assert_ok(qb_model_from_matrices(&checks, priors, NULL, &model));
+    assert_int_equal(qb_model_num_edges(model), 4);
+    qb_model_free(model);
+    rows[5] = 2;
+    assert_fails(qb_model_from_matrices(&checks, priors, NULL, &model), QB_ERROR_INVALID,
+                 "column 2 lists row 2");
+    assert_null(model);
+    starts[1] = 6;
+    assert_fails(qb_model_from_matrices(&checks, priors, NULL, &model), QB_ERROR_INVALID,
+                 "column 1 ends before it starts");
+}
+
+TEST(text_is_read_to_its_length_only) {
+    for (size_t length = 0; length < sizeof REP3; length++) {
+        char *exact = test_malloc(length + 1);
+        memcpy(exact, REP3, length);
+        exact[length] = '7';
+        qb_model *model;
+        const qb_status status = qb_model_from_dem(exact, length, &model);
+        assert_int_equal(status == QB_OK, model != NULL);
+        assert_in_range(qb_model_num_detectors(model), 0, 2);
+        qb_model_free(model);
+        test_free(exact);
+    }
+}
+
+TEST(null_arguments_are_errors) {
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1"), *other;
+    qb_model *model;
+    uint8_t byte = 0;
+    assert_fails(qb_model_from_dem(NULL, 1, &model), QB_ERROR_INVALID, "text is NULL");
+    assert_fails(qb_model_from_matrices(NULL, NULL, NULL, &model), QB_ERROR_INVALID, "checks");
+    assert_fails(qb_decoder_create(NULL, NULL, &other), QB_ERROR_INVALID, "model is NULL");
+    assert_fails(qb_decode_batch(decoder, NULL, 1, &byte), QB_ERROR_INVALID, "shots is NULL");
+    assert_fails(qb_decode_batch(decoder, &byte, 1, NULL), QB_ERROR_INVALID, "predictions");
+    assert_ok(qb_decode_batch(decoder, NULL, 0, NULL));
+    qb_decoder_free(decoder);
+    qb_decoder_free(NULL);
+    qb_model_free(NULL);
+    qb_options_free(NULL);
+}
+
+TEST(every_listed_default_is_accepted) {
+    qb_options *options;
+    assert_ok(qb_options_create(&options));
+    for (size_t k = 0; qb_option_at(k); k++)
+        if (qb_option_at(k)->default_value)
+            assert_ok(
+                qb_options_set(options, qb_option_at(k)->name, qb_option_at(k)->default_value));
+    assert_fails(qb_options_set(options, "speed", "1"), QB_ERROR_UNKNOWN_OPTION, "'speed'");
+    qb_options_free(options);
+}
+
+TEST(a_probe_stays_within_its_buffer) {
+    char devices[] = "xxxxx";
+    assert_ok(qb_backend_probe("reference", devices, 4));
+    assert_memory_equal(devices, "one\0x", 5);
+    assert_fails(qb_backend_probe("abacus", NULL, 0), QB_ERROR_INVALID, "'abacus'");
+}
+
+static int cancel_second_report(void *reports, size_t shots_done) {
+    assert_int_equal(shots_done, 0);
+    return ++*(int *)reports == 2;
+}
+
+TEST(the_progress_callback_can_cancel) {
+    qb_decoder *decoder = decoder_for("error(0.1) D0 D1 L0", "num_sets", "10000000");
+    int reports = 0;
+    uint8_t prediction;
+    qb_decoder_set_progress(decoder, cancel_second_report, &reports);
+    assert_fails(qb_decode_batch(decoder, (const uint8_t[]){1}, 1, &prediction), QB_ERROR_CANCELLED,
+                 "0 of 1");
+    assert_int_equal(reports, 2);
+    assert_ok(qb_decode_batch(decoder, (const uint8_t[]){3}, 1, &prediction));
+    assert_int_equal(prediction, 1);
+    qb_decoder_free(decoder);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_decoder_outlives_its_model_and_options),
+        cmocka_unit_test(every_result_is_delivered),
+        cmocka_unit_test(an_unsolvable_shot_is_flagged),
+        cmocka_unit_test(the_results_size_is_honoured),
+        cmocka_unit_test(matrices_are_checked),
+        cmocka_unit_test(text_is_read_to_its_length_only),
+        cmocka_unit_test(null_arguments_are_errors),
+        cmocka_unit_test(every_listed_default_is_accepted),
+        cmocka_unit_test(a_probe_stays_within_its_buffer),
+        cmocka_unit_test(the_progress_callback_can_cancel),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

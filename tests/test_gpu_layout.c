@@ -1,0 +1,78 @@
+/* The GPU planner and number formats, which need no GPU. */
+#include "cmocka_support.h"
+
+#include "base/bits.h"
+#include "gpu/plan.h"
+#include "gpu/scalars.h"
+
+static const qb_gpu_limits HOPPER = {132, 32, 1024, 2048, 32, 232448, 233472, 1024, 65536, 255};
+
+TEST(half_floats_hold_every_fixed_point_number) {
+    assert_int_equal(qb_scalar_encode(QB_FIXED, 1536), 0x6600);
+    assert_int_equal(qb_scalar_encode(QB_FIXED, -1.0 / 2048), 0x9000);
+    for (int k = -2047; k <= 2047; k++) {
+        assert_true(qb_scalar_decode(QB_FIXED, qb_scalar_encode(QB_FIXED, k)) == k);
+        assert_true(qb_scalar_decode(QB_FIXED, qb_scalar_encode(QB_FIXED, k / 2048.0)) * 2048 == k);
+    }
+}
+
+TEST(no_fixed_point_product_is_a_tie) {
+    const int reach = QB_FIXED_POSTERIOR_LIMIT + QB_FIXED_MESSAGE_LIMIT;
+    assert_true(reach < 512);
+    for (int odd = 1; odd < QB_FIXED_FACTOR_UNITS; odd += 2)
+        for (int value = 0; value <= reach; value++)
+            assert_true(odd * value % QB_FIXED_FACTOR_UNITS != QB_FIXED_FACTOR_UNITS / 2);
+}
+
+enum { CHECKS = 300, VARIABLES = 3000, DEGREE = 3, EDGES = VARIABLES * DEGREE };
+
+static qb_model *random_model(void) {
+    static size_t starts[VARIABLES + 1];
+    static uint32_t rows[EDGES];
+    static double priors[VARIABLES];
+    for (size_t v = 0; v < VARIABLES; v++) {
+        starts[v + 1] = DEGREE * (v + 1);
+        priors[v] = 0.01;
+    }
+    for (size_t edge = 0; edge < EDGES; edge++)
+        rows[edge] = (uint32_t)(qb_random_at(1, edge) % CHECKS);
+    qb_model *model;
+    assert_ok(qb_model_from_matrices(&(qb_sparse_matrix){CHECKS, VARIABLES, starts, rows}, priors,
+                                     NULL, &model));
+    return model;
+}
+
+TEST(edges_have_words_of_their_own_with_few_bank_conflicts) {
+    const qb_problem problem = {.model = random_model()};
+    qb_arena arena = {0};
+    qb_plan plan;
+    assert_ok(qb_plan_init(&plan, &problem, &HOPPER, &arena));
+    const size_t seats = plan.slots * plan.shape.threads;
+    uint8_t *owners = qb_arena_take(&arena, plan.message_words, 1);
+    uint8_t *loads = qb_arena_take(&arena, seats, 1);
+    for (size_t edge = 0; edge < problem.model->num_edges; edge++) {
+        assert_in_range(plan.edge_words[edge], 0, plan.message_words - 1);
+        assert_int_equal(owners[plan.edge_words[edge]]++, 0);
+        loads[plan.edge_seats[edge] / 32 * 32 + plan.edge_words[edge] % 32]++;
+    }
+    size_t turns = 0;
+    for (size_t first = 0; first < seats; first += 32) {
+        size_t fullest = 0;
+        for (size_t bank = 0; bank < 32; bank++)
+            fullest = qb_max(fullest, loads[first + bank]);
+        turns += fullest;
+    }
+    /* An order left to chance takes over three turns an access. */
+    assert_in_range(turns, 1, EDGES / 32 * 5 / 4);
+    qb_arena_free(&arena);
+    qb_model_free(problem.model);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(half_floats_hold_every_fixed_point_number),
+        cmocka_unit_test(no_fixed_point_product_is_a_tie),
+        cmocka_unit_test(edges_have_words_of_their_own_with_few_bank_conflicts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
