@@ -11,14 +11,14 @@ enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100, MOST_FLAGS = 64 
 
 typedef struct flag {
     const char *name;
-    enum { PATH, FORMAT, SWITCH } kind;
     size_t offset;
+    enum { PATH, FORMAT, SWITCH } kind;
     int commands;
     const char *help;
 } flag;
 
 #define FLAG(name, kind, commands, help)                                                           \
-    { #name, kind, offsetof(arguments, name), commands, help }
+    { #name, offsetof(arguments, name), kind, commands, help }
 
 static const flag FLAGS[] = {
     FLAG(dem, PATH, DECODING | INFO, "The detector error model."),

@@ -8,20 +8,24 @@
 /* A prior of exactly 0 would count as a flip even in a shot with no detection events. */
 static const double SMALLEST_FLOAT_PRIOR = 0x1p-16;
 
-/* The median prior, in steps, lies between half of this and this. */
-enum { LARGEST_MEDIAN_PRIOR = 44, MOST_STEPS_PER_UNIT = 1024 };
+enum { USUAL_STEPS = 4, MOST_STEPS = 1024, LOWEST_MEDIAN_PRIOR = 8, HIGHEST_MEDIAN_PRIOR = 44 };
 
-/* Min-sum does not care about the unit of its messages, so choose the power of two that leaves a
- * typical prior both resolution and room to grow. It is 4 at usual circuit noise. */
+static bool median_llr_exceeds(const qb_model *model, double llr) {
+    size_t above = 0;
+    for (size_t v = 0; v < model->num_variables; v++)
+        above += model->llrs[v] > llr;
+    return above > model->num_variables / 2;
+}
+
+/* Min-sum does not care about the unit of its messages. At very low or very high noise, another
+ * power of two leaves a typical prior both resolution and room to grow. */
 static double choose_steps_per_unit(const qb_model *model) {
-    double steps = MOST_STEPS_PER_UNIT;
-    for (;; steps /= 2) {
-        size_t above = 0;
-        for (size_t v = 0; v < model->num_variables; v++)
-            above += model->llrs[v] * steps > LARGEST_MEDIAN_PRIOR;
-        if (above <= model->num_variables / 2)
-            return steps;
-    }
+    double steps = USUAL_STEPS;
+    while (median_llr_exceeds(model, HIGHEST_MEDIAN_PRIOR / steps))
+        steps /= 2;
+    while (steps < MOST_STEPS && !median_llr_exceeds(model, LOWEST_MEDIAN_PRIOR / steps))
+        steps *= 2;
+    return steps;
 }
 
 qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
