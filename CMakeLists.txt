@@ -29,6 +29,7 @@ if(QBATON_SANITIZE)
   add_link_options(-fsanitize=${QBATON_SANITIZE})
 endif()
 
+include(cmake/cpu_kernels.cmake)
 include(cmake/embed.cmake)
 embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h)
 embed_text(qb_resident_source src/gpu/kernels
@@ -36,17 +37,19 @@ embed_text(qb_resident_source src/gpu/kernels
 
 add_library(qbaton_objects OBJECT
   src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
-  src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/matrices.c
-  src/model/model.c
+  src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/lists.c
+  src/model/matrices.c src/model/model.c
   src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
   src/decode/problem.c src/decode/reference.c
+  src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/team.c
+  src/cpu/worker.c
   src/gpu/banks.c src/gpu/engine.c src/gpu/pipeline.c src/gpu/plan.c src/gpu/shape.c
   src/gpu/source.c src/gpu/tables.c
   src/gpu/cuda/api.c src/gpu/cuda/driver.c src/gpu/cuda/nvrtc.c
   ${PROJECT_BINARY_DIR}/qb_cuda_prelude.c ${PROJECT_BINARY_DIR}/qb_resident_source.c)
 
 function(add_qbaton_library target kind)
-  add_library(${target} ${kind} $<TARGET_OBJECTS:qbaton_objects>)
+  add_library(${target} ${kind} $<TARGET_OBJECTS:qbaton_objects> ${cpu_kernels})
   add_library(qbaton::${target} ALIAS ${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME qbaton)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -57,7 +57,7 @@ def simulator_environment(tmp_path):
     return os.environ | build_simulator(tmp_path)
 
 
-@pytest.fixture(params=["reference", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["reference", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def backend(request):
     return request.param
 

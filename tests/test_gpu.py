@@ -6,34 +6,17 @@ import numpy as np
 import pytest
 
 import qbaton
+from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
 from support import REP3, assert_same_bits, bb72, everything, sample, surface_code
 
 pytestmark = pytest.mark.gpu
 
 
 def assert_matches_reference(make, shots, **options):
-    decoder = make(backend="cuda", **options)
-    expected = everything(make(backend="reference", **options), shots)
-    assert decoder.backend == "cuda"
-    assert_same_bits(everything(decoder, shots), expected)
-    return decoder, expected
+    return compare_with_reference(make, shots, [{"backend": "cuda"}], **options)
 
 
-def maker(dem):
-    return lambda **options: qbaton.from_dem(dem, **options)
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"num_sets": 20},
-        {"num_sets": 3, "stopping_criterion": "all", "alpha": 0.9, "pre_iter": 4, "seed": 5},
-        {"num_sets": 4, "stopping_criterion": "pre_iter", "alpha": 0, "pre_iter": 3},
-        {"algorithm": "bp"},
-        {"algorithm": "bp", "early_exit": False},
-    ],
-    ids=str,
-)
+@pytest.mark.parametrize("options", VARIED_OPTIONS, ids=str)
 def test_bivariate_bicycle_code(precision, options, simulated):
     shots, _ = sample(bb72(0.005), 12 if simulated else 1500)
     assert_matches_reference(maker(bb72(0.005)), shots, precision=precision, **options)
@@ -43,35 +26,6 @@ def test_surface_code(precision, simulated):
     dem = surface_code(5, decompose=True)
     shots, _ = sample(dem, 6 if simulated else 300)
     assert_matches_reference(maker(dem), shots, precision=precision, num_sets=8, gamma0=0.35)
-
-
-def random_case(seed):
-    """Empty, short and long rows and columns, any priors, and some unsolvable shots."""
-    rng = np.random.default_rng(seed)
-    rows, columns = rng.integers(1, [300, 700]) if seed % 3 else rng.integers(1, [12, 40])
-    appeal = rng.pareto(1.5, (rows, 1)) * (rng.random((rows, 1)) < 0.9)
-    degrees = rng.choice([1, 2, 3, 6, 20], columns, p=[0.2, 0.3, 0.3, 0.18, 0.02])
-    checks = rng.random((rows, columns)) < appeal / max(appeal.sum(), 1e-9) * degrees
-    priors = rng.choice([0.02, 0.02, 0.02, 0.003, 0.1, 1e-20, 0, 0.5, 0.97, 1], columns)
-    if seed % 2:
-        priors = np.clip(priors * rng.uniform(0.5, 1.5, columns), 0, 1)
-    observables = rng.random((rng.choice([0, 1, 32, 70]), columns)) < 0.2
-    shots = (rng.random((40, columns)) < priors) @ checks.T.astype(int) % 2
-    shots[::8] = rng.integers(0, 2, shots[::8].shape)
-    options = {"alpha": rng.choice([1, 1, 0.625, 0])}
-    if seed % 4 == 3:
-        options |= {"algorithm": "bp", "max_iter": rng.integers(1, 90), "early_exit": seed % 8 == 3}
-    else:
-        options |= {
-            "gamma0": rng.uniform(-1, 1),
-            "pre_iter": rng.integers(1, 20),
-            "num_sets": rng.integers(0, 6),
-            "set_max_iter": rng.integers(1, 20),
-            "stop_nconv": rng.integers(1, 4),
-            "gamma_dist_interval": np.sort(rng.uniform(-1, 1, 2)),
-            "explicit_gammas": rng.uniform(-1, 1, (3, columns)) if seed % 5 == 0 else None,
-        }
-    return lambda **more: qbaton.from_matrices(checks, priors, observables, **options | more), shots
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -99,15 +53,7 @@ def test_kernel_shape_changes_no_answer(precision, shape, monkeypatch):
 
 def test_saturated_variables_of_high_degree(precision):
     """Sums here pass 2048, above which half floats are not exact."""
-    checks = np.hstack([np.ones((41, 1)), np.eye(41)])
-    priors = [0.2] + [1e-30] * 19 + [1e-3] * 22
-    shots = np.tril(np.ones((41, 41)))[::3]
-    assert_matches_reference(
-        lambda **options: qbaton.from_matrices(checks, priors, **options),
-        np.vstack([shots, 1 - shots]),
-        precision=precision,
-        num_sets=3,
-    )
+    assert_matches_reference(*high_degree_case(41), precision=precision, num_sets=3)
 
 
 def test_batch_split_and_repeated_runs_change_nothing(precision, simulated):

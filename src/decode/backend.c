@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Fastest first. */
-static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_reference_backend};
+static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_cpu_backend, &qb_reference_backend};
 
 const char *qb_backend_at(size_t index) {
     return index < QB_COUNT_OF(BACKENDS) ? BACKENDS[index]->name : NULL;
@@ -51,7 +51,7 @@ qb_status qb_engine_create(const qb_problem *problem, const qb_backend **backend
         return create_on(*backend, problem, engine);
     qb_status status = QB_ERROR_UNAVAILABLE;
     for (size_t k = 0; k < QB_COUNT_OF(BACKENDS) && status != QB_OK; k++) {
-        if (!BACKENDS[k]->is_present())
+        if (BACKENDS[k]->is_present && !BACKENDS[k]->is_present())
             continue;
         *backend = BACKENDS[k];
         status = create_on(*backend, problem, engine);

@@ -15,7 +15,7 @@ typedef struct qb_engine {
 
 typedef struct qb_backend {
     const char *name;
-    /* Whether the machine has such hardware at all, usable or not. */
+    /* Whether the machine has such hardware at all, usable or not. NULL if it always has. */
     bool (*is_present)(void);
     /* Appends a line per device, or fails with the reason why the back end cannot run. */
     qb_status (*probe)(qb_text *devices);
@@ -24,9 +24,9 @@ typedef struct qb_backend {
     qb_status (*create)(const qb_problem *problem, qb_engine **engine);
 } qb_backend;
 
-extern const qb_backend qb_cuda_backend, qb_reference_backend;
+extern const qb_backend qb_cuda_backend, qb_cpu_backend, qb_reference_backend;
 
-#define QB_BACKEND_NAMES "cuda or reference"
+#define QB_BACKEND_NAMES "cuda, cpu or reference"
 
 /* NULL if there is none. */
 const qb_backend *qb_backend_named(qb_span name);

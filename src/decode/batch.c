@@ -41,7 +41,7 @@ void qb_batch_deliver(const qb_batch *batch, size_t shot, const qb_outcome *outc
         deliver_posteriors(batch->problem, outcome->posteriors,
                            out->posteriors + shot * model->num_errors);
     if (out->converged)
-        out->converged[shot] = outcome->converged;
+        out->converged[shot] = outcome->solutions > 0;
     if (out->iterations)
         out->iterations[shot] = outcome->iterations;
     if (out->legs)

@@ -2,8 +2,7 @@
 #ifndef QB_DECODE_BATCH_H
 #define QB_DECODE_BATCH_H
 
-#include "base/bits.h"
-#include "decode/problem.h"
+#include "decode/outcome.h"
 
 typedef struct qb_batch {
     const qb_problem *problem;
@@ -14,16 +13,6 @@ typedef struct qb_batch {
     void *progress_context;
     double next_report;
 } qb_batch;
-
-/* A shot's answer. */
-typedef struct qb_outcome {
-    bool converged;
-    uint32_t iterations, legs;
-    uint64_t weight;
-    const uint8_t *observables; /* Packed: those that the chosen variables flip. */
-    const uint8_t *variables;   /* Packed. Needed only if results.errors is set. */
-    const double *posteriors;   /* Per variable, in steps. Only if results.posteriors is set. */
-} qb_outcome;
 
 /* The syndrome bit that the model's variables must explain. */
 static inline bool qb_batch_syndrome(const qb_batch *batch, size_t shot, size_t detector) {

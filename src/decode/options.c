@@ -11,6 +11,8 @@ typedef enum option_id {
     ALGORITHM,
     BACKEND,
     PRECISION,
+    THREADS,
+    INSTRUCTION_SET,
     GAMMA0,
     PRE_ITER,
     NUM_SETS,
@@ -29,6 +31,7 @@ typedef enum option_id {
 
 /* Choices, in the order of their words below. */
 enum { RELAY, BP };
+static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE, QB_VECTORS_128, QB_VECTORS_128, QB_VECTORS_256, QB_VECTORS_512};
 enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL };
 
 enum { MOST_ITERATIONS = 1000000000 };
@@ -45,7 +48,7 @@ struct option {
     bool (*parse)(const option *self, qb_span text, option_value *value);
     enum { FOR_BOTH, FOR_RELAY, FOR_BP } scope;
     double lowest, highest;
-    const char *words[4];
+    const char *words[7];
 };
 
 struct qb_options {
@@ -110,6 +113,12 @@ static const option OPTIONS[OPTION_COUNT] = {
                     "The messages' number type. fixed is the fastest."},
                    parse_choice,
                    .words = {"fixed", "float32", "float64"}},
+    [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
+                  "The cpu back end's threads. 0 means every core that the process may use."},
+                 parse_whole, FOR_BOTH, 0, 4096},
+    [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
+                          "The widest vectors that the cpu back end may use."},
+                         parse_choice, .words = {"auto", "portable", "sse4.1", "neon", "avx2", "avx512"}},
     [GAMMA0] = {{"gamma0", "a number from -1 to 1", "0.1",
                  "relay: the memory strength in the first leg."},
                 parse_real,
@@ -317,7 +326,8 @@ qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
     const bool relay = values[ALGORITHM].whole == RELAY;
     *settings = (qb_settings){.backend = values[BACKEND].backend,
                               .precision = (qb_precision)values[PRECISION].whole,
-                              .first_leg_iterations = (uint32_t)values[MAX_ITER].whole,
+.threads = values[THREADS].whole, .widest_vectors = VECTOR_LEVELS[values[INSTRUCTION_SET].whole],
+.first_leg_iterations = (uint32_t)values[MAX_ITER].whole,
                               .early_exit = values[EARLY_EXIT].whole,
                               .seed = values[SEED].whole};
     QB_TRY(check_scopes(options, relay));

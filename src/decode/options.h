@@ -8,6 +8,15 @@
 
 typedef enum qb_precision { QB_FIXED, QB_FLOAT32, QB_FLOAT64 } qb_precision;
 
+/* Instruction sets by their vectors' width, so that a cap means something on any processor. */
+typedef enum qb_vector_level {
+    QB_VECTORS_PORTABLE,
+    QB_VECTORS_128,
+    QB_VECTORS_256,
+    QB_VECTORS_512,
+    QB_VECTORS_ANY
+} qb_vector_level;
+
 typedef struct qb_table {
     double *values;
     size_t rows, columns;
@@ -17,6 +26,8 @@ typedef struct qb_table {
 typedef struct qb_settings {
     const struct qb_backend *backend; /* NULL for "auto". */
     qb_precision precision;
+    size_t threads; /* 0 for every usable core. */
+    qb_vector_level widest_vectors;
     uint32_t first_leg_iterations, later_leg_iterations, later_legs;
     uint32_t first_leg_quota, later_leg_quota; /* A shot ends with this many solutions. */
     bool early_exit;

@@ -42,10 +42,4 @@ static inline uint32_t qb_leg_iterations(const qb_settings *settings, uint32_t l
     return leg ? settings->later_leg_iterations : settings->first_leg_iterations;
 }
 
-/* Whether a shot ends with this leg, given the solutions found up to its end. */
-static inline bool qb_is_last_leg(const qb_settings *settings, uint32_t leg, uint32_t solutions) {
-    return leg == settings->later_legs ||
-           solutions >= (leg ? settings->later_leg_quota : settings->first_leg_quota);
-}
-
 #endif

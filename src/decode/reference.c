@@ -116,28 +116,6 @@ static bool explains_syndrome(const reference *self) {
     return true;
 }
 
-/* A leg starts from the priors as messages and from the last leg's posteriors as memory. */
-static qb_status run_leg(const reference *self, qb_batch *batch, size_t shot, qb_outcome *outcome,
-                         bool *solved) {
-    const qb_settings *settings = &self->problem->settings;
-    const uint32_t leg = outcome->legs++, *starts = self->model->checks.starts;
-    for (size_t v = 0; v < self->model->num_variables; v++) {
-        self->gammas[v] = qb_gamma(self->problem, leg, v);
-        for (uint32_t edge = starts[v]; edge < starts[v + 1]; edge++)
-            self->to_check[edge] = self->priors[v];
-    }
-    for (uint32_t iteration = 0; iteration < qb_leg_iterations(settings, leg); iteration++) {
-        QB_TRY(qb_batch_report(batch, shot));
-        update_checks(self, qb_scale(self->problem, iteration));
-        update_variables(self);
-        outcome->iterations++;
-        *solved = explains_syndrome(self);
-        if (*solved && settings->early_exit)
-            break;
-    }
-    return QB_OK;
-}
-
 static uint64_t weigh_decision(const reference *self) {
     uint64_t weight = 0;
     for (size_t v = 0; v < self->model->num_variables; v++)
@@ -146,19 +124,36 @@ static uint64_t weigh_decision(const reference *self) {
     return weight;
 }
 
-static void keep_decision(const reference *self) {
-    const qb_model *model = self->model;
-    memcpy(self->best_posteriors, self->posteriors, model->num_variables * sizeof(double));
-    memset(self->best_variables, 0, qb_bytes_for(model->num_variables));
-    memset(self->observables, 0, qb_bytes_for(model->num_observables));
-    for (size_t v = 0; v < model->num_variables; v++)
-        if (is_flipped(self->posteriors[v])) {
-            qb_flip_bit(self->best_variables, v);
-            qb_model_flip_observables(model, v, self->observables);
-        }
+static void keep_decision(const reference *self, const qb_outcome *outcome) {
+    memcpy(outcome->posteriors, self->posteriors, self->model->num_variables * sizeof(double));
+    qb_outcome_clear_choice(outcome, self->model);
+    for (size_t v = 0; v < self->model->num_variables; v++)
+        if (is_flipped(self->posteriors[v]))
+            qb_outcome_choose(outcome, self->model, v);
 }
 
-/* The answer is the earliest of the lightest solutions or, with none, the first leg's guess. */
+/* A leg starts from the priors as messages and from the last leg's posteriors as memory. */
+static qb_status run_leg(const reference *self, qb_batch *batch, size_t shot, qb_outcome *outcome) {
+    const qb_settings *settings = &self->problem->settings;
+    const uint32_t leg = outcome->legs, *starts = self->model->checks.starts;
+    for (size_t v = 0; v < self->model->num_variables; v++) {
+        self->gammas[v] = qb_gamma(self->problem, leg, v);
+        for (uint32_t edge = starts[v]; edge < starts[v + 1]; edge++)
+            self->to_check[edge] = self->priors[v];
+    }
+    uint32_t iterations = 0;
+    bool solved;
+    do {
+        QB_TRY(qb_batch_report(batch, shot));
+        update_checks(self, qb_scale(self->problem, iterations++));
+        update_variables(self);
+        solved = explains_syndrome(self);
+    } while (iterations < qb_leg_iterations(settings, leg) && !(solved && settings->early_exit));
+    if (qb_outcome_end_leg(outcome, iterations, solved, weigh_decision(self)))
+        keep_decision(self, outcome);
+    return QB_OK;
+}
+
 static qb_status decode_shot(const reference *self, qb_batch *batch, size_t shot) {
     qb_outcome outcome = {.observables = self->observables,
                           .variables = self->best_variables,
@@ -166,18 +161,9 @@ static qb_status decode_shot(const reference *self, qb_batch *batch, size_t shot
     for (size_t check = 0; check < self->model->num_detectors; check++)
         self->syndrome[check] = qb_batch_syndrome(batch, shot, check);
     memcpy(self->posteriors, self->priors, self->model->num_variables * sizeof(double));
-    uint32_t solutions = 0;
-    do {
-        bool solved = false;
-        QB_TRY(run_leg(self, batch, shot, &outcome, &solved));
-        const uint64_t weight = weigh_decision(self);
-        if (outcome.legs == 1 || (solved && (!solutions || weight < outcome.weight))) {
-            outcome.weight = weight;
-            keep_decision(self);
-        }
-        solutions += solved;
-    } while (!qb_is_last_leg(&self->problem->settings, outcome.legs - 1, solutions));
-    outcome.converged = solutions > 0;
+    do
+        QB_TRY(run_leg(self, batch, shot, &outcome));
+    while (!qb_outcome_is_final(&outcome, &self->problem->settings));
     qb_batch_deliver(batch, shot, &outcome);
     return QB_OK;
 }
@@ -218,12 +204,8 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     return QB_OK;
 }
 
-static bool is_present(void) {
-    return true;
-}
-
 static qb_status probe(qb_text *devices) {
     return qb_text_append(devices, DEVICE);
 }
 
-const qb_backend qb_reference_backend = {"reference", is_present, probe, create};
+const qb_backend qb_reference_backend = {.name = "reference", .probe = probe, .create = create};

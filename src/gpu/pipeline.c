@@ -117,15 +117,15 @@ static qb_status collect(const pipeline *self, size_t chunk) {
     const size_t queue = chunk % QB_GPU_QUEUES, first = chunk * self->chunk_shots;
     const size_t end = first + shots_in(self, chunk);
     QB_TRY(engine->driver->wait(engine->gpu, queue));
-    const uint32_t *record = (const uint32_t *)engine->outputs[queue].host + QB_HEADER_WORDS;
+    uint32_t *record = (uint32_t *)engine->outputs[queue].host + QB_HEADER_WORDS;
     for (size_t shot = first; shot < end; shot++, record += self->record.words) {
         const qb_outcome outcome = {
-            .converged = record[QB_RECORD_LEGS_AND_CONVERGED] & 1,
+            .solutions = record[QB_RECORD_LEGS_AND_CONVERGED] & 1,
             .iterations = record[QB_RECORD_ITERATIONS],
             .legs = record[QB_RECORD_LEGS_AND_CONVERGED] >> 1,
             .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW],
-            .observables = (const uint8_t *)(record + QB_RECORD_OBSERVABLES),
-            .variables = (const uint8_t *)(record + self->record.variables_at),
+            .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
+            .variables = (uint8_t *)(record + self->record.variables_at),
             .posteriors = engine->posteriors};
         if (self->record.posteriors_at)
             widen_posteriors(self->batch->problem, record + self->record.posteriors_at,

@@ -20,28 +20,6 @@ enum {
                "%zu; backend auto can decode it",                                                  \
                (size_t)(amount), what, (size_t)(limit))
 
-static size_t longest_list(qb_lists lists, size_t count) {
-    size_t longest = 0;
-    for (size_t k = 0; k < count; k++)
-        longest = qb_max(longest, qb_list_length(lists, k));
-    return longest;
-}
-
-/* A stable counting sort of the lists' indices, longest first. */
-static qb_status sort_by_length(qb_lists lists, size_t count, qb_arena *arena, uint32_t **order) {
-    const size_t longest = longest_list(lists, count);
-    uint32_t *next;
-    QB_TAKE(arena, next, longest + 2);
-    QB_TAKE(arena, *order, count);
-    for (size_t k = 0; k < count; k++)
-        next[longest - qb_list_length(lists, k) + 1]++;
-    for (size_t rank = 0; rank <= longest; rank++)
-        next[rank + 1] += next[rank];
-    for (size_t k = 0; k < count; k++)
-        (*order)[next[longest - qb_list_length(lists, k)]++] = (uint32_t)k;
-    return QB_OK;
-}
-
 /* Whole quads, and an odd number of vectors, which puts neighbouring rows in different banks. */
 static size_t stride_for(const qb_plan *plan, size_t degree) {
     const size_t vectors = qb_round_up(degree, 4) * plan->word_bytes / VECTOR_BYTES;
@@ -50,7 +28,8 @@ static size_t stride_for(const qb_plan *plan, size_t degree) {
 
 static qb_status lay_out_rows(qb_plan *plan, const qb_model *model, size_t warp, qb_arena *arena) {
     const qb_lists edges = model->check_edges;
-    QB_TRY(sort_by_length(edges, model->num_detectors, arena, &plan->checks_by_row));
+    QB_TAKE(arena, plan->checks_by_row, model->num_detectors);
+    QB_TRY(qb_sort_by_length(edges, 0, model->num_detectors, plan->checks_by_row));
     QB_TAKE(arena, plan->rows_by_check, model->num_detectors);
     QB_TAKE(arena, plan->bands, qb_divide_up(model->num_detectors, warp));
     QB_TAKE(arena, plan->edge_words, model->num_edges);
@@ -81,7 +60,8 @@ static qb_status lay_out_rows(qb_plan *plan, const qb_model *model, size_t warp,
 
 static qb_status lay_out_variables(qb_plan *plan, const qb_model *model, qb_arena *arena) {
     const size_t threads = plan->shape.threads, count = model->num_variables;
-    QB_TRY(sort_by_length(model->checks, count, arena, &plan->variables_by_position));
+    QB_TAKE(arena, plan->variables_by_position, count);
+    QB_TRY(qb_sort_by_length(model->checks, 0, count, plan->variables_by_position));
     plan->rounds = qb_max(1, qb_divide_up(count, threads));
     QB_TAKE(arena, plan->round_starts, plan->rounds + 1);
     for (size_t round = 0; round < plan->rounds; round++) {

@@ -4,6 +4,7 @@
 #define QB_MODEL_MODEL_H
 
 #include "base/memory.h"
+#include "model/lists.h"
 
 #include <stdatomic.h>
 
@@ -19,15 +20,6 @@ enum {
 
 /* Weights are whole multiples of 2^-20, so that their sum does not depend on its order. */
 enum { QB_WEIGHT_UNITS = 1 << 20 };
-
-/* List i is items[starts[i]] up to items[starts[i + 1]], ascending. */
-typedef struct qb_lists {
-    uint32_t *starts, *items;
-} qb_lists;
-
-static inline uint32_t qb_list_length(qb_lists lists, size_t index) {
-    return lists.starts[index + 1] - lists.starts[index];
-}
 
 struct qb_model {
     qb_arena arena;

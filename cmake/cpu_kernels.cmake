@@ -1,0 +1,26 @@
+# Compiles src/cpu/kernel.c per instruction set and precision, and lists the objects in cpu_kernels.
+# Only these objects use the wider instructions, and the library picks among them at run time.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" QBATON_TARGETS_X86)
+check_symbol_exists(__AARCH64EL__ "" QBATON_TARGETS_ARM)
+
+set(instruction_sets portable)
+if(QBATON_TARGETS_X86)
+  list(APPEND instruction_sets sse41 avx2 avx512)
+elseif(QBATON_TARGETS_ARM)
+  list(APPEND instruction_sets neon)
+endif()
+set(flags_sse41 -msse4.1)
+set(flags_avx2 -mavx2)
+set(flags_avx512 -mavx512bw)
+
+foreach(isa IN LISTS instruction_sets)
+  set_property(SOURCE src/cpu/machine.c APPEND PROPERTY COMPILE_DEFINITIONS QB_HAS_${isa})
+  foreach(bits 8 32 64)
+    set(target qbaton_${isa}_${bits})
+    add_library(${target} OBJECT src/cpu/kernel.c)
+    target_compile_definitions(${target} PRIVATE QB_ISA=${isa} QB_ISA_${isa} QB_SCALAR_BITS=${bits})
+    target_compile_options(${target} PRIVATE ${flags_${isa}})
+    list(APPEND cpu_kernels $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endforeach()

@@ -1,0 +1,19 @@
+/* What this machine's processor offers. */
+#ifndef QB_CPU_MACHINE_H
+#define QB_CPU_MACHINE_H
+
+#include "cpu/kernel.h"
+
+typedef struct qb_instruction_set {
+    const char *name;
+    qb_vector_level level;
+    const qb_cpu_kernel *kernels[3]; /* By precision. */
+} qb_instruction_set;
+
+/* The best that the processor and the operating system support, up to the cap. */
+const qb_instruction_set *qb_best_instruction_set(qb_vector_level cap);
+
+/* The cores that the process may use, by its affinity and its container's quota. */
+size_t qb_usable_cores(void);
+
+#endif

@@ -1,0 +1,21 @@
+#include "model/lists.h"
+
+#include "base/bits.h"
+#include "base/memory.h"
+
+qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order) {
+    size_t longest = 0;
+    for (size_t k = first; k < first + count; k++)
+        longest = qb_max(longest, qb_list_length(lists, k));
+    qb_arena scratch = {0};
+    uint32_t *next;
+    QB_TAKE(&scratch, next, longest + 2);
+    for (size_t k = first; k < first + count; k++)
+        next[longest - qb_list_length(lists, k) + 1]++;
+    for (size_t rank = 0; rank <= longest; rank++)
+        next[rank + 1] += next[rank];
+    for (size_t k = first; k < first + count; k++)
+        order[next[longest - qb_list_length(lists, k)]++] = (uint32_t)k;
+    qb_arena_free(&scratch);
+    return QB_OK;
+}

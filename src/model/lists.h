@@ -1,0 +1,19 @@
+/* Lists of indices, stored end to end. */
+#ifndef QB_MODEL_LISTS_H
+#define QB_MODEL_LISTS_H
+
+#include "qbaton.h"
+
+/* List i is items[starts[i]] up to items[starts[i + 1]], ascending. */
+typedef struct qb_lists {
+    uint32_t *starts, *items;
+} qb_lists;
+
+static inline uint32_t qb_list_length(qb_lists lists, size_t index) {
+    return lists.starts[index + 1] - lists.starts[index];
+}
+
+/* Fills `order` with the indices of `count` lists from `first`: the longest first, ties in order. */
+qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order);
+
+#endif

@@ -1,0 +1,71 @@
+"""Cases on which every back end must give the reference's bits."""
+
+import numpy as np
+from support import assert_same_bits, everything
+
+import qbaton
+
+VARIED_OPTIONS = [
+        {"num_sets": 20},
+        {"num_sets": 3, "stopping_criterion": "all", "alpha": 0.9, "pre_iter": 4, "seed": 5},
+        {"num_sets": 4, "stopping_criterion": "pre_iter", "alpha": 0, "pre_iter": 3},
+        {"algorithm": "bp"},
+        {"algorithm": "bp", "early_exit": False},
+    ]
+
+
+def compare_with_reference(make, shots, variants, **options):
+    """Returns the last variant's decoder, and the reference's results."""
+    expected = everything(make(backend="reference", **options), shots)
+    for variant in variants:
+        decoder = make(**variant, **options)
+        assert decoder.backend == variant["backend"]
+        assert_same_bits(everything(decoder, shots), expected)
+        # Without the large results, a kernel may take another path.
+        brief = vars(decoder.decode_detailed(shots))
+        assert_same_bits(brief, {k: v for k, v in expected.items() if brief[k] is not None})
+    return decoder, expected
+
+
+def maker(dem):
+    return lambda **options: qbaton.from_dem(dem, **options)
+
+
+def high_degree_case(degree):
+    """One variable that hears many saturated messages, of either sign."""
+    checks = np.hstack([np.ones((degree, 1)), np.eye(degree)])
+    priors = np.where(np.arange(degree + 1) < degree // 2, 1e-30, 1e-3)
+    priors[0] = 0.2
+    shots = np.tril(np.ones((degree, degree)))[:: degree // 13]
+    return lambda **more: qbaton.from_matrices(checks, priors, **more), np.vstack([shots, 1 - shots])
+
+
+def random_case(seed):
+    """Empty, short and long rows and columns, any priors, and some unsolvable shots."""
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.integers(1, [300, 700]) if seed % 3 else rng.integers(1, [12, 40])
+    appeal = rng.pareto(1.5, (rows, 1)) * (rng.random((rows, 1)) < 0.9)
+    degrees = rng.choice([1, 2, 3, 6, 20], columns, p=[0.2, 0.3, 0.3, 0.18, 0.02])
+    checks = rng.random((rows, columns)) < appeal / max(appeal.sum(), 1e-9) * degrees
+    priors = rng.choice([0.02, 0.02, 0.02, 0.003, 0.1, 1e-20, 0, 0.5, 0.97, 1], columns)
+    if seed % 2:
+        priors = np.clip(priors * rng.uniform(0.5, 1.5, columns), 0, 1)
+    observables = rng.random((rng.choice([0, 1, 32, 70]), columns)) < 0.2
+    shots = (rng.random((40, columns)) < priors) @ checks.T.astype(int) % 2
+    shots[::8] = rng.integers(0, 2, shots[::8].shape)
+    options = {"alpha": rng.choice([1, 1, 0.625, 0])}
+    if seed % 4 == 3:
+        options |= {"algorithm": "bp", "max_iter": rng.integers(1, 90), "early_exit": seed % 8 == 3}
+    else:
+        options |= {
+            "gamma0": rng.uniform(-1, 1),
+            "pre_iter": rng.integers(1, 20),
+            "num_sets": rng.integers(0, 6),
+            "set_max_iter": rng.integers(1, 20),
+            "stop_nconv": rng.integers(1, 4),
+            "gamma_dist_interval": np.sort(rng.uniform(-1, 1, 2)),
+            "explicit_gammas": rng.uniform(-1, 1, (3, columns)) if seed % 5 == 0 else None,
+        }
+    return lambda **more: qbaton.from_matrices(checks, priors, observables, **options | more), shots
+
+
