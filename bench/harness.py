@@ -22,6 +22,7 @@ import stim
 import qbaton
 
 SAMPLER_SEED = 2026
+PACKED = {"bit_packed_shots": True, "bit_packed_predictions": True}
 
 
 @dataclass
@@ -106,11 +107,16 @@ def run_record(decoder, options, workload, packed_predictions, seconds):
 
 
 def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
-    """Times packed shots in host memory to packed predictions in host memory, after a warm-up."""
+    """Times packed shots to packed predictions in host memory, `repeats` times after a first run.
+
+    With no repeats, the first run's time stands.
+    """
     events = workload.events[:shots]
     decoder = qbaton.from_dem(workload.dem, **options)
-    details = decoder.decode_detailed(events, bit_packed_shots=True)
-    predictions, seconds = timed(lambda: decoder.decode_batch(events, True, True), repeats)
+    details, seconds = timed(lambda: decoder.decode_detailed(events, **PACKED), 1)
+    predictions = details.observables
+    if repeats:
+        predictions, seconds = timed(lambda: decoder.decode_batch(events, **PACKED), repeats)
     record = run_record("qbaton", options, workload, predictions, seconds)
     iterations = float(details.iterations.mean())
     record |= {

@@ -25,7 +25,7 @@ def main():
     command_line = parser(__doc__)
     command_line.add_argument("--shots", type=int, default=1 << 19, help="on a GPU")
     command_line.add_argument(
-        "--cpu-shots", type=int, default=1 << 16, help="where it cannot decode"
+        "--cpu-shots", type=int, default=1 << 17, help="where it cannot decode"
     )
     arguments = command_line.parse_args()
     warnings.simplefilter("ignore", qbaton.FallbackWarning)
@@ -37,7 +37,7 @@ def main():
             chosen = options | {"precision": precision}
             chosen["backend"] = qbaton.from_dem(workload.dem, **chosen).backend
             shots = arguments.shots if chosen["backend"] == "cuda" else arguments.cpu_shots
-            run = measure_qbaton(workload, chosen, 1, shots)
+            run = measure_qbaton(workload, chosen, 0, shots)
             low, high = wilson(run["failures"], run["shots"], z=1.96)
             known_low, known_high = wilson(rate * known_shots, known_shots, z=1.96)
             run |= {"known_rate": rate, "agrees": low <= known_high and known_low <= high}

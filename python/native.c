@@ -4,7 +4,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "qbaton.h"
+#include "model/model.h"
 
 #include <stdbool.h>
 
@@ -235,12 +235,17 @@ static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
     return PyUnicode_FromString(qb_version());
 }
 
+static PyObject *most_errors(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return PyLong_FromLong(QB_MAX_ERRORS);
+}
+
 static PyMethodDef METHODS[] = {
     {"model_from_dem", model_from_dem, METH_VARARGS, NULL},
     {"model_from_matrices", model_from_matrices, METH_VARARGS, NULL},
     {"create_decoder", create_decoder, METH_VARARGS, NULL},
     {"decode", decode, METH_VARARGS, NULL},
     {"available_backends", available_backends, METH_NOARGS, NULL},
+    {"most_errors", most_errors, METH_NOARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

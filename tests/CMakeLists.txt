@@ -1,3 +1,11 @@
+# Needs no test library, so that it also builds for other processors.
+add_executable(test_cpu test_cpu.c)
+target_link_libraries(test_cpu PRIVATE qbaton_static)
+add_test(NAME cpu COMMAND test_cpu)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 

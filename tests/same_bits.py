@@ -1,17 +1,17 @@
 """Cases on which every back end must give the reference's bits."""
 
 import numpy as np
-from support import assert_same_bits, everything
 
 import qbaton
+from support import assert_same_bits, everything
 
 VARIED_OPTIONS = [
-        {"num_sets": 20},
-        {"num_sets": 3, "stopping_criterion": "all", "alpha": 0.9, "pre_iter": 4, "seed": 5},
-        {"num_sets": 4, "stopping_criterion": "pre_iter", "alpha": 0, "pre_iter": 3},
-        {"algorithm": "bp"},
-        {"algorithm": "bp", "early_exit": False},
-    ]
+    {"num_sets": 20},
+    {"num_sets": 3, "stopping_criterion": "all", "alpha": 0.9, "pre_iter": 4, "seed": 5},
+    {"num_sets": 4, "stopping_criterion": "pre_iter", "alpha": 0, "pre_iter": 3},
+    {"algorithm": "bp"},
+    {"algorithm": "bp", "early_exit": False},
+]
 
 
 def compare_with_reference(make, shots, variants, **options):
@@ -37,7 +37,9 @@ def high_degree_case(degree):
     priors = np.where(np.arange(degree + 1) < degree // 2, 1e-30, 1e-3)
     priors[0] = 0.2
     shots = np.tril(np.ones((degree, degree)))[:: degree // 13]
-    return lambda **more: qbaton.from_matrices(checks, priors, **more), np.vstack([shots, 1 - shots])
+    return lambda **more: qbaton.from_matrices(checks, priors, **more), np.vstack(
+        [shots, 1 - shots]
+    )
 
 
 def random_case(seed):
@@ -67,5 +69,3 @@ def random_case(seed):
             "explicit_gammas": rng.uniform(-1, 1, (3, columns)) if seed % 5 == 0 else None,
         }
     return lambda **more: qbaton.from_matrices(checks, priors, observables, **options | more), shots
-
-

@@ -1,12 +1,15 @@
 """Models, shots and comparisons that the tests share."""
 
+import contextlib
 import functools
 import os
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
 
 import numpy as np
+import pytest
 import stim
 
 from bb72 import memory_circuit
@@ -65,3 +68,16 @@ def assert_same_bits(actual, expected):
 def run_program(*arguments, stdin=b"", **more):
     command = [PROGRAM, *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, timeout=300, **more)
+
+
+@contextlib.contextmanager
+def interrupted_after(seconds):
+    """The body must end with the KeyboardInterrupt that a signal raises."""
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -199,6 +199,7 @@ def test_unsolvable_shots_are_flagged(folder, backend):
         ("predict --dem a --obs_in b", "predict does not take --obs_in"),
         ("predict --dem a --in_format csv", "must be 01, b8, r8, ptb64, hits or dets"),
         ("predict --dem a --gamma0 7", "gamma0 must be a number from -1 to 1"),
+        ("predict --dem a --converged_out -", "only --in and --out take -"),
         ("count_mistakes --dem a", "needs the true observables"),
     ],
 )
@@ -241,8 +242,9 @@ def test_options_reach_the_decoder(folder, flags, options):
     assert (predicted != qbaton.from_dem(bb72(0.008)).decode_batch(events)).any()
 
 
-def test_ragged_gammas(folder):
-    (folder / "gammas").write_text("0 0 0\n\n0 0\n")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_ragged_gammas(folder, line_end):
+    (folder / "gammas").write_text("0 0 0\n\n0 0\n", newline=line_end)
     message = refuse("predict", "--dem", "rep3.dem", "--explicit_gammas", "gammas")
     assert "gammas: line 3: the row has 2 numbers" in message
 
@@ -300,3 +302,47 @@ def test_info_and_time(folder):
     assert f"qbaton {qbaton.__version__}\nbackend cuda: " in info
     assert info.endswith("detectors: 2\nobservables: 1\nerrors: 6\nvariables: 3\nedges: 4\n")
     assert b"decoded 1 shots" in succeed("predict", "--dem=rep3.dem", "--time", stdin=b"10").stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--out in",
+        "--out ./rep3.dem",
+        "--out link",
+        "--converged_out truths",
+        "--out new --converged_out ./new",
+    ],
+)
+def test_an_output_may_not_replace_another_file_of_the_run(folder, flags):
+    (folder / "in").write_text("10\n")
+    (folder / "truths").write_text("1\n")
+    (folder / "link").symlink_to("in")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    files = ["--dem=rep3.dem", "--in=in", "--obs_in=truths"]
+    assert "the same file" in refuse("count_mistakes", *files, *flags.split())
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_an_output_may_not_replace_standard_input(folder):
+    (folder / "in").write_text("10\n")
+    with (folder / "in").open() as stdin:
+        subprocess.run([PROGRAM, "predict", "--dem=rep3.dem", "--out=in"], stdin=stdin)
+    assert (folder / "in").read_text() == "10\n"
+
+
+def test_output_through_a_dangling_link(folder):
+    (folder / "link").symlink_to("real")
+    predict("--out", "link", stdin=b"10\n")
+    assert (folder / "real").read_text() == "1\n"
+
+
+def test_mistakes_need_observables(folder):
+    (folder / "bare.dem").write_text("error(0.1) D0")
+    flags = ["--dem=bare.dem", "--in_includes_appended_observables"]
+    assert "has no observables" in refuse("count_mistakes", *flags, stdin=b"1\n")
+
+
+def test_text_read_as_binary_draws_a_warning():
+    result = succeed("predict", "--dem=rep3.dem", "--in_format=b8", stdin=b"10\n" * 20)
+    assert b"looks like the 01 format" in result.stderr

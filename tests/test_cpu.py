@@ -2,17 +2,25 @@
 
 import multiprocessing
 import os
-import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
-from support import REP3, assert_same_bits, bb72, everything, run_program, sample, surface_code
 
 import qbaton
+from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
+from support import (
+    REP3,
+    assert_same_bits,
+    bb72,
+    everything,
+    interrupted_after,
+    run_program,
+    sample,
+    surface_code,
+)
 
 UNSOLVABLE = "error(0.1) D0 D1 L0"
 
@@ -46,7 +54,9 @@ def test_bivariate_bicycle_code(on_cpu, precision, options):
 def test_surface_code(on_cpu, precision):
     dem = surface_code(5, decompose=True)
     shots, _ = sample(dem, 70)
-    assert_matches_reference(maker(dem), shots, on_cpu, precision=precision, num_sets=3, gamma0=0.35)
+    assert_matches_reference(
+        maker(dem), shots, on_cpu, precision=precision, num_sets=3, gamma0=0.35
+    )
 
 
 def test_random_graphs(on_cpu, precision):
@@ -56,7 +66,9 @@ def test_random_graphs(on_cpu, precision):
 
 
 def test_sums_past_sixteen_bits(on_cpu, precision):
-    assert_matches_reference(*high_degree_case(800), on_cpu, precision=precision, num_sets=2, pre_iter=4, set_max_iter=4)
+    assert_matches_reference(
+        *high_degree_case(800), on_cpu, precision=precision, num_sets=2, pre_iter=4, set_max_iter=4
+    )
 
 
 def test_legs_past_the_table_of_gammas(on_cpu, precision):
@@ -108,11 +120,8 @@ def test_ctrl_c_ends_a_batch(threads, endless):
     decoder = qbaton.from_dem(UNSOLVABLE, backend="cpu", threads=threads, num_sets=10**7)
     shots = np.ones((20_000, 2), np.uint8)
     shots[endless, 0] = 0
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    with pytest.raises(KeyboardInterrupt):
+    with interrupted_after(0.2):
         decoder.decode_batch(shots)
-    signal.signal(signal.SIGALRM, previous)
     assert decoder.decode_batch(np.ones((5000, 2))).all()
 
 

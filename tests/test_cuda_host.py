@@ -48,6 +48,7 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision):
     [
         ({"QBATON_NVRTC": "missing.so"}, "QBATON_NVRTC: missing.so"),
         ({"SIMULATOR_DRIVER_VERSION": "11080"}, "install one for CUDA 12 or later"),
+        ({"SIMULATOR_INIT_RESULT": "803"}, "cuInit failed"),
         ({"SIMULATOR_CAPABILITY": "61"}, "compute capability 6.1 is too old"),
         ({"SIMULATOR_LARGEST_ALLOCATION": "1000"}, "cuMemAlloc_v2 failed: out of memory"),
         ({"QBATON_KERNEL_SHAPE": "threads=7"}, "'threads=7' is unknown or out of range"),
@@ -66,3 +67,10 @@ def test_cuda_is_refused_and_auto_falls_back(simulator_environment, tmp_path, fa
     assert (automatic.returncode, automatic.stdout) == (0, b"1\n")
     assert cause in named.stderr.decode()
     assert cause in automatic.stderr.decode()
+
+
+def test_a_driver_with_no_gpu_is_no_cause_for_a_warning(simulator_environment, tmp_path):
+    (tmp_path / "rep3.dem").write_text(REP3)
+    environment = simulator_environment | {"SIMULATOR_INIT_RESULT": "100"}
+    result = run_program("predict", "--dem", tmp_path / "rep3.dem", stdin=b"10\n", env=environment)
+    assert (result.stdout, result.stderr) == (b"1\n", b"")

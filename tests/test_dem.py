@@ -119,6 +119,7 @@ def test_declarations_may_list_several_targets():
         REP3.replace("\n", "\r\n"),
         "# old line ends\r" + REP3.replace("\n", "\r"),
         REP3.replace(" ", " \t ").replace("\n", "  \n\n\t"),
+        "# old line ends\r" + REP3.replace("\n", "\r") + "\n",
         REP3.swapcase().strip(),
         b"# caf\xe9\n" + REP3.encode(),
     ],
@@ -194,3 +195,8 @@ blocks = st.recursive(
 @settings(max_examples=400, derandomize=True, deadline=None, database=None)
 def test_random_nested_models(text):
     assert_read_as_stim_reads(text)
+
+
+def test_a_file_name_is_not_a_model():
+    with pytest.raises(ValueError, match="not a file's name"):
+        read("models/gross.dem")

@@ -151,3 +151,15 @@ def test_detectors_times_errors_above_two_to_the_31(precision):
     results = qbaton.from_dem(dem, precision=precision).decode_detailed(shots, errors=True)
     assert results.observables.tolist() == [[1], [0]]
     assert np.argwhere(results.errors).tolist() == [[0, 0], [1, 69_999]]
+
+
+def test_many_coin_flips_leave_the_other_priors_distinct(from_dem):
+    dem = REP3.replace("0.1", "1e-9", 1) + "".join(f"error(0.5) D{k}\n" for k in range(2, 9))
+    assert from_dem(dem).decode([1] + [0] * 8).tolist() == [0]
+
+
+def test_many_impossible_errors_leave_the_other_priors_distinct(from_dem):
+    dem = "error(0.05) D0 L0\nerror(0.1) D0\nerror(0.1) D1 L0\nerror(0.05) D1\n"
+    dem += "".join(f"error(1e-200) D{k}\n" for k in range(2, 9))
+    results = from_dem(dem, stop_nconv=1).decode_detailed(np.eye(2, 9))
+    assert (results.observables.tolist(), results.legs.tolist()) == ([[0], [1]], [1, 1])

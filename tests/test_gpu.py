@@ -7,7 +7,15 @@ import pytest
 
 import qbaton
 from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
-from support import REP3, assert_same_bits, bb72, everything, sample, surface_code
+from support import (
+    REP3,
+    assert_same_bits,
+    bb72,
+    everything,
+    interrupted_after,
+    sample,
+    surface_code,
+)
 
 pytestmark = pytest.mark.gpu
 
@@ -109,3 +117,12 @@ def test_sample_for_the_sanitizers(precision, simulated, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", "threads=1024")
     shots = np.random.default_rng(0).integers(0, 2, (20 if simulated else 1200, 2))
     assert_matches_reference(maker(REP3), shots, precision=precision, stop_nconv=2)
+
+
+def test_ctrl_c_ends_a_batch(simulated):
+    if simulated:
+        pytest.skip("a simulated launch returns only when it is done")
+    decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="cuda", num_sets=5000)
+    with interrupted_after(0.2):
+        decoder.decode_batch(np.ones((10_000_000, 1), np.uint8), bit_packed_shots=True)
+    assert decoder.decode_batch(np.ones((300_000, 2))).all()

@@ -1,6 +1,5 @@
 import doctest
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ import scipy.sparse
 import stim
 
 import qbaton
-from support import REP3, ROOT, bb72, matrices, sample
+from support import REP3, ROOT, bb72, interrupted_after, matrices, sample
 
 CHECKS = np.array([[1, 1, 0], [0, 1, 1]])
 
@@ -157,11 +156,8 @@ def test_things_that_are_not_models(model):
 
 def test_a_signal_ends_a_long_batch_and_the_decoder_lives_on():
     decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="reference", num_sets=10**7)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
-    with pytest.raises(KeyboardInterrupt):
+    with interrupted_after(0.2):
         decoder.decode_batch(np.tile([1, 0], (1000, 1)))
-    signal.signal(signal.SIGALRM, previous)
     assert decoder.decode([1, 1]).tolist() == [1]
 
 
@@ -180,3 +176,8 @@ def test_the_bundled_example():
     )
     assert float(re.search(r"logical error rate: (\S+)", output)[1]) < 0.05
     assert "shots/s" in output
+
+
+def test_a_matrix_past_the_limit_is_refused_before_it_is_converted():
+    with pytest.raises(ValueError, match=f"H has {2**40} columns, but the limit is {2**26}"):
+        qbaton.from_matrices(scipy.sparse.coo_array((1, 2**40)), 0.1)

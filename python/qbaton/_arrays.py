@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-if TYPE_CHECKING:
-    from qbaton._native import Matrix
+from qbaton import _native
 
 
 class Sparse(Protocol):
@@ -72,13 +71,16 @@ def packed_shots(shots: Array, detectors: int, bit_packed: bool) -> NDArray[np.u
     return np.ascontiguousarray(np.packbits(array, axis=1, bitorder="little"))
 
 
-def sparse_columns(matrix: Any, name: str) -> Matrix:
+def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
     """The odd entries of a dense or sparse matrix of whole numbers."""
     is_sparse = hasattr(matrix, "tocsc")
     if not is_sparse:
         matrix = numbers(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions, not {matrix.ndim}")
+    # Converting takes memory per column.
+    if matrix.shape[1] > (limit := _native.most_errors()):
+        raise ValueError(f"{name} has {matrix.shape[1]} columns, but the limit is {limit} errors")
     if is_sparse:
         entries = matrix.tocsc().tocoo()
         rows, columns, values = entries.row, entries.col, numbers(entries.data, name)

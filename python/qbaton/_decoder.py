@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +61,7 @@ class Decoder:
             self._model, options
         )
         self._lock = threading.Lock()
+        _DECODERS.add(self)
         if fallback is not None:
             message = f"using backend {self.backend} instead of {fallback}"
             warnings.warn(message, FallbackWarning, stacklevel=3)
@@ -133,6 +136,17 @@ class Decoder:
                 self._handle, self._model, shots, len(shots), *map(results.get, _C_RESULT_ORDER)
             )
 
+
+_DECODERS: weakref.WeakSet[Decoder] = weakref.WeakSet()
+
+
+def _unlock_after_fork() -> None:
+    """A thread that was decoding does not exist in the child, so its lock would never open."""
+    for decoder in _DECODERS:
+        decoder._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_unlock_after_fork)
 
 _C_RESULT_ORDER = "observables", "errors", "posteriors", "converged", "iterations", "legs", "weight"
 

@@ -67,11 +67,14 @@ static qb_status set_flag(arguments *parsed, const flag *known, const char *valu
         return QB_OK;
     }
     REQUIRE_USAGE(value && *value, "--%s needs a value", known->name);
-    if (known->kind == PATH)
-        *(const char **)field = value;
-    else
+    if (known->kind == FORMAT)
         REQUIRE_USAGE(qb_parse_format(qb_span_of(value), field),
                       "--%s must be " QB_FORMAT_NAMES ", not '%s'", known->name, value);
+    else if (strcmp(value, "-") != 0)
+        *(const char **)field = value;
+    else
+        REQUIRE_USAGE(field == &parsed->in || field == &parsed->out,
+                      "only --in and --out take - for a standard stream, not --%s", known->name);
     return QB_OK;
 }
 
@@ -114,17 +117,14 @@ static qb_status parse_flag(parser *in, arguments *parsed) {
         *dash = '_';
     const flag *known = find_flag(name);
     REQUIRE_USAGE(known || find_option(name), "unknown flag --%s; see qbaton --help", name);
-    REQUIRE_USAGE((known ? known->commands : DECODING) & (int)parsed->command,
-                  "%s does not take --%s", in->command_name, name);
+    REQUIRE_USAGE(!known || known->commands & (int)parsed->command, "%s does not take --%s",
+                  in->command_name, name);
     for (size_t k = 0; k < in->num_seen; k++)
         REQUIRE_USAGE(strcmp(name, in->seen[k]) != 0, "--%s is given twice", name);
     in->seen[in->num_seen++] = name;
+    parsed->has_options |= !known;
     const char *value = equals ? equals + 1 : take_value(in);
     return known ? set_flag(parsed, known, value) : set_option(in, parsed, name, value);
-}
-
-static const char *unless_dash(const char *path) {
-    return path && strcmp(path, "-") == 0 ? NULL : path;
 }
 
 qb_status parse_arguments(int count, char **words, arguments *parsed) {
@@ -145,8 +145,6 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (parser in = {.word = words + 2, .end = words + count, .command_name = words[1]};
          in.word < in.end;)
         QB_TRY(parse_flag(&in, parsed));
-    parsed->in = unless_dash(parsed->in);
-    parsed->out = unless_dash(parsed->out);
     REQUIRE_USAGE(parsed->dem || !(parsed->command & DECODING), "%s needs --dem", words[1]);
     REQUIRE_USAGE(parsed->command != COUNT_MISTAKES || parsed->obs_in ||
                       parsed->in_includes_appended_observables,
@@ -171,7 +169,7 @@ void print_help(void) {
     puts("Decodes quantum LDPC codes with Relay-BP or min-sum BP.\n\n"
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
-         "  qbaton info [--dem FILE]                  Show the devices and a model's size.\n"
+         "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
          "  qbaton --version\n\n"
          "Files (a FORMAT is " QB_FORMAT_NAMES "):");
     for (size_t k = 0; k < QB_COUNT_OF(FLAGS); k++) {

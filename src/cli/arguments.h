@@ -11,7 +11,7 @@ typedef struct arguments {
     command command;
     const char *dem, *in, *out, *obs_in, *converged_out, *explicit_gammas;
     qb_format in_format, out_format, obs_in_format;
-    bool in_includes_appended_observables, time;
+    bool in_includes_appended_observables, time, has_options;
     qb_options *options;
 } arguments;
 

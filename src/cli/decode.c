@@ -39,13 +39,26 @@ static qb_status open_source(source *from, const char *path, qb_shot_layout layo
     from->file = stdin;
     if (path)
         QB_TRY(in_file(path, open_input(path, &from->file)));
-    return in_file(from->name, qb_shot_reader_create(from->file, layout, &from->reader));
+    QB_TRY(in_file(from->name, qb_shot_reader_create(from->file, layout, &from->reader)));
+    if (qb_shot_reader_suspects_text(from->reader))
+        fprintf(stderr, "qbaton: warning: %s is read as binary, but looks like the 01 format\n",
+                from->name);
+    return QB_OK;
 }
 
 static void close_source(source *from) {
     qb_shot_reader_free(from->reader);
     if (from->file && from->file != stdin)
         fclose(from->file);
+}
+
+static qb_status open_result(const arguments *given, output *out, const char *path) {
+    const char *const inputs[] = {given->in, given->dem, given->obs_in, given->explicit_gammas};
+    QB_TRY(open_output(out, path));
+    for (size_t k = 0; k < QB_COUNT_OF(inputs); k++)
+        QB_REQUIRE(!(k == 0 || inputs[k]) || !would_replace(out, inputs[k]), QB_ERROR_INVALID,
+                   "the output %s and an input are the same file", path);
+    return QB_OK;
 }
 
 static qb_status open_files(session *self) {
@@ -57,8 +70,12 @@ static qb_status open_files(session *self) {
     if (given->obs_in)
         QB_TRY(open_source(&self->truths, given->obs_in,
                            (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
-    QB_TRY(open_output(&self->out, given->out));
-    return given->converged_out ? open_output(&self->converged_out, given->converged_out) : QB_OK;
+    QB_TRY(open_result(given, &self->out, given->out));
+    if (given->converged_out)
+        QB_TRY(open_result(given, &self->converged_out, given->converged_out));
+    QB_REQUIRE(!self->out.target[0] || strcmp(self->out.target, self->converged_out.target) != 0,
+               QB_ERROR_INVALID, "--out and --converged_out are the same file");
+    return QB_OK;
 }
 
 static qb_status prepare(session *self) {
@@ -67,6 +84,8 @@ static qb_status prepare(session *self) {
         QB_TRY(load_explicit_gammas(self->given->explicit_gammas, self->given->options));
     self->detectors = qb_model_num_detectors(self->model);
     self->observables = qb_model_num_observables(self->model);
+    QB_REQUIRE(self->observables || self->given->command != COUNT_MISTAKES, QB_ERROR_INVALID,
+               "%s has no observables, so no prediction could be a mistake", self->given->dem);
     QB_TRY(qb_decoder_create(self->model, self->given->options, &self->decoder));
     if (qb_decoder_fallback_reason(self->decoder))
         fprintf(stderr, "qbaton: using backend %s instead of %s\n",

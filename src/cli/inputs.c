@@ -60,7 +60,7 @@ static const char *find_any(qb_span text, const char *stops) {
 static qb_status parse_row(qb_span line, table *into) {
     const size_t start = into->values.count;
     for (line = qb_span_trim(line); line.at < line.end; line = qb_span_trim(line)) {
-        const qb_span item = {line.at, find_any(line, ", \t\r")};
+        const qb_span item = {line.at, find_any(line, ", \t")};
         double value;
         QB_REQUIRE(qb_parse_real(item, &value), QB_ERROR_INVALID, "'%s' is not a number",
                    QB_QUOTE(item));
@@ -79,10 +79,11 @@ static qb_status parse_row(qb_span line, table *into) {
 static qb_status parse_table(qb_span text, table *into) {
     text = qb_span_skip_byte_order_mark(text);
     for (size_t number = 1; text.at < text.end; number++) {
-        const qb_status status = parse_row((qb_span){text.at, find_any(text, "#\n")}, into);
+        const qb_status status = parse_row((qb_span){text.at, find_any(text, "#\r\n")}, into);
         QB_REQUIRE(status == QB_OK, status, "line %zu: %s", number, qb_last_error());
-        text.at = find_any(text, "\n");
-        text.at += text.at < text.end;
+        text.at = find_any(text, "\r\n");
+        text.at += text.at < text.end && *text.at == '\r';
+        text.at += text.at < text.end && *text.at == '\n';
     }
     return QB_OK;
 }

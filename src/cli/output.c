@@ -56,10 +56,25 @@ static qb_status open_temporary(output *out, mode_t mode) {
     return QB_OK;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool is_open_as(int descriptor, const struct stat *file) {
     struct stat stream;
-    return fstat(descriptor, &stream) == 0 && stream.st_dev == file->st_dev &&
-           stream.st_ino == file->st_ino;
+    return fstat(descriptor, &stream) == 0 && is_same_file(&stream, file);
+}
+
+/* The folder is resolved, so that two spellings of a file that does not exist yet compare equal. */
+static qb_status resolve_new_file(output *out, const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    REQUIRE_SYSTEM(realpath(folder, out->target), "find its folder");
+    const size_t length = strlen(out->target), room = sizeof out->target - length;
+    errno = ENAMETOOLONG;
+    REQUIRE_SYSTEM((size_t)snprintf(out->target + length, room, "/%s", name) < room, "open");
+    return QB_OK;
 }
 
 qb_status open_output(output *out, const char *path) {
@@ -70,8 +85,8 @@ qb_status open_output(output *out, const char *path) {
         out->file = stdout;
         return QB_OK;
     }
-    if (!exists) {
-        snprintf(out->target, sizeof out->target, "%s", path);
+    if (!exists && lstat(path, &existing) != 0) {
+        QB_TRY(resolve_new_file(out, path));
         return open_temporary(out, new_file_mode());
     }
     if (!S_ISREG(existing.st_mode) || is_open_as(STDERR_FILENO, &existing)) {
@@ -80,6 +95,14 @@ qb_status open_output(output *out, const char *path) {
     }
     REQUIRE_SYSTEM(access(path, W_OK) == 0 && realpath(path, out->target), "open");
     return open_temporary(out, existing.st_mode & 0777);
+}
+
+bool would_replace(const output *out, const char *path) {
+    struct stat target, other;
+    if (!out->target[0] || stat(out->target, &target) != 0)
+        return false;
+    return path ? stat(path, &other) == 0 && is_same_file(&target, &other)
+                : is_open_as(STDIN_FILENO, &target);
 }
 
 qb_status close_output(output *out) {

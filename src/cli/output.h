@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct output {
@@ -15,6 +16,9 @@ typedef struct output {
 
 /* A NULL path is standard output. Pipes and devices are written directly. */
 qb_status open_output(output *out, const char *path);
+
+/* Whether publishing would replace this file. A NULL path is standard input. */
+bool would_replace(const output *out, const char *path);
 
 /* Makes sure that all is written, then puts it in place. Both accept an unopened output. */
 qb_status close_output(output *out);

@@ -1,5 +1,5 @@
-/* One shot, with a check or a variable per lane. Between the two halves of an iteration its messages
- * are copied one by one into the other side's order, which is most of the time taken. */
+/* One shot, with a check or a variable per lane. Between the two halves of an iteration its
+ * messages are copied one by one into the other side's order, which is most of the time taken. */
 #ifndef QB_CPU_ALONE_H
 #define QB_CPU_ALONE_H
 
@@ -11,9 +11,9 @@
 typedef struct alone {
     const qb_cpu_layout *layout;
     vec *at_checks, *at_variables, *spare;
-    bits *fired;              /* Per group of checks. */
-    sums *posteriors, *room;  /* Per group of variables. */
-    const sums *gammas;       /* In the layout's table, or in `room`. */
+    bits *fired;             /* Per group of checks. */
+    sums *posteriors, *room; /* Per group of variables. */
+    const sums *gammas;      /* In the layout's table, or in `room`. */
 } alone;
 
 static qb_status create_alone(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
@@ -39,7 +39,7 @@ static void fetch(const qb_side *side, vec *to, const vec *from) {
     const number *restrict numbers = (const number *)from;
     number *restrict place = (number *)to;
     for (size_t left = side->starts[side->groups]; left--; place += LANES, sources += LANES) {
-        _Pragma("GCC unroll 64") FOR_EACH_LANE {
+        FOR_EACH_LANE {
             place[lane] = numbers[sources[lane]];
         }
     }

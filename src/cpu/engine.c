@@ -34,7 +34,8 @@ static void destroy(qb_engine *engine) {
     qb_arena_free(&self->arena);
 }
 
-#define DESCRIPTION(set, threads) "%s, %zu thread%s", (set)->name, threads, (threads) == 1 ? "" : "s"
+#define DESCRIPTION(set, threads)                                                                  \
+    "%s, %zu thread%s", (set)->name, threads, (threads) == 1 ? "" : "s"
 
 static qb_status create(const qb_problem *problem, qb_engine **engine) {
     const qb_settings *settings = &problem->settings;

@@ -121,8 +121,8 @@ uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_batch *batch, uint64_t runni
         }
     QB_FOR_EACH_LANE_IN(ended, index) {
         qb_lane *lane = &lanes->lane[index];
-        const bool is_best =
-            qb_outcome_end_leg(&lane->outcome, lane->iteration, solved >> index & 1, weights[index]);
+        const bool is_best = qb_outcome_end_leg(&lane->outcome, lane->iteration,
+                                                solved >> index & 1, weights[index]);
         *improved |= (uint64_t)is_best << index;
         finished |= (uint64_t)qb_outcome_is_final(&lane->outcome, settings) << index;
         lane->iteration = 0;

@@ -38,7 +38,8 @@ static void work_out_gammas(const qb_cpu_layout *layout, uint32_t leg, size_t fi
 const void *qb_cpu_gammas(const qb_cpu_layout *layout, uint32_t leg, size_t first, size_t count,
                           void *room) {
     if (leg < layout->tabled_legs)
-        return (char *)layout->gammas + (leg * layout->padded_variables + first) * layout->sum_bytes;
+        return (char *)layout->gammas +
+               (leg * layout->padded_variables + first) * layout->sum_bytes;
     work_out_gammas(layout, leg, first, count, room);
     return room;
 }
@@ -104,13 +105,21 @@ static qb_status make_priors(qb_cpu_layout *layout, const qb_model *model, qb_ar
 /* Early legs are short and frequent, so they gain the most from a table. */
 static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
     const size_t leg_bytes = qb_max(layout->padded_variables, 1) * layout->sum_bytes;
-    layout->tabled_legs = qb_min(layout->problem->settings.later_legs + 1,
-                                 qb_min(qb_max(GAMMA_TABLE_BYTES / leg_bytes, 8), MOST_TABLED_LEGS));
+    layout->tabled_legs =
+        qb_min(layout->problem->settings.later_legs + 1,
+               qb_min(qb_max(GAMMA_TABLE_BYTES / leg_bytes, QB_EARLY_LEGS), MOST_TABLED_LEGS));
     QB_TRY(take_numbers(layout, arena, &layout->gammas,
                         layout->tabled_legs * layout->padded_variables));
     for (uint32_t leg = 0; leg < layout->tabled_legs; leg++)
         work_out_gammas(layout, leg, 0, layout->padded_variables,
                         (char *)layout->gammas + leg * leg_bytes);
+    if (layout->number_bytes == 1) {
+        QB_TAKE(arena, layout->early_gammas, layout->padded_variables * QB_EARLY_LEGS);
+        for (size_t leg = 0; leg < qb_min(layout->tabled_legs, QB_EARLY_LEGS); leg++)
+            for (size_t position = 0; position < layout->padded_variables; position++)
+                layout->early_gammas[position * QB_EARLY_LEGS + leg] =
+                    ((int16_t *)layout->gammas)[leg * layout->padded_variables + position];
+    }
     QB_TRY(take_numbers(layout, arena, &layout->scales, QB_SCALE_STEPS));
     for (uint32_t iteration = 0; iteration < QB_SCALE_STEPS; iteration++)
         store_factor(layout, layout->scales, iteration, qb_scale(layout->problem, iteration));
@@ -145,7 +154,8 @@ static qb_status make_sides(qb_cpu_layout *layout, const qb_model *model, qb_are
     QB_TAKE(arena, layout->checks_by_degree, checks);
     QB_TAKE(arena, next_places, checks);
     QB_TRY(qb_sort_by_length(model->check_edges, 0, checks, layout->checks_by_degree));
-    QB_TRY(size_side(check_side, model->check_edges, layout->checks_by_degree, checks, lanes, arena));
+    QB_TRY(
+        size_side(check_side, model->check_edges, layout->checks_by_degree, checks, lanes, arena));
     QB_TRY(size_side(variable_side, model->checks, layout->variables, model->num_variables, lanes,
                      arena));
     point_at_padding(variable_side, check_side, lanes);

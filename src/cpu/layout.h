@@ -1,7 +1,7 @@
 /* A problem's read-only tables for the CPU kernels, which all threads share.
  *
- * Variables take positions: in the model's order, which keeps neighbours close, but sorted by degree
- * within each window, so that loops have steady lengths. */
+ * Variables take positions: in the model's order, which keeps neighbours close, but sorted by
+ * degree within each window, so that loops have steady lengths. */
 #ifndef QB_CPU_LAYOUT_H
 #define QB_CPU_LAYOUT_H
 
@@ -13,7 +13,7 @@ typedef struct qb_run {
     uint32_t first, count, degree;
 } qb_run;
 
-enum { QB_LONGEST_RUN = 64 };
+enum { QB_LONGEST_RUN = 64, QB_EARLY_LEGS = 8 };
 
 /* Nodes in groups of a vector's width, each with as many vectors of messages as its highest degree.
  * `sources` tells, for each of those messages, where the other side holds it. Both sides end with a
@@ -39,6 +39,7 @@ typedef struct qb_cpu_layout {
     void *scales;       /* Per iteration. */
     void *prior_minima; /* Per check, its two smallest priors. */
     size_t tabled_legs;
+    int16_t *early_gammas; /* Fixed only: per position, those of the first QB_EARLY_LEGS. */
 
     /* For a lone shot. */
     qb_side variable_side, check_side;
@@ -48,7 +49,8 @@ typedef struct qb_cpu_layout {
 qb_status qb_cpu_layout_init(qb_cpu_layout *layout, const qb_problem *problem, size_t lanes,
                              qb_arena *arena);
 
-/* A leg's gammas for `count` positions from `first`: in the table, or else worked out into `room`. */
+/* A leg's gammas for `count` positions from `first`: in the table, or else worked out into `room`.
+ */
 const void *qb_cpu_gammas(const qb_cpu_layout *layout, uint32_t leg, size_t first, size_t count,
                           void *room);
 

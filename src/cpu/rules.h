@@ -8,7 +8,13 @@
 
 /* Loops over this many edges or fewer are unrolled, with the messages in registers. */
 enum { UNROLLED_DEGREE = 9 };
+#ifdef __clang__
+/* The same loops also serve degrees that are not known until run time. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLL _Pragma("unroll")
+#else
 #define UNROLL _Pragma("GCC unroll 9")
+#endif
 #define FOR_EACH_UNROLLED_DEGREE(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9)
 
 /* What a check has heard so far. The sign of `signs` is the product of theirs. */
@@ -27,8 +33,8 @@ INLINE minima nothing_heard(vec limit) {
 
 INLINE void hear(minima *heard, vec message) {
     const vec size = magnitude(message), smallest = heard->smallest;
-    heard->second = smaller(heard->second, larger(smallest, size));
     heard->smallest = smaller(smallest, size);
+    heard->second = smaller(heard->second, larger(smallest, size));
     heard->signs = (vec)((bits)heard->signs ^ (bits)message);
 }
 

@@ -30,7 +30,7 @@ typedef double number, sum_number;
 typedef int64_t number_bits;
 #endif
 
-enum { LANES = VECTOR_BYTES / sizeof(number), HALVES = sizeof(sum_number) / sizeof(number) };
+enum { LANES = 8 * VECTOR_BYTES / QB_SCALAR_BITS, HALVES = FIXED ? 2 : 1 };
 
 #define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), may_alias))
 typedef VECTOR_OF(number) vec;
@@ -41,7 +41,8 @@ typedef struct __attribute__((may_alias)) sums {
     half halves[HALVES];
 } sums;
 
-#define FOR_EACH_LANE for (int lane = 0; lane < LANES; lane++)
+/* Unrolled, so that vectors of constants are built at compile time. */
+#define FOR_EACH_LANE _Pragma("GCC unroll 64") for (int lane = 0; lane < LANES; lane++)
 
 /* Subtracting zero changes no number, not even -0. */
 INLINE vec splat(number value) {
@@ -61,7 +62,9 @@ INLINE vec splat(number value) {
  *   sums add_widely(a, b)
  *   vec  narrow(sums)                  saturating
  *   half multiply_rounding(a, b)       a * b / 2^15, to the nearest
- *   half clamp_half(a, low, high) */
+ *   half clamp_half(a, low, high)
+ *   half look_up(table, indices)       from a table of 8. An index holds the numbers of its entry's
+ *                                      two bytes, low one first; -1 gives 0. */
 #if defined(QB_ISA_neon)
 #include "cpu/simd_neon.h"
 #elif defined(QB_ISA_portable)

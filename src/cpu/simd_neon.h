@@ -17,7 +17,7 @@ INLINE vec choose_equal(vec x, vec y, vec a, vec b) {
 INLINE bits own_bits(void) {
     bits own;
     FOR_EACH_LANE {
-        own[lane] = (number_bits)(1 << lane % 8);
+        own[lane] = (number_bits)(UINT64_C(1) << lane % 8);
     }
     return own;
 }
@@ -61,6 +61,10 @@ INLINE vec narrow(sums a) {
 
 INLINE half clamp_half(half a, half low, half high) {
     return (half)vmaxq_s16(vminq_s16((int16x8_t)a, (int16x8_t)high), (int16x8_t)low);
+}
+
+INLINE half look_up(const int16_t *table, half indices) {
+    return (half)vqtbl1q_u8(vld1q_u8((const uint8_t *)table), (uint8x16_t)indices);
 }
 #elif QB_SCALAR_BITS == 32
 BINARY(vec, smaller, vminq_f32, float32x4_t)

@@ -89,4 +89,11 @@ INLINE half multiply_rounding(half a, half b) {
         a[k] = (int16_t)((a[k] * b[k] + (1 << 14)) >> 15);
     return a;
 }
+
+INLINE half look_up(const int16_t *table, half indices) {
+    half found;
+    for (int k = 0; k < LANES / HALVES; k++)
+        found[k] = (int16_t)(table[indices[k] >> 1 & 7] & ~(indices[k] >> 15));
+    return found;
+}
 #endif

@@ -73,7 +73,7 @@ INLINE uint64_t not_positive(vec a) {
 INLINE bits mask_of(uint64_t lanes) {
     bits own_bit, own_byte;
     FOR_EACH_LANE {
-        own_bit[lane] = (number_bits)(1 << lane % 8);
+        own_bit[lane] = (number_bits)(UINT64_C(1) << lane % 8);
         own_byte[lane] = (number_bits)(lane / 8);
     }
     const integers everywhere = OP(set1_epi32)((int)lanes);
@@ -114,6 +114,17 @@ INLINE vec narrow(sums a) {
 
 INLINE half clamp_half(half a, half low, half high) {
     return (half)OP(max_epi16)(OP(min_epi16)(NATIVE(a), NATIVE(high)), NATIVE(low));
+}
+
+INLINE half look_up(const int16_t *table, half indices) {
+    const __m128i entries = _mm_load_si128((const __m128i *)table);
+#if VECTOR_BYTES == 64
+    return (half)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(entries), NATIVE(indices));
+#elif VECTOR_BYTES == 32
+    return (half)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), NATIVE(indices));
+#else
+    return (half)_mm_shuffle_epi8(entries, NATIVE(indices));
+#endif
 }
 #else
 BINARY(vec, smaller, TYPED(min))

@@ -12,14 +12,10 @@ typedef struct check_state {
     minima heard;
 } check_state;
 
-typedef struct variable_state {
-    sums posterior, gamma;
-} variable_state;
-
 typedef struct together {
     const qb_cpu_layout *layout;
     check_state *checks;
-    variable_state *variables;
+    sums *posteriors, *gammas;
     vec *messages, *spare;
 } together;
 
@@ -29,7 +25,8 @@ static qb_status create_together(const qb_cpu_layout *layout, qb_arena *arena, v
     QB_TAKE(arena, self, 1);
     self->layout = layout;
     QB_TAKE(arena, self->checks, model->num_detectors);
-    QB_TAKE(arena, self->variables, model->num_variables);
+    QB_TAKE(arena, self->posteriors, model->num_variables);
+    QB_TAKE(arena, self->gammas, model->num_variables);
     QB_TAKE(arena, self->messages, model->num_edges);
     QB_TAKE(arena, self->spare, layout->max_degree);
     *state = self;
@@ -66,48 +63,97 @@ static void change_gammas(const together *self, const qb_lanes *lanes, uint64_t 
         sum_number room[QB_LONGEST_RUN];
         const sum_number *gammas =
             qb_cpu_gammas(self->layout, lanes->lane[lane].outcome.legs, run.first, run.count, room);
-        const size_t slot = qb_sum_slot(self->layout, lane);
-        variable_state *variables = self->variables + run.first;
-        UNROLL
-        for (size_t k = 0; k < run.count; k++)
-            ((sum_number *)&variables[k].gamma)[slot] = gammas[k];
+        /* Volatile, because compilers vectorise this copy into something slower. */
+        volatile sum_number *column =
+            (sum_number *)&self->gammas[run.first] + qb_sum_slot(self->layout, lane);
+        _Pragma("GCC unroll 8") for (size_t k = 0; k < run.count; k++) column[k * LANES] =
+            gammas[k];
     }
 }
 
 /* What stays the same throughout a sweep. */
 typedef struct sweep {
     bits new_legs;
-    sums new_shots, posterior_limit;
-    uint64_t running;
+    sums posterior_limit;
+#if FIXED
+    sums early_legs; /* For look_up. */
+#endif
+    sums overridden; /* Fixed: lanes whose gammas are in `gammas`. Floats: those of new shots. */
+    uint64_t running, changing_gammas;
 } sweep;
 
-INLINE qb_flip *sweep_run(const together *self, const sweep *shared, qb_run run, size_t degree,
-                          bool remember, qb_flip *flip) {
+#if FIXED
+/* With this many lanes, some start a leg in almost every iteration, and writing their gammas one by
+ * one takes a sixth of the time. Most legs are early ones, whose gammas a shuffle can look up. A
+ * new shot gets gamma 0, which makes its bias the prior whatever the lane last held. */
+static void plan_memory(sweep *now, const qb_lanes *lanes) {
+    uint64_t late = 0;
+    now->early_legs = splat_sums(-1);
+    QB_FOR_EACH_LANE_IN(now->running & ~lanes->new_shots, lane) {
+        const uint32_t leg = lanes->lane[lane].outcome.legs;
+        late |= (uint64_t)(leg >= QB_EARLY_LEGS) << lane;
+        ((sum_number *)&now->early_legs)[qb_sum_slot(lanes->layout, lane)] =
+            (sum_number)(0x0100 + 0x0202 * (leg % QB_EARLY_LEGS));
+    }
+    now->overridden = to_sums((vec)mask_of(late));
+    now->changing_gammas = lanes->new_legs & late;
+}
+
+INLINE sums recall_bias(const together *self, const sweep *now, const int16_t *early_gammas,
+                        size_t v, sums prior) {
+    sums early;
+    for (int h = 0; h < HALVES; h++)
+        early.halves[h] = look_up(early_gammas + v * QB_EARLY_LEGS, now->early_legs.halves[h]);
+    return bias_of(prior, choose_sums(now->overridden, self->gammas[v], early),
+                   self->posteriors[v]);
+}
+#else
+static void plan_memory(sweep *now, const qb_lanes *lanes) {
+    now->overridden = to_sums((vec)mask_of(lanes->new_shots | ~now->running));
+    now->changing_gammas = lanes->new_legs & now->running;
+}
+
+INLINE sums recall_bias(const together *self, const sweep *now, const int16_t *early_gammas,
+                        size_t v, sums prior) {
+    (void)early_gammas;
+    return bias_of(prior, self->gammas[v],
+                   choose_sums(now->overridden, prior, self->posteriors[v]));
+}
+#endif
+
+INLINE qb_flip *sweep_run(const together *state, const sweep *shared, qb_run run, size_t degree,
+                          bool unrolled, bool remember, qb_flip *flip) {
+    /* Copies, since the compiler must assume that any store of a vector changes the originals. */
+    const together self = *state;
     const sweep now = *shared;
-    const size_t first_edge = self->layout->checks.starts[run.first];
-    const uint32_t *edges = self->layout->checks.items + first_edge;
-    const sum_number *priors = self->layout->priors;
-    check_state *const all_checks = self->checks;
-    variable_state *const variables = self->variables;
-    vec *stored = self->messages + first_edge, few[UNROLLED_DEGREE], few_spare[UNROLLED_DEGREE];
-    const bool unrolled = __builtin_constant_p(degree);
+    const size_t first_edge = self.layout->checks.starts[run.first];
+    const uint32_t *edges = self.layout->checks.items + first_edge;
+    const sum_number *priors = self.layout->priors;
+    const int16_t *early_gammas = self.layout->early_gammas;
+    vec *stored = self.messages + first_edge, few[UNROLLED_DEGREE], few_spare[UNROLLED_DEGREE];
+    check_state *few_checks[UNROLLED_DEGREE];
     for (size_t v = run.first; v < run.first + run.count; v++, edges += degree, stored += degree) {
         vec *messages = unrolled ? few : stored;
-        const vec prior = splat((number)priors[v]);
+        const sum_number prior = priors[v];
         UNROLL
-        for (size_t k = 0; k < degree; k++)
-            messages[k] = answer(&all_checks[edges[k]].said, choose(now.new_legs, prior, stored[k]));
-        sums total = splat_sums(priors[v]);
+        for (size_t k = 0; k < degree; k++) {
+            check_state *check = &self.checks[edges[k]];
+            if (unrolled)
+                few_checks[k] = check;
+            messages[k] =
+                answer(&check->said, choose(now.new_legs, splat((number)prior), stored[k]));
+        }
+        sums total = splat_sums(prior);
         if (remember)
-            total = bias_of(total, variables[v].gamma,
-                            choose_sums(now.new_shots, total, variables[v].posterior));
+            total = recall_bias(&self, &now, early_gammas, v, total);
         const uint64_t flipped =
-            exchange(&total, messages, degree, unrolled ? few_spare : self->spare) & now.running;
+            exchange(&total, messages, degree, unrolled ? few_spare : self.spare) & now.running;
         if (remember)
-            variables[v].posterior = clamp(total, now.posterior_limit);
+            self.posteriors[v] = clamp(total, now.posterior_limit);
         UNROLL
         for (size_t k = 0; k < degree; k++)
-            hear(&all_checks[edges[k]].heard, stored[k] = messages[k]);
+            hear(&(unrolled ? few_checks[k] : &self.checks[edges[k]])->heard,
+                 stored[k] = messages[k]);
         /* No branch: whether any lane flips is hard to predict. */
         *flip = (qb_flip){flipped, v};
         flip += flipped != 0;
@@ -120,12 +166,12 @@ static qb_flip *sweep_any_run(const together *self, const sweep *now, qb_run run
     switch (run.degree) {
 #define CASE(degree)                                                                               \
     case degree:                                                                                   \
-        return remember ? sweep_run(self, now, run, degree, true, flip)                            \
-                        : sweep_run(self, now, run, degree, false, flip);
+        return remember ? sweep_run(self, now, run, degree, true, true, flip)                      \
+                        : sweep_run(self, now, run, degree, true, false, flip);
         FOR_EACH_UNROLLED_DEGREE(CASE)
 #undef CASE
     default:
-        return sweep_run(self, now, run, run.degree, remember, flip);
+        return sweep_run(self, now, run, run.degree, false, remember, flip);
     }
 }
 
@@ -133,21 +179,22 @@ static void iterate_together(void *state, qb_lanes *lanes, uint64_t running, boo
     const together *self = state;
     const qb_cpu_layout *layout = self->layout;
     /* Idle lanes start afresh every time, so their numbers stay ordinary and cost no extra time. */
-    const sweep now = {mask_of(lanes->new_legs | ~running),
-                       to_sums((vec)mask_of(lanes->new_shots | ~running)),
-                       splat_sums((sum_number)layout->problem->posterior_limit), running};
+    sweep now = {.new_legs = mask_of(lanes->new_legs | ~running),
+                 .posterior_limit = splat_sums((sum_number)layout->problem->posterior_limit),
+                 .running = running};
+    if (remember)
+        plan_memory(&now, lanes);
     conclude_checks(self, lanes, now.new_legs);
     qb_flip *flip = lanes->flips;
     for (const qb_run *run = layout->runs; run < layout->runs + layout->num_runs; run++) {
-        if (remember)
-            change_gammas(self, lanes, lanes->new_legs & running, *run);
+        change_gammas(self, lanes, now.changing_gammas, *run);
         flip = sweep_any_run(self, &now, *run, remember, flip);
     }
     lanes->num_flips = (size_t)(flip - lanes->flips);
 }
 
 INLINE sum_number posterior_at(const together *self, size_t position, size_t lane) {
-    return ((const sum_number *)&self->variables[position].posterior)[qb_sum_slot(self->layout, lane)];
+    return ((const sum_number *)&self->posteriors[position])[qb_sum_slot(self->layout, lane)];
 }
 
 static void read_together(const void *state, size_t lane, double *posteriors) {

@@ -9,9 +9,10 @@ typedef struct qb_job {
     qb_batch *batch;
     const qb_cpu_kernel *kernel;
     const qb_cpu_layout *layout;
-    size_t lanes_each; /* Fewer than the kernel's, if that spreads a small batch over the threads. */
-    _Alignas(64) atomic_size_t shots_taken, shots_done;
-    _Alignas(64) atomic_bool stop;
+    size_t
+        lanes_each; /* Fewer than the kernel's, if that spreads a small batch over the threads. */
+    atomic_size_t shots_taken, shots_done;
+    atomic_bool stop;
 } qb_job;
 
 /* Starts as {0}. Its memory is taken when first needed and serves later batches. */

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 /* Fastest first. */
-static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_cpu_backend, &qb_reference_backend};
+static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_cpu_backend,
+                                             &qb_reference_backend};
 
 const char *qb_backend_at(size_t index) {
     return index < QB_COUNT_OF(BACKENDS) ? BACKENDS[index]->name : NULL;

@@ -31,7 +31,9 @@ typedef enum option_id {
 
 /* Choices, in the order of their words below. */
 enum { RELAY, BP };
-static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE, QB_VECTORS_128, QB_VECTORS_128, QB_VECTORS_256, QB_VECTORS_512};
+static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE,
+                                                QB_VECTORS_128, QB_VECTORS_128,
+                                                QB_VECTORS_256, QB_VECTORS_512};
 enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL };
 
 enum { MOST_ITERATIONS = 1000000000 };
@@ -115,10 +117,14 @@ static const option OPTIONS[OPTION_COUNT] = {
                    .words = {"fixed", "float32", "float64"}},
     [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
                   "The cpu back end's threads. 0 means every core that the process may use."},
-                 parse_whole, FOR_BOTH, 0, 4096},
+                 parse_whole,
+                 FOR_BOTH,
+                 0,
+                 4096},
     [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
                           "The widest vectors that the cpu back end may use."},
-                         parse_choice, .words = {"auto", "portable", "sse4.1", "neon", "avx2", "avx512"}},
+                         parse_choice,
+                         .words = {"auto", "portable", "sse4.1", "neon", "avx2", "avx512"}},
     [GAMMA0] = {{"gamma0", "a number from -1 to 1", "0.1",
                  "relay: the memory strength in the first leg."},
                 parse_real,
@@ -326,8 +332,9 @@ qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
     const bool relay = values[ALGORITHM].whole == RELAY;
     *settings = (qb_settings){.backend = values[BACKEND].backend,
                               .precision = (qb_precision)values[PRECISION].whole,
-.threads = values[THREADS].whole, .widest_vectors = VECTOR_LEVELS[values[INSTRUCTION_SET].whole],
-.first_leg_iterations = (uint32_t)values[MAX_ITER].whole,
+                              .threads = values[THREADS].whole,
+                              .widest_vectors = VECTOR_LEVELS[values[INSTRUCTION_SET].whole],
+                              .first_leg_iterations = (uint32_t)values[MAX_ITER].whole,
                               .early_exit = values[EARLY_EXIT].whole,
                               .seed = values[SEED].whole};
     QB_TRY(check_scopes(options, relay));

@@ -8,22 +8,20 @@
 /* A prior of exactly 0 would count as a flip even in a shot with no detection events. */
 static const double SMALLEST_FLOAT_PRIOR = 0x1p-16;
 
-enum { USUAL_STEPS = 4, MOST_STEPS = 1024, LOWEST_MEDIAN_PRIOR = 8, HIGHEST_MEDIAN_PRIOR = 44 };
+enum { USUAL_STEPS = 4, MOST_STEPS = 1024, COARSE_PRIOR = 8, CRAMPED_PRIOR = 32 };
 
-static bool median_llr_exceeds(const qb_model *model, double llr) {
-    size_t above = 0;
-    for (size_t v = 0; v < model->num_variables; v++)
-        above += model->llrs[v] > llr;
-    return above > model->num_variables / 2;
-}
-
-/* Min-sum does not care about the unit of its messages. At very low or very high noise, another
- * power of two leaves a typical prior both resolution and room to grow. */
+/* Min-sum does not care about the unit of its messages. If all errors are very rare or all are very
+ * likely, another power of two leaves the priors both resolution and room to grow. A median would
+ * be led astray by many errors of p = 1/2, or of p near 0. */
 static double choose_steps_per_unit(const qb_model *model) {
-    double steps = USUAL_STEPS;
-    while (median_llr_exceeds(model, HIGHEST_MEDIAN_PRIOR / steps))
+    double steps = USUAL_STEPS, smallest = model->num_variables ? INFINITY : 0, largest = 0;
+    for (size_t v = 0; v < model->num_variables; v++) {
+        smallest = fmin(smallest, model->llrs[v]);
+        largest = fmax(largest, model->llrs[v]);
+    }
+    while (smallest * steps > CRAMPED_PRIOR)
         steps /= 2;
-    while (steps < MOST_STEPS && !median_llr_exceeds(model, LOWEST_MEDIAN_PRIOR / steps))
+    while (largest * steps < COARSE_PRIOR && steps < MOST_STEPS)
         steps *= 2;
     return steps;
 }

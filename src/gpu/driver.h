@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Work in one queue runs in order; different queues overlap. */
-enum { QB_GPU_QUEUES = 4, QB_GPU_MOST_ARGUMENTS = 32 };
+enum { QB_GPU_QUEUES = 5, QB_GPU_MOST_ARGUMENTS = 32 };
 
 typedef struct qb_gpu qb_gpu;
 
@@ -51,6 +51,7 @@ typedef struct qb_gpu_driver {
     qb_status (*zero)(qb_gpu *gpu, size_t queue, qb_gpu_buffer buffer, size_t words);
     qb_status (*launch)(qb_gpu *gpu, size_t queue, const qb_gpu_launch *launch);
 
+    qb_status (*is_done)(qb_gpu *gpu, size_t queue, bool *done);
     qb_status (*wait)(qb_gpu *gpu, size_t queue);
 } qb_gpu_driver;
 

@@ -39,7 +39,8 @@ static qb_status prepare(qb_gpu_engine *self, const qb_problem *problem, qb_aren
     QB_TRY(self->driver->build(self->gpu, defines->items, qb_resident_source, plan.shape.threads,
                                plan.local_bytes, &self->resident_groups));
     QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
-    return upload_tables(self, tables);
+    QB_TRY(upload_tables(self, tables));
+    return qb_pipeline_prepare(self);
 }
 
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,

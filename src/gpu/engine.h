@@ -6,6 +6,9 @@
 #include "gpu/driver.h"
 #include "gpu/tables.h"
 
+/* The last queue is kept free, to tell running kernels to stop. */
+enum { QB_CHUNK_QUEUES = QB_GPU_QUEUES - 1, QB_CONTROL_QUEUE = QB_CHUNK_QUEUES };
+
 /* A queue's buffers for one chunk of shots. They grow on demand, up to a chunk's size. */
 typedef struct qb_gpu_staging {
     void *host;
@@ -20,7 +23,8 @@ typedef struct qb_gpu_engine {
     qb_gpu *gpu;
     size_t resident_groups;
     qb_gpu_buffer tables[QB_TABLE_COUNT];
-    qb_gpu_staging inputs[QB_GPU_QUEUES], outputs[QB_GPU_QUEUES];
+    qb_gpu_staging inputs[QB_CHUNK_QUEUES], outputs[QB_CHUNK_QUEUES], stop_flag;
+    bool stopped;
     double *posteriors; /* One shot's, on their way to the caller. */
 } qb_gpu_engine;
 

@@ -263,6 +263,14 @@ qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reade
     return QB_OK;
 }
 
+bool qb_shot_reader_suspects_text(const qb_shot_reader *in) {
+    enum { ENOUGH_EVIDENCE = 16 };
+    for (const uint8_t *byte = in->next; byte < in->end; byte++)
+        if (*byte != '0' && *byte != '1' && *byte != '\r' && *byte != '\n')
+            return false;
+    return !FORMATS[in->layout.format].is_text && in->end - in->next >= ENOUGH_EVIDENCE;
+}
+
 void qb_shot_reader_free(qb_shot_reader *reader) {
     if (reader)
         qb_arena_free(&reader->arena);

@@ -15,7 +15,7 @@ enum { END_OF_TEXT = -1 };
 typedef struct reader {
     qb_span rest;
     size_t line;
-    char line_break; /* '\r' in a file that has no '\n' but starts instructions after a '\r'. */
+    bool returns_end_lines; /* As on an old Macintosh. */
     qb_dem_program program;
 } reader;
 
@@ -35,7 +35,8 @@ static bool accept(reader *in, int c) {
 }
 
 static bool at_line_end(const reader *in) {
-    return peek(in) == END_OF_TEXT || peek(in) == in->line_break;
+    return peek(in) == END_OF_TEXT || peek(in) == '\n' ||
+           (peek(in) == '\r' && in->returns_end_lines);
 }
 
 static bool skip_spacing(reader *in) {
@@ -194,11 +195,13 @@ static const struct instruction *find_instruction(qb_span name) {
 }
 
 static qb_status refuse_instruction(qb_span name) {
-    const bool binary = memchr(name.at, 0, qb_span_length(name));
+    const char *hint = "If this is a circuit, convert it with `stim analyze_errors`";
+    if (memchr(name.at, 0, qb_span_length(name)))
+        hint = "The text must be UTF-8, not UTF-16 or binary";
+    else if (memchr(name.at, '.', qb_span_length(name)))
+        hint = "A model's text is expected, not a file's name";
     return QB_FAIL(QB_ERROR_INVALID, "'%s' is not an instruction of a detector error model. %s",
-                   QB_QUOTE(name),
-                   binary ? "The text must be UTF-8, not UTF-16 or binary"
-                          : "If this is a circuit, convert it with `stim analyze_errors`");
+                   QB_QUOTE(name), hint);
 }
 
 static qb_status read_instruction(reader *in) {
@@ -218,7 +221,9 @@ static qb_status read_instruction(reader *in) {
 static qb_status read_lines(reader *in) {
     QB_TRY(qb_dem_open_block(&in->program, 1, 0));
     for (skip_spacing(in); peek(in) != END_OF_TEXT; skip_spacing(in)) {
-        if (accept(in, in->line_break)) {
+        if (at_line_end(in)) {
+            accept(in, '\r');
+            accept(in, '\n');
             in->line++;
         } else if (accept(in, '#')) {
             while (!at_line_end(in))
@@ -238,17 +243,15 @@ static qb_status read_lines(reader *in) {
 
 /* Read as stim reads it, a file with old Macintosh line ends and a comment on top would be an empty
  * model. */
-static char find_line_break(qb_span text) {
-    if (memchr(text.at, '\n', qb_span_length(text)))
-        return '\n';
-    for (reader in = {.rest = text, .line_break = '\r'}; peek(&in) != END_OF_TEXT;) {
-        if (*in.rest.at++ != '\r')
-            continue;
+static bool has_instruction_after_return(qb_span text) {
+    reader in = {.rest = text, .returns_end_lines = true};
+    while ((in.rest.at = memchr(in.rest.at, '\r', qb_span_length(in.rest)))) {
+        in.rest.at++;
         skip_spacing(&in);
         if (find_instruction(read_word(&in, "[(")))
-            return '\r';
+            return true;
     }
-    return '\n';
+    return false;
 }
 
 qb_status qb_model_from_dem(const char *text, size_t length, qb_model **model) {
@@ -257,8 +260,9 @@ qb_status qb_model_from_dem(const char *text, size_t length, qb_model **model) {
     if (length)
         QB_REQUIRE_ARGUMENT(text);
     const qb_span all = length ? (qb_span){text, text + length} : qb_span_of("");
-    reader in = {
-        .rest = qb_span_skip_byte_order_mark(all), .line = 1, .line_break = find_line_break(all)};
+    reader in = {.rest = qb_span_skip_byte_order_mark(all),
+                 .line = 1,
+                 .returns_end_lines = has_instruction_after_return(all)};
     qb_status status = read_lines(&in);
     if (status == QB_OK)
         status = qb_dem_unroll(&in.program, model);

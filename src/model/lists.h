@@ -13,7 +13,8 @@ static inline uint32_t qb_list_length(qb_lists lists, size_t index) {
     return lists.starts[index + 1] - lists.starts[index];
 }
 
-/* Fills `order` with the indices of `count` lists from `first`: the longest first, ties in order. */
+/* Fills `order` with the indices of `count` lists from `first`: the longest first, ties in order.
+ */
 qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order);
 
 #endif

@@ -27,7 +27,7 @@ static int setting(const char *name, int otherwise) {
 }
 
 int cuInit(unsigned flags) {
-    return flags ? INVALID : 0;
+    return flags ? INVALID : setting("SIMULATOR_INIT_RESULT", 0);
 }
 
 /* The real NVRTC asks for the driver's cache this way. */
@@ -178,6 +178,7 @@ int cuMemAlloc_v2(void **memory, size_t bytes) SAME_AS(cuMemAllocHost_v2);
 int cuMemFree_v2(void *memory) SAME_AS(cuMemFreeHost);
 int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *stream)
     SAME_AS(cuMemcpyHtoDAsync_v2);
+int cuStreamQuery(void *stream) SAME_AS(cuStreamSynchronize);
 int cuStreamDestroy_v2(void *stream) SAME_AS(cuStreamSynchronize);
 
 typedef bool simulate(unsigned groups, unsigned threads, unsigned local_bytes, void **arguments);

@@ -116,17 +116,17 @@ INLINE u32 word_not_positive(word a) {
 #define store_quad load_quad
 
 KERNEL decode(const word *, const word *, const word *, const u32 *, const u32 *, const u32 *,
-              const u32 *, const u32 *, const u32 *, const u8 *, u32 *, u32, u32, u32, u32, u32,
-              u32, u32, u32, u32);
+              const u32 *, const u32 *, const u32 *, const u8 *, u32 *, const volatile u32 *, u32,
+              u32, u32, u32, u32, u32, u32, u32, u32);
 
 static void **arguments;
 static u32 finished;
 
 static void run_thread(void) {
 #define P(k) *(void **)arguments[k]
-#define N(k) *(u32 *)arguments[11 + (k)]
-    decode(P(0), P(1), P(2), P(3), P(4), P(5), P(6), P(7), P(8), P(9), P(10), N(0), N(1), N(2),
-           N(3), N(4), N(5), N(6), N(7), N(8));
+#define N(k) *(u32 *)arguments[12 + (k)]
+    decode(P(0), P(1), P(2), P(3), P(4), P(5), P(6), P(7), P(8), P(9), P(10), P(11), N(0), N(1),
+           N(2), N(3), N(4), N(5), N(6), N(7), N(8));
     finished++;
 }
 

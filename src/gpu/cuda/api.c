@@ -6,6 +6,7 @@
 qb_cuda_api qb_cu;
 
 static char start_failure[QB_MESSAGE_BYTES];
+static bool present;
 
 qb_status qb_cuda_check(int result, const char *function) {
     if (result == 0)
@@ -20,13 +21,12 @@ qb_status qb_cuda_check(int result, const char *function) {
 static qb_status load(qb_cuda_api *api) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     QB_REQUIRE(library, QB_ERROR_UNAVAILABLE, "no NVIDIA driver was found (%s)", dlerror());
+    present = true;
     QB_REQUIRE(QB_LOAD_FUNCTIONS(QB_CUDA_FUNCTIONS), QB_ERROR_UNAVAILABLE,
                "the NVIDIA driver is too old; install one for CUDA 12 or later (%s)", dlerror());
-    int devices = 0;
-    QB_CUDA_TRY(cuInit, 0);
-    QB_CUDA_TRY(cuDeviceGetCount, &devices);
-    QB_REQUIRE(devices > 0, QB_ERROR_UNAVAILABLE, "the NVIDIA driver sees no GPU");
-    return QB_OK;
+    const int result = api->cuInit(0);
+    present = result != QB_CU_NO_DEVICE && result != QB_CU_STUB_LIBRARY;
+    return qb_cuda_check(result, "cuInit");
 }
 
 static void start_once(void) {
@@ -39,4 +39,8 @@ qb_status qb_cuda_start(void) {
     pthread_once(&once, start_once);
     QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
     return QB_OK;
+}
+
+bool qb_cuda_is_present(void) {
+    return qb_cuda_start() == QB_OK || present;
 }

@@ -7,7 +7,10 @@
 
 enum {
     QB_CU_OUT_OF_MEMORY = 2,
+    QB_CU_STUB_LIBRARY = 34,
+    QB_CU_NO_DEVICE = 100,
     QB_CU_INVALID_CONTEXT = 201,
+    QB_CU_NOT_READY = 600,
     QB_CU_STREAM_NON_BLOCKING = 1,
     QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
 };
@@ -53,6 +56,7 @@ typedef enum qb_cu_attribute {
     X(cuMemsetD32Async, uint64_t, unsigned, size_t, void *)                                        \
     X(cuStreamCreate, void **, unsigned)                                                           \
     X(cuStreamDestroy_v2, void *)                                                                  \
+    X(cuStreamQuery, void *)                                                                       \
     X(cuStreamSynchronize, void *)                                                                 \
     X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
       unsigned, void *, void **, void **)
@@ -66,6 +70,9 @@ extern qb_cuda_api qb_cu;
 
 /* Loads and initialises the driver, once. Fails unless it sees a device. */
 qb_status qb_cuda_start(void);
+
+/* False if there is no driver or no GPU; true if they are there, even if they fail to start. */
+bool qb_cuda_is_present(void);
 
 qb_status qb_cuda_check(int result, const char *function);
 

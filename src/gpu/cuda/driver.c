@@ -153,6 +153,12 @@ static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
                 arguments, NULL);
 }
 
+static qb_status is_done(qb_gpu *gpu, size_t queue, bool *done) {
+    const int result = IN_CONTEXT(gpu, cuStreamQuery, gpu->streams[queue]);
+    *done = result != QB_CU_NOT_READY;
+    return qb_cuda_check(*done ? result : 0, "cuStreamQuery");
+}
+
 static qb_status wait_for(qb_gpu *gpu, size_t queue) {
     return CALL(gpu, cuStreamSynchronize, gpu->streams[queue]);
 }
@@ -169,12 +175,9 @@ static const qb_gpu_driver DRIVER = {
     .download = download,
     .zero = zero,
     .launch = launch,
+    .is_done = is_done,
     .wait = wait_for,
 };
-
-static bool is_present(void) {
-    return qb_cuda_start() == QB_OK;
-}
 
 static qb_status probe(qb_text *devices) {
     int driver, nvrtc, count;
@@ -198,4 +201,4 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     return qb_gpu_engine_create(&DRIVER, problem, engine);
 }
 
-const qb_backend qb_cuda_backend = {"cuda", is_present, probe, create};
+const qb_backend qb_cuda_backend = {"cuda", qb_cuda_is_present, probe, create};

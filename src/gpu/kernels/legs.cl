@@ -114,6 +114,12 @@ INLINE void record_shot(const Thread *me, const Job *job, int lane, const Progre
     }
 }
 
+/* Every lane's first shot is given by its place. */
+INLINE u32 take_shot(const Job *job) {
+    const u32 stop = *job->stop, taken = global_add(job->output + QB_HEADER_SHOTS_TAKEN, 1U);
+    return stop ? job->num_shots : LANES * group_count() + taken;
+}
+
 /* Every thread works the lane's progress forward for itself, so that one barrier is enough. */
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Progress progress = chip->progress[lane];
@@ -123,8 +129,7 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     progress.iterations += iterations_of(job, progress.leg) - me->iterations_left[lane];
     const bool last = progress.leg++ == job->later_legs || progress.solutions >= quota;
     if (last && me->index == 0)
-        chip->next_shots[lane] =
-            LANES * group_count() + global_add(job->output + QB_HEADER_SHOTS_TAKEN, 1U);
+        chip->next_shots[lane] = take_shot(job);
     if (candidate)
         FOR_EACH_SET(me->decisions, lane, add_weight(chip, lane, job->weights[position]))
     start_leg(me, chip, job, lane, last ? 0 : progress.leg);

@@ -47,14 +47,14 @@ KERNEL decode(GLOBAL const word *priors, GLOBAL const word *gammas, GLOBAL const
               GLOBAL const u32 *addresses, GLOBAL const u32 *rows, GLOBAL const u32 *variables,
               GLOBAL const u32 *variable_rows, GLOBAL const u32 *weights,
               GLOBAL const u32 *observables, GLOBAL const u8 *shots, GLOBAL u32 *output,
-              u32 num_shots, u32 record_words, u32 variables_at, u32 posteriors_at,
-              u32 first_leg_iterations, u32 later_leg_iterations, u32 later_legs,
+              GLOBAL const volatile u32 *stop, u32 num_shots, u32 record_words, u32 variables_at,
+              u32 posteriors_at, u32 first_leg_iterations, u32 later_leg_iterations, u32 later_legs,
               u32 first_leg_quota, u32 later_leg_quota) {
     DECLARE_LOCAL(Chip, chip);
     // clang-format off
     const Job job = {
         priors, gammas, scales, addresses, rows, variables, variable_rows, weights, observables,
-        shots, output, num_shots, record_words, variables_at, posteriors_at,
+        shots, output, stop, num_shots, record_words, variables_at, posteriors_at,
         first_leg_iterations, later_leg_iterations, later_legs, first_leg_quota, later_leg_quota};
     // clang-format on
     Thread me = {thread_index()};

@@ -14,6 +14,7 @@ typedef struct Job {
     GLOBAL const u32 *addresses, *rows, *variables, *variable_rows, *weights, *observables;
     GLOBAL const u8 *shots;
     GLOBAL u32 *output;
+    GLOBAL const volatile u32 *stop; /* The host sets it to cancel the batch. */
     u32 num_shots, record_words, variables_at, posteriors_at;
     u32 first_leg_iterations, later_leg_iterations, later_legs, first_leg_quota, later_leg_quota;
 } Job;

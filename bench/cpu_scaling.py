@@ -1,0 +1,79 @@
+"""The cpu back end by instruction set, threads and model size, and the memory that it takes."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+import qbaton
+from harness import Workload, load, measure_qbaton, parser, processor, show, write_receipt
+
+sys.path.append(str(Path(__file__).parent.parent / "examples"))
+from bb72 import memory_circuit
+
+CPU = {"backend": "cpu", "threads": 1}
+# Every shot then takes the same 40 iterations or nearly so, whatever the model's size.
+LEVEL_WORK = {"pre_iter": 2, "set_max_iter": 2, "num_sets": 19, "stopping_criterion": "all"}
+
+
+class Mallinfo2(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def allocated_bytes():
+    """What glibc's allocator has handed out, by mmap and from its heaps."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Mallinfo2
+    counts = mallinfo2().counts
+    return counts[4] + counts[7]
+
+
+def memory_of(workload):
+    text = str(workload.dem)
+    start = allocated_bytes()
+    decoder = qbaton.from_dem(text, **CPU, pre_iter=2, set_max_iter=1, stop_nconv=1)
+    shared = allocated_bytes() - start
+    for count in 64, 1:
+        decoder.decode_batch(0 * workload.events[:count], bit_packed_shots=True)
+    per_thread = allocated_bytes() - start - shared
+    return {"edges": decoder.num_edges, "shared_bytes": shared, "bytes_per_thread": per_thread}
+
+
+def rounds_workload(rounds, shots):
+    circuit = memory_circuit(0.003, rounds)
+    sampler = circuit.compile_detector_sampler(seed=1)
+    samples = sampler.sample(shots, separate_observables=True, bit_packed=True)
+    return Workload(f"bb72, {rounds} rounds", circuit.detector_error_model(), *samples)
+
+
+def main():
+    arguments = parser(__doc__).parse_args()
+    cores = len(os.sched_getaffinity(0))
+    bb72 = load(arguments, "bb72_si1000_p0.003", 40_000 * cores)
+    gross = load(arguments, "gross_xz_p0.003", 6_000 * cores)
+    runs = []
+
+    def run(workload, options, shots=None, repeats=3):
+        runs.append(workload.describe() | measure_qbaton(workload, CPU | options, repeats, shots))
+        show(f"{workload.name} {runs[-1]['device']}", runs[-1])
+
+    for name in "portable", "sse4.1", "neon", "avx2", "avx512":
+        if qbaton.from_dem("", **CPU, instruction_set=name).device.startswith(name):
+            run(bb72, {"num_sets": 60, "instruction_set": name}, 10_000)
+    for precision in "float32", "float64":
+        run(bb72, {"num_sets": 60, "precision": precision}, 10_000)
+    for threads in sorted({1, min(2, cores), cores}):
+        run(bb72, {"num_sets": 60, "threads": threads}, 40_000 * threads)
+        run(gross, {"threads": threads}, 6_000 * threads, repeats=1)
+
+    sized = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
+    for workload in sized:
+        run(workload, LEVEL_WORK)
+    sized.append(load(arguments, "gross_xyz_p0.003", 64))
+    memory = [{"workload": workload.name} | memory_of(workload) for workload in sized]
+    print(*memory, sep="\n")
+    write_receipt(arguments, "cpu-scaling", processor(), [], {"runs": runs, "memory": memory})
+
+
+if __name__ == "__main__":
+    main()

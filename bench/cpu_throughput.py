@@ -1,0 +1,104 @@
+"""Shots per second on one core, beside relay-bp and ldpc on the same shots."""
+
+import os
+
+import ldpc
+import numpy as np
+import relay_bp
+
+import qbaton
+from harness import (
+    load,
+    measure_qbaton,
+    pack,
+    parser,
+    processor,
+    run_record,
+    show,
+    timed,
+    write_receipt,
+)
+
+RELAY = {"gamma0": 0.1, "pre_iter": 80, "set_max_iter": 60, "stop_nconv": 5}
+BP = {"max_iter": 30, "ms_scaling_factor": 0.625}
+ONE_CORE = {"backend": "cpu", "threads": 1}
+
+# The integer classes need a scale, and a bound that keeps their sums from overflowing.
+AS_INTEGERS = {"data_scale_value": 16.0, "max_data_value": 4096.0}
+RELAY_CLASSES = {"F32": {}, "F64": {}, "I32": AS_INTEGERS, "I64": AS_INTEGERS}
+
+
+def fastest_class(checks, priors, shots):
+    """Times each of relay-bp's classes on a fixed number of iterations: no leg can converge."""
+    count = max(1, 2_000_000 // checks.nnz)
+    noise = np.random.default_rng(0).integers(0, 2, (count, shots.shape[1]), np.uint8)
+    seconds = {}
+    for name, options in RELAY_CLASSES.items():
+        peer = getattr(relay_bp, f"RelayDecoder{name}")(
+            checks, priors, pre_iter=20, num_sets=0, **options
+        )
+        seconds[name] = min(timed(lambda peer=peer: peer.decode_batch(noise), 3)[1])
+    return min(seconds, key=seconds.get), seconds
+
+
+def compare_relay(workload, legs, lone_shots):
+    checks, priors, observables = workload.matrices()
+    shots, options = workload.unpacked(None), RELAY | {"num_sets": legs}
+    name, trial_seconds = fastest_class(checks, priors, shots)
+    peer = getattr(relay_bp, f"RelayDecoder{name}")(
+        checks, priors, **options, **RELAY_CLASSES[name]
+    )
+
+    def record(decoder, estimates, seconds):
+        predictions = pack((observables @ np.transpose(estimates)).T % 2)
+        return run_record(decoder, options, workload, predictions, seconds)
+
+    runs = [
+        measure_qbaton(workload, options | ONE_CORE | {"precision": p}, 2)
+        for p in ("fixed", "float32")
+    ]
+    runs.append(record(f"relay-bp {name}", *timed(lambda: peer.decode_batch(shots), 1)))
+    if lone_shots:
+        ours = qbaton.from_matrices(checks, priors, **options, **ONE_CORE)
+        for label, decoder in ("qbaton", ours), (f"relay-bp {name}", peer):
+            one_by_one = timed(lambda d=decoder: [d.decode(shot) for shot in shots[:lone_shots]], 1)
+            runs.append(record(f"{label}, one by one", *one_by_one))
+    return {"relay_bp_trial_seconds": trial_seconds, "runs": runs}
+
+
+def compare_bp(workload):
+    checks, priors, observables = workload.matrices()
+    shots = workload.unpacked(None)
+    peer = ldpc.BpDecoder(checks, error_channel=list(priors), bp_method="minimum_sum", **BP)
+    options = BP | ONE_CORE | {"algorithm": "bp"}
+    runs = [measure_qbaton(workload, options | {"precision": p}, 3) for p in ("fixed", "float32")]
+    estimates, seconds = timed(lambda: [peer.decode(shot) for shot in shots], 1)
+    predictions = pack((observables @ np.transpose(estimates)).T % 2)
+    return {"runs": [*runs, run_record("ldpc", BP, workload, predictions, seconds)]}
+
+
+CASES = {
+    "bb72-relay": ("bb72_si1000_p0.003", 30_000, lambda w: compare_relay(w, 60, 3000)),
+    "bb72-bp": ("bb72_si1000_p0.003", 30_000, compare_bp),
+    "gross-relay": ("gross_xz_p0.003", 3_000, lambda w: compare_relay(w, 300, 200)),
+    "gross-bp": ("gross_xz_p0.003", 3_000, compare_bp),
+    "gross-xyz-relay": ("gross_xyz_p0.003", 200, lambda w: compare_relay(w, 300, 0)),
+}
+
+
+def main():
+    command_line = parser(__doc__)
+    command_line.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    arguments = command_line.parse_args()
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    for name in arguments.only:
+        circuit, shots, compare = CASES[name]
+        workload = load(arguments, circuit, shots)
+        content = workload.describe() | compare(workload)
+        for run in content["runs"]:
+            show(name, run)
+        write_receipt(arguments, name, processor(), ["relay-bp", "ldpc"], content)
+
+
+if __name__ == "__main__":
+    main()
