@@ -49,11 +49,11 @@ def rounds_workload(rounds, shots):
 def main():
     arguments = parser(__doc__).parse_args()
     cores = len(os.sched_getaffinity(0))
-    bb72 = load(arguments, "bb72_si1000_p0.003", 40_000 * cores)
-    gross = load(arguments, "gross_xz_p0.003", 6_000 * cores)
+    bb72 = load(arguments, "bb72_si1000_p0.003", 50_000 * max(cores, 2))
+    gross = load(arguments, "gross_xz_p0.003", 6_000 * max(cores, 4))
     runs = []
 
-    def run(workload, options, shots=None, repeats=3):
+    def run(workload, options, shots=None, repeats=2):
         runs.append(workload.describe() | measure_qbaton(workload, CPU | options, repeats, shots))
         show(f"{workload.name} {runs[-1]['device']}", runs[-1])
 
@@ -62,9 +62,14 @@ def main():
             run(bb72, {"num_sets": 60, "instruction_set": name}, 10_000)
     for precision in "float32", "float64":
         run(bb72, {"num_sets": 60, "precision": precision}, 10_000)
-    for threads in sorted({1, min(2, cores), cores}):
-        run(bb72, {"num_sets": 60, "threads": threads}, 40_000 * threads)
-        run(gross, {"threads": threads}, 6_000 * threads, repeats=1)
+    for workload, options, shots, repeats in (
+        (bb72, {"num_sets": 60}, 100_000, 2),
+        (gross, {}, 24_000, 0),
+    ):
+        for threads in 1, 2:
+            run(workload, options | {"threads": threads}, shots, repeats)
+        if cores > 2:
+            run(workload, options | {"threads": cores}, None, repeats)
 
     sized = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
     for workload in sized:

@@ -28,16 +28,22 @@ AS_INTEGERS = {"data_scale_value": 16.0, "max_data_value": 4096.0}
 RELAY_CLASSES = {"F32": {}, "F64": {}, "I32": AS_INTEGERS, "I64": AS_INTEGERS}
 
 
+def make_peer(name, checks, priors, options):
+    return getattr(relay_bp, f"RelayDecoder{name}")(
+        checks, priors, **options, **RELAY_CLASSES[name]
+    )
+
+
 def fastest_class(checks, priors, shots):
-    """Times each of relay-bp's classes on a fixed number of iterations: no leg can converge."""
-    count = max(1, 2_000_000 // checks.nnz)
-    noise = np.random.default_rng(0).integers(0, 2, (count, shots.shape[1]), np.uint8)
-    seconds = {}
-    for name, options in RELAY_CLASSES.items():
-        peer = getattr(relay_bp, f"RelayDecoder{name}")(
-            checks, priors, pre_iter=20, num_sets=0, **options
-        )
-        seconds[name] = min(timed(lambda peer=peer: peer.decode_batch(noise), 3)[1])
+    """Times relay-bp's classes on the first shots, with few legs so that no one shot dominates."""
+    first = shots[: 1_500_000 // checks.nnz]
+    peers = {
+        name: make_peer(name, checks, priors, RELAY | {"num_sets": 4}) for name in RELAY_CLASSES
+    }
+    seconds = dict.fromkeys(peers, float("inf"))
+    for _ in range(3):
+        for name, peer in peers.items():
+            seconds[name] = min(seconds[name], *timed(lambda p=peer: p.decode_batch(first), 1)[1])
     return min(seconds, key=seconds.get), seconds
 
 
@@ -45,9 +51,7 @@ def compare_relay(workload, legs, lone_shots):
     checks, priors, observables = workload.matrices()
     shots, options = workload.unpacked(None), RELAY | {"num_sets": legs}
     name, trial_seconds = fastest_class(checks, priors, shots)
-    peer = getattr(relay_bp, f"RelayDecoder{name}")(
-        checks, priors, **options, **RELAY_CLASSES[name]
-    )
+    peer = make_peer(name, checks, priors, options)
 
     def record(decoder, estimates, seconds):
         predictions = pack((observables @ np.transpose(estimates)).T % 2)
