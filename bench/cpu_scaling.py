@@ -53,8 +53,8 @@ def main():
     gross = load(arguments, "gross_xz_p0.003", 6_000 * max(cores, 4))
     runs = []
 
-    def run(workload, options, shots=None, repeats=2):
-        runs.append(workload.describe() | measure_qbaton(workload, CPU | options, repeats, shots))
+    def run(workload, options, shots=None):
+        runs.append(workload.describe() | measure_qbaton(workload, CPU | options, 3, shots))
         show(f"{workload.name} {runs[-1]['device']}", runs[-1])
 
     for name in "portable", "sse4.1", "neon", "avx2", "avx512":
@@ -62,14 +62,14 @@ def main():
             run(bb72, {"num_sets": 60, "instruction_set": name}, 10_000)
     for precision in "float32", "float64":
         run(bb72, {"num_sets": 60, "precision": precision}, 10_000)
-    for workload, options, shots, repeats in (
-        (bb72, {"num_sets": 60}, 100_000, 2),
-        (gross, {}, 24_000, 0),
+    for workload, options, shots in (
+        (bb72, {"num_sets": 60}, 100_000),
+        (gross, {}, 24_000),
     ):
         for threads in 1, 2:
-            run(workload, options | {"threads": threads}, shots, repeats)
+            run(workload, options | {"threads": threads}, shots)
         if cores > 2:
-            run(workload, options | {"threads": cores}, None, repeats)
+            run(workload, options | {"threads": cores})
 
     sized = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
     for workload in sized:

@@ -4,9 +4,8 @@ import numpy as np
 import torch
 import tridec
 
-from harness import load, measure_qbaton, pack, parser, run_record, show, timed, write_receipt
-
 import qbaton
+from harness import load, measure_qbaton, pack, parser, run_record, show, timed, write_receipt
 
 # tridec's fastest published batch, and its fastest precision.
 TRIDEC_BATCH = 16_384

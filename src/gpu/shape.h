@@ -1,4 +1,6 @@
-/* The choices that set a kernel's speed and never its answers. */
+/* The choices that set a kernel's speed and never its answers. More threads, more kept quads and
+ * unpacked addresses each measured slower than what is chosen here; docs/design.md has the figures.
+ */
 #ifndef QB_GPU_SHAPE_H
 #define QB_GPU_SHAPE_H
 
