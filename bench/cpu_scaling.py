@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import statistics
 import sys
 from pathlib import Path
 
@@ -49,35 +50,38 @@ def rounds_workload(rounds, shots):
 def main():
     arguments = parser(__doc__).parse_args()
     cores = len(os.sched_getaffinity(0))
-    bb72 = load(arguments, "bb72_si1000_p0.003", 50_000 * max(cores, 2))
+    bb72 = load(arguments, "bb72_si1000_p0.003", 50_000 * cores)
     gross = load(arguments, "gross_xz_p0.003", 6_000 * max(cores, 4))
     runs = []
 
-    def run(workload, options, shots=None):
-        runs.append(workload.describe() | measure_qbaton(workload, CPU | options, 3, shots))
+    def run(workload, options, shots=None, repeats=3):
+        runs.append(workload.describe() | measure_qbaton(workload, CPU | options, repeats, shots))
         show(f"{workload.name} {runs[-1]['device']}", runs[-1])
+        return runs[-1]["shots_per_second"]
 
     for name in "portable", "sse4.1", "neon", "avx2", "avx512":
         if qbaton.from_dem("", **CPU, instruction_set=name).device.startswith(name):
             run(bb72, {"num_sets": 60, "instruction_set": name}, 10_000)
     for precision in "float32", "float64":
         run(bb72, {"num_sets": 60, "precision": precision}, 10_000)
-    for workload, options, shots in (
-        (bb72, {"num_sets": 60}, 100_000),
-        (gross, {}, 24_000),
-    ):
-        for threads in 1, 2:
-            run(workload, options | {"threads": threads}, shots)
+    speed_ups = {}
+    for workload, options, shots in (bb72, {"num_sets": 60}, 50_000), (gross, {}, 16_000):
+        # In turns, so that a change in the machine's load falls on both alike.
+        pairs = [
+            [run(workload, options | {"threads": n}, shots, 0) for n in (1, 2)] for _ in range(5)
+        ]
+        speed_ups[workload.name] = statistics.median(two / one for one, two in pairs)
         if cores > 2:
-            run(workload, options | {"threads": cores})
+            run(workload, options | {"threads": cores}, repeats=0)
 
     sized = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
     for workload in sized:
         run(workload, LEVEL_WORK)
     sized.append(load(arguments, "gross_xyz_p0.003", 64))
     memory = [{"workload": workload.name} | memory_of(workload) for workload in sized]
-    print(*memory, sep="\n")
-    write_receipt(arguments, "cpu-scaling", processor(), [], {"runs": runs, "memory": memory})
+    print(speed_ups, *memory, sep="\n")
+    content = {"two_threads_over_one": speed_ups, "memory": memory, "runs": runs}
+    write_receipt(arguments, "cpu-scaling", processor(), [], content)
 
 
 if __name__ == "__main__":
