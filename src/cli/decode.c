@@ -10,9 +10,10 @@
 
 #include <string.h>
 
-/* Batches start small, so that the first results come soon, and grow while they are quick. */
+/* Batches start small, so that the first results come soon. They must grow long: each ends with
+ * its slowest shots running on their own, which can take seconds. */
 enum { FIRST_BATCH = 1024, LARGEST_BATCH = 1 << 20, BATCH_BYTES = 64 << 20 };
-static const double QUICK_SECONDS = 1;
+static const double QUICK_SECONDS = 30;
 
 typedef struct source {
     const char *name;
