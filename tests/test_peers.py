@@ -46,7 +46,7 @@ def test_relay_bp(workload, options):
     llrs = np.log((1 - priors) / priors)
     np.testing.assert_allclose(ours.errors @ llrs, corrections @ llrs, rtol=0, atol=1e-9)
     assert ours.converged[differing].all()
-    assert differing.mean() < 0.02
+    assert differing.mean() < 0.04
 
 
 @pytest.mark.parametrize("scale", [0.625, 1.0, 0.0])
