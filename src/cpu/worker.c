@@ -1,6 +1,7 @@
 #include "cpu/worker.h"
 
-/* An iteration of all lanes takes about as long as this many of a lone shot. */
+/* An iteration of all lanes takes a little longer than this many of a lone shot. 1 measured slower,
+ * and 6 no faster. */
 enum { FEW_SHOTS = 3 };
 
 static size_t count_of(uint64_t lanes) {
