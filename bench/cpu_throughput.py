@@ -47,38 +47,46 @@ def fastest_class(checks, priors, shots):
     return min(seconds, key=seconds.get), seconds
 
 
+def measure_ours(workload, options, repeats):
+    return [
+        measure_qbaton(workload, options | ONE_CORE | {"precision": p}, repeats)
+        for p in ("fixed", "float32")
+    ]
+
+
+def measure_estimates(decoder, options, workload, observables, decode):
+    """Times a call that returns error estimates."""
+    estimates, seconds = timed(decode, 1)
+    predictions = pack((observables @ np.transpose(estimates)).T % 2)
+    return run_record(decoder, options, workload, predictions, seconds)
+
+
+def one_by_one(decoder, shots):
+    return lambda: [decoder.decode(shot) for shot in shots]
+
+
 def compare_relay(workload, legs, lone_shots):
     checks, priors, observables = workload.matrices()
     shots, options = workload.unpacked(None), RELAY | {"num_sets": legs}
     name, trial_seconds = fastest_class(checks, priors, shots)
     peer = make_peer(name, checks, priors, options)
-
-    def record(decoder, estimates, seconds):
-        predictions = pack((observables @ np.transpose(estimates)).T % 2)
-        return run_record(decoder, options, workload, predictions, seconds)
-
-    runs = [
-        measure_qbaton(workload, options | ONE_CORE | {"precision": p}, 2)
-        for p in ("fixed", "float32")
-    ]
-    runs.append(record(f"relay-bp {name}", *timed(lambda: peer.decode_batch(shots), 1)))
+    calls = {f"relay-bp {name}": lambda: peer.decode_batch(shots)}
     if lone_shots:
         ours = qbaton.from_matrices(checks, priors, **options, **ONE_CORE)
-        for label, decoder in ("qbaton", ours), (f"relay-bp {name}", peer):
-            one_by_one = timed(lambda d=decoder: [d.decode(shot) for shot in shots[:lone_shots]], 1)
-            runs.append(record(f"{label}, one by one", *one_by_one))
+        calls["qbaton, one by one"] = one_by_one(ours, shots[:lone_shots])
+        calls[f"relay-bp {name}, one by one"] = one_by_one(peer, shots[:lone_shots])
+    runs = measure_ours(workload, options, 2)
+    for label, decode in calls.items():
+        runs.append(measure_estimates(label, options, workload, observables, decode))
     return {"relay_bp_trial_seconds": trial_seconds, "runs": runs}
 
 
 def compare_bp(workload):
     checks, priors, observables = workload.matrices()
-    shots = workload.unpacked(None)
     peer = ldpc.BpDecoder(checks, error_channel=list(priors), bp_method="minimum_sum", **BP)
-    options = BP | ONE_CORE | {"algorithm": "bp"}
-    runs = [measure_qbaton(workload, options | {"precision": p}, 3) for p in ("fixed", "float32")]
-    estimates, seconds = timed(lambda: [peer.decode(shot) for shot in shots], 1)
-    predictions = pack((observables @ np.transpose(estimates)).T % 2)
-    return {"runs": [*runs, run_record("ldpc", BP, workload, predictions, seconds)]}
+    decode = one_by_one(peer, workload.unpacked(None))
+    runs = measure_ours(workload, BP | {"algorithm": "bp"}, 3)
+    return {"runs": [*runs, measure_estimates("ldpc", BP, workload, observables, decode)]}
 
 
 CASES = {

@@ -27,6 +27,11 @@ def compare_with_reference(make, shots, variants, **options):
     return decoder, expected
 
 
+def assert_same_in_parts(decoder, shots, cuts, expected):
+    parts = [everything(decoder, part) for part in np.split(shots, cuts)]
+    assert_same_bits({k: np.concatenate([p[k] for p in parts]) for k in expected}, expected)
+
+
 def maker(dem):
     return lambda **options: qbaton.from_dem(dem, **options)
 

@@ -10,7 +10,14 @@ import numpy as np
 import pytest
 
 import qbaton
-from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
+from same_bits import (
+    VARIED_OPTIONS,
+    assert_same_in_parts,
+    compare_with_reference,
+    high_degree_case,
+    maker,
+    random_case,
+)
 from support import (
     REP3,
     assert_same_bits,
@@ -84,8 +91,7 @@ def test_threads_and_batch_split_change_nothing(precision):
         maker(bb72(0.005)), shots, variants, precision=precision, num_sets=6
     )
     for cuts in [1], [2, 5, 9, 40, 72, 105, 169, 234], [399]:
-        parts = [everything(decoder, part) for part in np.split(shots, cuts)]
-        assert_same_bits({k: np.concatenate([p[k] for p in parts]) for k in expected}, expected)
+        assert_same_in_parts(decoder, shots, cuts, expected)
 
 
 def test_several_decoders_at_once():

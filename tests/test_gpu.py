@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 import qbaton
-from same_bits import VARIED_OPTIONS, compare_with_reference, high_degree_case, maker, random_case
+from same_bits import (
+    VARIED_OPTIONS,
+    assert_same_in_parts,
+    compare_with_reference,
+    high_degree_case,
+    maker,
+    random_case,
+)
 from support import (
     REP3,
     assert_same_bits,
@@ -70,8 +77,7 @@ def test_batch_split_and_repeated_runs_change_nothing(precision, simulated):
         maker(bb72()), shots, precision=precision, num_sets=10
     )
     for cuts in ([], [], [1], [2, 5, 12], [len(shots) // 2, len(shots) - 1]):
-        parts = [everything(decoder, part) for part in np.split(shots, cuts)]
-        assert_same_bits({k: np.concatenate([p[k] for p in parts]) for k in expected}, expected)
+        assert_same_in_parts(decoder, shots, cuts, expected)
 
 
 def test_more_chunks_than_queues(simulated):

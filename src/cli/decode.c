@@ -54,11 +54,13 @@ static void close_source(source *from) {
 }
 
 static qb_status open_result(const arguments *given, output *out, const char *path) {
-    const char *const inputs[] = {given->in, given->dem, given->obs_in, given->explicit_gammas};
+    const char *const others[] = {given->dem, given->obs_in, given->explicit_gammas};
     QB_TRY(open_output(out, path));
-    for (size_t k = 0; k < QB_COUNT_OF(inputs); k++)
-        QB_REQUIRE(!(k == 0 || inputs[k]) || !would_replace(out, inputs[k]), QB_ERROR_INVALID,
-                   "the output %s and an input are the same file", path);
+    bool replaces_input = would_replace(out, given->in);
+    for (size_t k = 0; k < QB_COUNT_OF(others); k++)
+        replaces_input |= others[k] && would_replace(out, others[k]);
+    QB_REQUIRE(!replaces_input, QB_ERROR_INVALID, "the output %s and an input are the same file",
+               path);
     return QB_OK;
 }
 

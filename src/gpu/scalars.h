@@ -12,18 +12,20 @@ static inline size_t qb_scalar_bytes(qb_precision precision) {
  * normal numbers that it holds exactly, which is all that the fixed precision uses. */
 enum { QB_HALF_REBIAS = (127 - 15) << 10 };
 
+typedef union qb_float_view {
+    float value;
+    uint32_t bits;
+} qb_float_view;
+
+typedef union qb_double_view {
+    double value;
+    uint64_t bits;
+} qb_double_view;
+
 static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
     if (precision == QB_FLOAT64)
-        return (union {
-                   double value;
-                   uint64_t bits;
-               }){value}
-            .bits;
-    const uint32_t bits = (union {
-                              float value;
-                              uint32_t bits;
-                          }){(float)value}
-                              .bits;
+        return (qb_double_view){.value = value}.bits;
+    const uint32_t bits = (qb_float_view){.value = (float)value}.bits;
     if (precision == QB_FLOAT32)
         return bits;
     return value == 0 ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - QB_HALF_REBIAS);
@@ -31,18 +33,10 @@ static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
 
 static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {
     if (precision == QB_FLOAT64)
-        return (union {
-                   uint64_t bits;
-                   double value;
-               }){bits}
-            .value;
+        return (qb_double_view){.bits = bits}.value;
     if (precision == QB_FIXED)
         bits = bits & 0x7fff ? (bits & 0x8000) << 16 | ((bits & 0x7fff) + QB_HALF_REBIAS) << 13 : 0;
-    return (union {
-               uint32_t bits;
-               float value;
-           }){(uint32_t)bits}
-        .value;
+    return (qb_float_view){.bits = (uint32_t)bits}.value;
 }
 
 /* The number in every lane of a word. */
