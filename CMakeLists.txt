@@ -31,9 +31,14 @@ endif()
 
 include(cmake/cpu_kernels.cmake)
 include(cmake/embed.cmake)
-embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h)
-embed_text(qb_resident_source src/gpu/kernels
-           interface.h words.cl state.cl checks.cl variables.cl legs.cl resident.cl)
+set(shared_kernel_files interface.h words.cl rules.cl job.cl)
+embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h)
+embed_text(qb_opencl_prelude src/gpu/kernels prelude_opencl.h arithmetic_ptx.h arithmetic_opencl.h)
+embed_text(qb_resident_source src/gpu/kernels ${shared_kernel_files} resident/state.cl
+           resident/checks.cl resident/variables.cl resident/legs.cl resident/main.cl)
+embed_text(qb_streaming_source src/gpu/kernels ${shared_kernel_files} streaming/state.cl
+           streaming/checks.cl streaming/variables.cl streaming/legs.cl streaming/main.cl)
+embed_text(qb_deliver_source src/gpu/kernels interface.h words.cl deliver.cl)
 
 add_library(qbaton_objects OBJECT
   src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
@@ -43,10 +48,14 @@ add_library(qbaton_objects OBJECT
   src/decode/problem.c src/decode/reference.c
   src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/team.c
   src/cpu/worker.c
-  src/gpu/banks.c src/gpu/engine.c src/gpu/pipeline.c src/gpu/plan.c src/gpu/shape.c
-  src/gpu/source.c src/gpu/tables.c
+  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/pci.c src/gpu/pipeline.c
+  src/gpu/plan.c src/gpu/records.c src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
+  src/gpu/trial.c src/gpu/tune.c
+  src/gpu/resident/layout.c src/gpu/resident/plan.c src/gpu/resident/shape.c
+  src/gpu/streaming/layout.c src/gpu/streaming/plan.c
   src/gpu/cuda/api.c src/gpu/cuda/driver.c src/gpu/cuda/nvrtc.c
-  ${PROJECT_BINARY_DIR}/qb_cuda_prelude.c ${PROJECT_BINARY_DIR}/qb_resident_source.c)
+  src/gpu/opencl/api.c src/gpu/opencl/devices.c src/gpu/opencl/driver.c
+  ${embedded_sources})
 
 function(add_qbaton_library target kind)
   add_library(${target} ${kind} $<TARGET_OBJECTS:qbaton_objects> ${cpu_kernels})
@@ -61,7 +70,8 @@ add_qbaton_library(qbaton_static STATIC)
 
 add_executable(qbaton_program
   src/cli/arguments.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
-  src/cli/output.c src/cli/progress.c src/io/shot_reader.c src/io/shot_writer.c)
+  src/cli/output.c src/cli/progress.c src/cli/tune.c
+  src/io/shot_reader.c src/io/shot_writer.c)
 set_target_properties(qbaton_program PROPERTIES OUTPUT_NAME qbaton)
 target_link_libraries(qbaton_program PRIVATE qbaton_static)
 

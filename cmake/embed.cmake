@@ -1,4 +1,5 @@
-# Writes <symbol>.c, in which the files' text, joined, is the string <symbol>.
+# Writes <symbol>.c, in which the files' text, joined, is the string <symbol>, and adds it to
+# embedded_sources.
 function(embed_text symbol folder)
   set(text "")
   foreach(name IN LISTS ARGN)
@@ -11,4 +12,5 @@ function(embed_text symbol folder)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${symbol}.c
        CONTENT "const char ${symbol}[] = {${bytes}0};\n")
+  set(embedded_sources ${embedded_sources} ${PROJECT_BINARY_DIR}/${symbol}.c PARENT_SCOPE)
 endfunction()

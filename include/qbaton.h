@@ -172,13 +172,19 @@ typedef struct qb_results {
 QB_API qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                     const qb_results *results);
 
+/* The same, with the shots and the results' arrays in the memory of the decoder's CUDA device. It
+ * waits for the work in the legacy default stream first, and returns when the results are there.
+ * Other back ends fail with QB_ERROR_UNSUPPORTED. */
+QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                                     const qb_results *results);
+
 /* ---- Back ends ---- */
 
 /* Lists the back ends from index 0, fastest first, and returns NULL past the last. */
 QB_API const char *qb_backend_at(size_t index);
 
-/* Succeeds if the back end can run on this machine, and then describes its devices, one per line,
- * in at most `capacity` bytes with the closing NUL. `devices` may be NULL if `capacity` is 0. */
+/* Succeeds if the back end can run on this machine, and then describes its devices in at most
+ * `capacity` bytes with the closing NUL: a line each, in the order of the option "device". `devices` may be NULL if `capacity` is 0. */
 QB_API qb_status qb_backend_probe(const char *name, char *devices, size_t capacity);
 
 #ifdef __cplusplus

@@ -29,13 +29,38 @@ static PyObject *raise_status(qb_status status) {
 typedef struct borrowed {
     Py_buffer views[8];
     int count;
-    bool failed;
+    bool failed, on_device;
 } borrowed;
+
+/* DLPack's DLTensor, with which the content of a capsule named "dltensor" starts. */
+typedef struct dlpack_tensor {
+    char *data;
+    int32_t device_type, device, dimensions;
+    uint8_t type, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dlpack_tensor;
+
+/* The typed layer made the array, so it is contiguous. The capsule is not consumed, and so keeps it
+ * alive. */
+static void *borrow_tensor(borrowed *held, PyObject *capsule, size_t bytes) {
+    const dlpack_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
+    size_t size = tensor ? tensor->bits / 8 : 0;
+    for (int k = 0; tensor && k < tensor->dimensions; k++)
+        size *= (size_t)tensor->shape[k];
+    if (tensor && size != bytes)
+        PyErr_Format(PyExc_ValueError, "expected a tensor of %zu bytes, not %zu", bytes, size);
+    held->failed = !tensor || size != bytes;
+    return held->failed || !bytes ? NULL : tensor->data + tensor->byte_offset;
+}
 
 /* None gives NULL. */
 static void *borrow(borrowed *held, PyObject *object, size_t bytes, int flags) {
     if (held->failed || object == Py_None)
         return NULL;
+    if (held->on_device)
+        return borrow_tensor(held, object, bytes);
     Py_buffer *view = &held->views[held->count];
     held->failed = PyObject_GetBuffer(object, view, flags) != 0;
     if (held->failed)
@@ -186,15 +211,16 @@ static size_t packed(size_t bits) {
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *decoder_capsule, *model_capsule, *shot_array, *out[7];
     size_t count;
-    if (!PyArg_ParseTuple(arguments, "OOOnOOOOOOO", &decoder_capsule, &model_capsule, &shot_array,
-                          &count, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5], &out[6]))
+    int on_device;
+    if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
+                          &count, &shot_array, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5], &out[6]))
         return NULL;
     qb_decoder *decoder = PyCapsule_GetPointer(decoder_capsule, DECODER);
     const qb_model *model = decoder ? PyCapsule_GetPointer(model_capsule, MODEL) : NULL;
     if (!model)
         return NULL;
     const size_t errors = qb_model_num_errors(model);
-    borrowed held = {0};
+    borrowed held = {.on_device = on_device};
     const uint8_t *shots =
         borrow(&held, shot_array, count * packed(qb_model_num_detectors(model)), PyBUF_SIMPLE);
     qb_results results = {.size = sizeof results};
@@ -210,7 +236,7 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     qb_decoder_set_progress(decoder, check_signals, &thread);
     const qb_status status =
-        held.failed ? QB_OK : qb_decode_detailed(decoder, shots, count, &results);
+        held.failed ? QB_OK : (on_device ? qb_decode_on_device : qb_decode_detailed)(decoder, shots, count, &results);
     PyEval_RestoreThread(thread);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import os
 import subprocess
 import tempfile
@@ -7,14 +8,15 @@ from pathlib import Path
 import pytest
 
 import qbaton
-from support import PRECISIONS, ROOT
+from support import PRECISIONS, ROOT, run_program
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--gpu",
         choices=["real", "simulated"],
-        help="real: fail without a GPU. simulated: run the GPU tests on tests/simulator.",
+        help="real: fail without a GPU. simulated: run the GPU tests on tests/simulator and on "
+        "a processor's OpenCL, and fail without that.",
     )
 
 
@@ -32,34 +34,104 @@ def build_simulator(folder):
     }
 
 
+@functools.cache
+def is_real(backend):
+    """Whether the back end's first device is a GPU, and not a slow stand-in for one."""
+    lines = run_program("info").stdout.decode().splitlines()
+    first = "".join(line for line in lines if line.startswith(f"backend {backend}, device 0"))
+    return bool(first) and "Simulated" not in first and "not a GPU" not in first
+
+
 def pytest_configure(config):
+    scratch = tempfile.TemporaryDirectory()
+    config.add_cleanup(scratch.cleanup)
+    if not hasattr(config, "workerinput"):
+        os.environ["QBATON_CACHE_DIR"] = f"{scratch.name}/cache"
+        # PoCL then compiles each kernel once, not again for its group size.
+        os.environ |= {"POCL_WORK_GROUP_SPECIALIZATION": "0", "POCL_CACHE_DIR": scratch.name}
     if config.getoption("--gpu") == "simulated":
-        scratch = tempfile.TemporaryDirectory()
-        config.add_cleanup(scratch.cleanup)
         os.environ.update(build_simulator(Path(scratch.name)))
         ctypes.CDLL(f"{scratch.name}/libcuda.so.1")
-    if config.getoption("--gpu") and "cuda" not in qbaton.available_backends():
-        raise pytest.UsageError("the cuda back end is unavailable; `qbaton info` says why")
+        if "opencl" not in qbaton.available_backends():
+            raise pytest.UsageError("no OpenCL device: install PoCL; `qbaton info` says more")
+    if config.getoption("--gpu") == "real" and not (is_real("cuda") or is_real("opencl")):
+        raise pytest.UsageError("no GPU can be used; `qbaton info` says why")
+
+
+def pytest_collection_modifyitems(config, items):
+    """PoCL compiles too slowly for every case, so it gets those of test_opencl.py alone."""
+    left_out = [
+        item
+        for item in items
+        if item.get_closest_marker("opencl_gpu")
+        and config.getoption("--gpu") == "simulated"
+        and not is_real("opencl")
+    ]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and "cuda" not in qbaton.available_backends():
+    if item.get_closest_marker("cuda") and "cuda" not in qbaton.available_backends():
         pytest.skip("needs an NVIDIA GPU, or --gpu=simulated")
+    if item.get_closest_marker("opencl") and "opencl" not in qbaton.available_backends():
+        pytest.skip("needs an OpenCL device")
+    if item.get_closest_marker("opencl_gpu") and not is_real("opencl"):
+        pytest.skip("needs a GPU with OpenCL")
+
+
+def pytest_runtest_call(item):
+    """Some GPUs, such as Apple's, have no double precision."""
+    parameters = getattr(item, "callspec", None) and item.callspec.params
+    uses_opencl = item.get_closest_marker("opencl") or item.get_closest_marker("opencl_gpu")
+    if uses_opencl and parameters and parameters.get("precision") == "float64" and lacks_float64():
+        pytest.skip("the OpenCL device has no float64")
+
+
+@functools.cache
+def lacks_float64():
+    lines = run_program("info").stdout.decode().splitlines()
+    return any("backend opencl, device 0" in line and "no float64" in line for line in lines)
 
 
 @pytest.fixture(scope="session")
-def simulated(request):
-    return request.config.getoption("--gpu") == "simulated"
+def simulated():
+    return not (is_real("cuda") or is_real("opencl")) or "SIMULATOR_SOURCE" in os.environ
 
 
 @pytest.fixture
 def simulator_environment(tmp_path):
-    return os.environ | build_simulator(tmp_path)
+    """With a cache of its own, and no OpenCL to fall back on."""
+    (tmp_path / "no-vendors").mkdir()
+    folders = {"QBATON_CACHE_DIR": tmp_path / "cache", "OCL_ICD_VENDORS": tmp_path / "no-vendors"}
+    return os.environ | build_simulator(tmp_path) | {k: str(v) for k, v in folders.items()}
 
 
-@pytest.fixture(params=["reference", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def backend(request):
-    return request.param
+GPU_TARGETS = [
+    pytest.param(f"{api}-{kernel}", marks=[pytest.mark.gpu, getattr(pytest.mark, need)])
+    for api, need in (("cuda", "cuda"), ("opencl", "opencl_gpu"))
+    for kernel in ("resident", "streaming")
+]
+
+
+def choose_target(request, monkeypatch):
+    backend, _, kernel = request.param.partition("-")
+    if kernel == "streaming":
+        # Small tiles, pieces and launches, so that small models have several of each.
+        shape = "streaming=1,threads=64,tile_kib=3,piece_quads=5,launch_iterations=25"
+        monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
+    return backend
+
+
+@pytest.fixture(params=GPU_TARGETS)
+def gpu_backend(request, monkeypatch):
+    """Each API, with each of the two kernels."""
+    return choose_target(request, monkeypatch)
+
+
+@pytest.fixture(params=["reference", "cpu", *GPU_TARGETS])
+def backend(request, monkeypatch):
+    return choose_target(request, monkeypatch)
 
 
 @pytest.fixture(params=PRECISIONS)

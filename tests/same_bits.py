@@ -1,6 +1,7 @@
 """Cases on which every back end must give the reference's bits."""
 
 import numpy as np
+import scipy.sparse
 
 import qbaton
 from support import assert_same_bits, everything
@@ -45,6 +46,35 @@ def high_degree_case(degree):
     return lambda **more: qbaton.from_matrices(checks, priors, **more), np.vstack(
         [shots, 1 - shots]
     )
+
+
+def long_check_case(degree):
+    """One check of every error, and a chain of short ones."""
+    rng = np.random.default_rng(degree)
+    chain = scipy.sparse.eye(degree - 1, degree) + scipy.sparse.eye(degree - 1, degree, 1)
+    checks = scipy.sparse.vstack([np.ones((1, degree)), chain]).tocsr()
+    priors = rng.uniform(1e-4, 4e-3, degree)
+    shots = (checks @ (rng.random((6, degree)) < priors).T).T % 2
+    return lambda **more: qbaton.from_matrices(checks, priors, **more), shots
+
+
+def small_matrices():
+    """Quick to compile, yet with long and empty checks, a wide error and a likely one."""
+    rng = np.random.default_rng(0)
+    checks = np.zeros((24, 90), np.uint8)
+    for column in checks.T:
+        column[rng.choice(23, rng.integers(2, 4), replace=False)] = 1
+    checks[:17, 0] = checks[0, ::3] = 1
+    priors = rng.choice([0.01, 0.02, 0.06, 1e-20], 90)
+    priors[5] = 0.97
+    shots = (rng.random((50, 90)) < priors) @ checks.T.astype(int) % 2
+    shots[::8] = rng.integers(0, 2, shots[::8].shape)
+    return checks, priors, rng.random((33, 90)) < 0.2, shots
+
+
+def small_case():
+    *model, shots = small_matrices()
+    return lambda **more: qbaton.from_matrices(*model, **more), shots
 
 
 def random_case(seed):

@@ -26,12 +26,12 @@ def bb72(p=0.003):
 
 
 @functools.cache
-def surface_code(distance, p=0.003, decompose=False):
+def surface_code(distance, p=0.003, decompose=False, rounds=None):
     noise = ["after_clifford_depolarization", "before_measure_flip_probability"]
     circuit = stim.Circuit.generated(
         "surface_code:rotated_memory_z",
         distance=distance,
-        rounds=2 * distance,
+        rounds=rounds or 2 * distance,
         **dict.fromkeys(noise, p),
     )
     return circuit.detector_error_model(decompose_errors=decompose)

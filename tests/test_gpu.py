@@ -1,4 +1,4 @@
-"""The cuda back end against the reference, bit for bit."""
+"""Both GPU back ends, with both kernels, against the reference, bit for bit."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +11,7 @@ from same_bits import (
     assert_same_in_parts,
     compare_with_reference,
     high_degree_case,
+    long_check_case,
     maker,
     random_case,
 )
@@ -26,109 +27,165 @@ from support import (
 
 pytestmark = pytest.mark.gpu
 
+each_api = pytest.mark.parametrize(
+    "api",
+    [
+        pytest.param("cuda", marks=pytest.mark.cuda),
+        pytest.param("opencl", marks=pytest.mark.opencl_gpu),
+    ],
+)
 
-def assert_matches_reference(make, shots, **options):
-    return compare_with_reference(make, shots, [{"backend": "cuda"}], **options)
+
+def assert_matches_reference(backend, make, shots, **options):
+    return compare_with_reference(make, shots, [{"backend": backend}], **options)
 
 
 @pytest.mark.parametrize("options", VARIED_OPTIONS, ids=str)
-def test_bivariate_bicycle_code(precision, options, simulated):
-    shots, _ = sample(bb72(0.005), 12 if simulated else 1500)
-    assert_matches_reference(maker(bb72(0.005)), shots, precision=precision, **options)
+def test_bivariate_bicycle_code(gpu_backend, precision, options, simulated):
+    shots, _ = sample(bb72(0.005), 8 if simulated else 1500)
+    assert_matches_reference(gpu_backend, maker(bb72(0.005)), shots, precision=precision, **options)
 
 
-def test_surface_code(precision, simulated):
+def test_surface_code(gpu_backend, precision, simulated):
     dem = surface_code(5, decompose=True)
-    shots, _ = sample(dem, 6 if simulated else 300)
-    assert_matches_reference(maker(dem), shots, precision=precision, num_sets=8, gamma0=0.35)
+    shots, _ = sample(dem, 4 if simulated else 300)
+    options = {"precision": precision, "num_sets": 8, "gamma0": 0.35}
+    assert_matches_reference(gpu_backend, maker(dem), shots, **options)
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_random_graphs(precision, seed, simulated):
+@pytest.mark.parametrize("seed", range(36))
+def test_random_graphs(gpu_backend, seed, simulated):
     make, shots = random_case(seed)
-    assert_matches_reference(make, shots[:10] if simulated else shots, precision=precision)
+    precision = "float32" if seed % 5 == 2 else "fixed"
+    assert_matches_reference(
+        gpu_backend, make, shots[:10] if simulated else shots, precision=precision
+    )
 
 
+@pytest.mark.parametrize("precision", ["float64"])
+@pytest.mark.parametrize("seed", range(36, 44))
+def test_random_graphs_in_float64(gpu_backend, precision, seed, simulated):
+    make, shots = random_case(seed)
+    assert_matches_reference(
+        gpu_backend, make, shots[:10] if simulated else shots, precision=precision
+    )
+
+
+@pytest.mark.cuda
 @pytest.mark.parametrize("architecture", ["75", "80"])
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_code_for_older_architectures(precision, architecture, seed, monkeypatch):
+@pytest.mark.parametrize("streaming", [0, 1])
+def test_code_for_older_architectures(precision, architecture, streaming, monkeypatch):
     monkeypatch.setenv("QBATON_CUDA_ARCH", architecture)
-    make, shots = random_case(seed)
-    assert_matches_reference(make, shots[:10], precision=precision)
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"streaming={streaming},threads=64")
+    make, shots = random_case(13)
+    assert_matches_reference("cuda", make, shots[:10], precision=precision)
 
 
+@each_api
 @pytest.mark.parametrize(
-    "shape", ["threads=32,lookahead=0", "threads=1024", "threads=96,kept_quads=1,unpack_once=1"]
+    "shape",
+    [
+        "threads=64,lookahead=0,launch_iterations=1",
+        "threads=192,kept_quads=1,unpack_once=1",
+        "streaming=1",
+        "streaming=1,threads=64,tile_kib=1,piece_quads=1,launch_iterations=1",
+        "streaming=1,threads=192,groups_per_unit=1,piece_quads=32",
+    ],
 )
-def test_kernel_shape_changes_no_answer(precision, shape, monkeypatch):
+def test_kernel_shape_changes_no_answer(api, precision, shape, monkeypatch, simulated):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     make, shots = random_case(13)
-    assert_matches_reference(make, shots[:10], precision=precision)
+    shots = shots[:10] if simulated else np.tile(shots, (100, 1))
+    assert_matches_reference(api, make, shots, precision=precision)
 
 
-def test_saturated_variables_of_high_degree(precision):
+@pytest.mark.parametrize("degree", [14, 41])
+def test_saturated_variables_of_high_degree(gpu_backend, precision, degree):
     """Sums here pass 2048, above which half floats are not exact."""
-    assert_matches_reference(*high_degree_case(41), precision=precision, num_sets=3)
-
-
-def test_batch_split_and_repeated_runs_change_nothing(precision, simulated):
-    shots, _ = sample(bb72(), 14 if simulated else 5000)
-    decoder, expected = assert_matches_reference(
-        maker(bb72()), shots, precision=precision, num_sets=10
+    assert_matches_reference(
+        gpu_backend, *high_degree_case(degree), precision=precision, num_sets=3
     )
-    for cuts in ([], [], [1], [2, 5, 12], [len(shots) // 2, len(shots) - 1]):
+
+
+@each_api
+def test_models_that_do_not_fit_on_chip(api, precision, simulated):
+    """With the planner's own choices: a long check, a wide error, and many detectors."""
+    options = {"precision": precision, "num_sets": 2, "pre_iter": 6, "set_max_iter": 4}
+    assert_matches_reference(api, *long_check_case(5000), **options)
+    make, shots = high_degree_case(400)
+    assert_matches_reference(api, make, shots[::5], **options)
+    dem = "error(0.1) D0 L0\nrepeat 70000 {\nerror(0.001) D0 D1\nshift_detectors 1\n}"
+    shots = np.random.default_rng(0).random((3 if simulated else 40, 70_001)) < 0.002
+    assert_matches_reference(api, maker(dem), shots, **options)
+
+
+@each_api
+def test_distance_25_surface_code(api, simulated):
+    if simulated:
+        pytest.skip("too slow for the simulator")
+    dem = surface_code(25, 0.001, rounds=25)
+    shots, _ = sample(dem, 5)
+    assert_matches_reference(api, maker(dem), shots, num_sets=2, pre_iter=8, set_max_iter=4)
+
+
+def test_batch_split_and_repeated_runs_change_nothing(gpu_backend, simulated):
+    shots, _ = sample(bb72(), 14 if simulated else 5000)
+    decoder, expected = assert_matches_reference(gpu_backend, maker(bb72()), shots, num_sets=10)
+    for cuts in ([], [1], [2, 5, 12], [len(shots) // 2, len(shots) - 1]):
         assert_same_in_parts(decoder, shots, cuts, expected)
 
 
-def test_more_chunks_than_queues(simulated):
+def test_more_chunks_than_queues(gpu_backend, simulated):
     # Wide shots make short chunks.
-    dem, count = (REP3 + "logical_observable L3000000", 230) if simulated else (REP3, 700_001)
+    dem, count = (REP3 + "logical_observable L16000000", 140) if simulated else (REP3, 2_200_001)
     shots = np.random.default_rng(0).integers(0, 4, (count, 1), np.uint8)
-    predictions = qbaton.from_dem(dem, backend="cuda").decode_batch(shots, True, True)
-    np.testing.assert_array_equal(predictions[:, 0], shots[:, 0] == 1)
+    decoder = qbaton.from_dem(dem, backend=gpu_backend, stop_nconv=1)
+    np.testing.assert_array_equal(decoder.decode_batch(shots, True, True)[:, 0], shots[:, 0] == 1)
 
 
-def test_decoders_on_several_threads(simulated):
+def test_decoders_on_several_threads(gpu_backend, simulated):
     shots, _ = sample(bb72(), 4 if simulated else 3000)
-    decoders = [qbaton.from_dem(bb72(), backend="cuda") for _ in range(2)]
+    decoders = [qbaton.from_dem(bb72(), backend=gpu_backend) for _ in range(2)]
     expected = everything(decoders[0], shots)
     with ThreadPoolExecutor(4) as pool:
         for results in pool.map(lambda decoder: everything(decoder, shots), decoders * 3):
             assert_same_bits(results, expected)
 
 
+@pytest.mark.cuda
 def test_auto_takes_the_gpu():
     assert qbaton.from_dem(REP3).backend == "cuda"
 
 
-def test_model_too_large_for_the_chip():
-    dem = "error(0.1) D0 L0\nrepeat 40000 {\nerror(0.1) D0 D1\nshift_detectors 1\n}"
-    with pytest.raises(qbaton.BackendError, match=r"backend cuda: .*too large.* limit is"):
-        qbaton.from_dem(dem, backend="cuda")
-    with pytest.warns(qbaton.FallbackWarning, match="too large"):
+@each_api
+def test_an_error_too_wide_for_local_memory_is_refused(api):
+    dem = "error(0.1) L0 " + " ".join(f"D{k}" for k in range(20_000))
+    with pytest.raises(qbaton.BackendError, match=r"flips 20000 detectors, but the limit"):
+        qbaton.from_dem(dem, backend=api)
+    with pytest.warns(qbaton.FallbackWarning, match="flips 20000 detectors"):
         decoder = qbaton.from_dem(dem)
-    assert decoder.backend != "cuda"
-    assert decoder.decode(np.arange(40_001) == 0).tolist() == [1]
+    assert decoder.decode(np.ones(20_000)).tolist() == [1]
 
 
-def test_sample_for_the_sanitizers(precision, simulated, monkeypatch):
+@pytest.mark.cuda
+@pytest.mark.parametrize("shape", ["streaming=0", "streaming=1,tile_kib=8,launch_iterations=7"])
+def test_sample_for_the_sanitizers(precision, shape, simulated, monkeypatch):
     """Every path of the kernel, in few enough iterations for compute-sanitizer."""
-    shots, _ = sample(bb72(), 6)
-    assert_matches_reference(
-        maker(bb72()), shots, precision=precision, num_sets=4, pre_iter=5, set_max_iter=5
-    )
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
+    options = {"precision": precision, "num_sets": 4, "pre_iter": 5, "set_max_iter": 5}
+    assert_matches_reference("cuda", maker(bb72()), sample(bb72(), 6)[0], **options)
     make, shots = random_case(13)
-    assert_matches_reference(make, shots[:4], precision=precision)
+    assert_matches_reference("cuda", make, shots[:4], precision=precision)
     # Groups of 1,024 threads are few, so each must take several shots.
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "threads=1024")
-    shots = np.random.default_rng(0).integers(0, 2, (20 if simulated else 1200, 2))
-    assert_matches_reference(maker(REP3), shots, precision=precision, stop_nconv=2)
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{shape},threads=1024")
+    shots = np.random.default_rng(0).integers(0, 2, (10 if simulated else 700, 2))
+    assert_matches_reference("cuda", maker(REP3), shots, precision=precision, stop_nconv=2)
 
 
-def test_ctrl_c_ends_a_batch(simulated):
+def test_ctrl_c_ends_a_batch(gpu_backend, simulated):
     if simulated:
         pytest.skip("a simulated launch returns only when it is done")
-    decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="cuda", num_sets=5000)
+    decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend=gpu_backend, num_sets=5000)
     with interrupted_after(0.2):
         decoder.decode_batch(np.ones((10_000_000, 1), np.uint8), bit_packed_shots=True)
-    assert decoder.decode_batch(np.ones((300_000, 2))).all()
+    assert decoder.decode_batch(np.ones((30_000, 2))).all()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -23,10 +24,6 @@ def packed_bytes(bits: int) -> int:
     return (bits + 7) // 8
 
 
-def unpack(packed: NDArray[np.uint8], bits: int) -> NDArray[np.uint8]:
-    return np.unpackbits(packed, axis=1, count=bits, bitorder="little")
-
-
 def numbers(values: Any, name: str) -> NDArray[Any]:
     """A dense array of real numbers."""
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
@@ -35,40 +32,69 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def _require_range(shots: NDArray[Any], highest: int, rule: str) -> None:
+def bad_shot(row: int, column: int, value: object, bit_packed: bool) -> ValueError:
+    rule = "a detection event is 0 or 1 (see bit_packed_shots)"
+    return ValueError(
+        f"shots[{row}, {column}] is {value}, but {'packed shots are bytes' if bit_packed else rule}"
+    )
+
+
+def _require_range(shots: NDArray[Any], bit_packed: bool) -> None:
+    highest = 255 if bit_packed else 1
     whole = shots.dtype.kind != "f"
     if shots.size == 0 or (whole and shots.min() >= 0 and shots.max() <= highest):
         return
     wrong = np.argwhere(~np.isin(shots, np.arange(highest + 1)))
     if len(wrong):
         row, column = wrong[0]
-        raise ValueError(f"shots[{row}, {column}] is {shots[row, column]}, but {rule}")
+        raise bad_shot(row, column, shots[row, column], bit_packed)
 
 
-def packed_shots(shots: Array, detectors: int, bit_packed: bool) -> NDArray[np.uint8]:
-    array = numbers(shots, "shots")
+def shaped_shots(array: Any, detectors: int, bit_packed: bool) -> Any:
     width = packed_bytes(detectors) if bit_packed else detectors
-    if array.shape == (0,):
-        array = array.reshape(0, width)
-    if array.ndim != 2 or array.shape[1] != width:
-        other_width = detectors if bit_packed else packed_bytes(detectors)
+    shape = tuple(array.shape)
+    if shape == (0,):
+        return array.reshape(0, width)
+    if shape[1:] != (width,):
         hint = ""
-        if array.ndim == 1:
+        if len(shape) == 1:
             hint = "; for one shot, use decode or add an axis"
-        elif array.shape[1:] == (other_width,):
+        elif shape[1:] == (detectors if bit_packed else packed_bytes(detectors),):
             hint = f"; try bit_packed_shots={not bit_packed}"
         raise ValueError(
             f"shots must have shape (shots, {width}) for a model of {detectors} detectors, "
-            f"not {array.shape}{hint}"
+            f"not {shape}{hint}"
         )
-    if bit_packed:
-        if array.dtype != np.uint8:
-            _require_range(array, 255, "packed shots are bytes")
-        return np.ascontiguousarray(array, np.uint8)
-    if array.dtype != np.bool_:
-        _require_range(array, 1, "a detection event is 0 or 1 (see bit_packed_shots)")
-        array = array.astype(np.uint8, copy=False)
-    return np.ascontiguousarray(np.packbits(array, axis=1, bitorder="little"))
+    return array
+
+
+class HostArrays:
+    """Shots and results in NumPy."""
+
+    on_device = False
+    count_type = "uint32"
+
+    def device(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+        return np.empty(shape, dtype)
+
+    def packed_shots(self, shots: Array, detectors: int, bit_packed: bool) -> NDArray[np.uint8]:
+        array = shaped_shots(numbers(shots, "shots"), detectors, bit_packed)
+        if array.dtype != (np.uint8 if bit_packed else np.bool_):
+            _require_range(array, bit_packed)
+            array = array.astype(np.uint8, copy=False)
+        return np.ascontiguousarray(
+            array if bit_packed else np.packbits(array, axis=1, bitorder="little")
+        )
+
+    def unpack(self, packed: NDArray[np.uint8], bits: int) -> NDArray[np.uint8]:
+        return np.unpackbits(packed, axis=1, count=bits, bitorder="little")
+
+    def share(self, array: Any) -> Any:
+        """The array in the form that the extension module takes."""
+        return array
 
 
 def sparse_columns(matrix: Any, name: str) -> _native.Matrix:

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbaton import _arrays, _native
-from qbaton._arrays import Array
+from qbaton._arrays import Array, HostArrays, packed_bytes
 from qbaton._errors import FallbackWarning
+from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,7 +41,8 @@ class Results:
 class Decoder:
     """A model prepared for one back end. Make one with `from_dem` or `from_matrices`.
 
-    Threads may share a decoder; their calls take turns. Decoding releases the GIL.
+    Threads may share a decoder; their calls take turns. Decoding releases the GIL. With backend
+    "cuda", shots that are a torch tensor or a CuPy array on the GPU give results of the same kind.
     """
 
     backend: str
@@ -74,11 +76,11 @@ class Decoder:
 
     def decode(self, shot: Array) -> NDArray[np.uint8]:
         """Decodes one shot, a 0 or 1 per detector, as `decode_batch` would."""
-        events = _arrays.numbers(shot, "shot")
-        if events.shape not in ((self.num_detectors,), (1, self.num_detectors)):
+        events: Any = shot if is_on_gpu(shot) else _arrays.numbers(shot, "shot")
+        if tuple(events.shape) not in ((self.num_detectors,), (1, self.num_detectors)):
             raise ValueError(
                 f"a shot must have shape ({self.num_detectors},), an entry per detector, "
-                f"not {events.shape}"
+                f"not {tuple(events.shape)}"
             )
         row: NDArray[np.uint8] = self.decode_batch(events.reshape(1, self.num_detectors))[0]
         return row
@@ -92,11 +94,10 @@ class Decoder:
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
         the first leg's guess; `decode_detailed` tells which did.
         """
-        packed = _arrays.packed_shots(shots, self.num_detectors, bit_packed_shots)
-        bits = self.num_observables or self.num_errors
-        rows = _packed_rows(len(packed), bits)
-        self._run(packed, **{"observables" if self.num_observables else "errors": rows})
-        return rows if bit_packed_predictions else _arrays.unpack(rows, bits)
+        name = "observables" if self.num_observables else "errors"
+        results = self._decode(shots, [name], bit_packed_shots, bit_packed_predictions)
+        rows: NDArray[np.uint8] = results[name]
+        return rows
 
     def decode_detailed(
         self,
@@ -112,31 +113,41 @@ class Decoder:
         `errors` and `posteriors` ask for those arrays, which are large. `bit_packed_predictions`
         packs the observables and the errors.
         """
-        packed = _arrays.packed_shots(shots, self.num_detectors, bit_packed_shots)
-        count = len(packed)
-        arrays: dict[str, Any] = {
-            "observables": _packed_rows(count, self.num_observables),
-            "errors": _packed_rows(count, self.num_errors) if errors else None,
-            "posteriors": np.empty((count, self.num_errors)) if posteriors else None,
-            "converged": np.empty(count, np.bool_),
-            "iterations": np.empty(count, np.uint32),
-            "legs": np.empty(count, np.uint32),
-            "weight": np.empty(count),
-        }
-        self._run(packed, **arrays)
-        if not bit_packed_predictions:
-            arrays["observables"] = _arrays.unpack(arrays["observables"], self.num_observables)
-            if errors:
-                arrays["errors"] = _arrays.unpack(arrays["errors"], self.num_errors)
-        return Results(**arrays)
+        wanted = ["observables", "converged", "iterations", "legs", "weight"]
+        wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
+        return Results(**self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions))
 
-    def _run(self, shots: NDArray[np.uint8], **results: NDArray[Any] | None) -> None:
-        with self._lock:
-            _native.decode(
-                self._handle, self._model, shots, len(shots), *map(results.get, _C_RESULT_ORDER)
-            )
+    def _decode(
+        self, shots: Array, wanted: list[str], packed_in: bool, packed_out: bool
+    ) -> dict[str, Any]:
+        arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
+        with arrays.device():
+            packed = arrays.packed_shots(shots, self.num_detectors, packed_in)
+            count = len(packed)
+            forms = {  # In the order of qb_results.
+                "observables": ((count, packed_bytes(self.num_observables)), "uint8"),
+                "errors": ((count, packed_bytes(self.num_errors)), "uint8"),
+                "posteriors": ((count, self.num_errors), "float64"),
+                "converged": ((count,), "bool"),
+                "iterations": ((count,), arrays.count_type),
+                "legs": ((count,), arrays.count_type),
+                "weight": ((count,), "float64"),
+            }
+            results = {
+                name: arrays.empty(*form) if name in wanted else None
+                for name, form in forms.items()
+            }
+            shared = [arrays.share(array) for array in (packed, *results.values())]
+            with self._lock:
+                _native.decode(self._handle, self._model, arrays.on_device, count, *shared)
+            for name, bits in ("observables", self.num_observables), ("errors", self.num_errors):
+                rows = results[name]
+                if rows is not None and not packed_out:
+                    results[name] = arrays.unpack(rows, bits)
+        return results
 
 
+_HOST_ARRAYS = HostArrays()
 _DECODERS: weakref.WeakSet[Decoder] = weakref.WeakSet()
 
 
@@ -147,9 +158,3 @@ def _unlock_after_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_unlock_after_fork)
-
-_C_RESULT_ORDER = "observables", "errors", "posteriors", "converged", "iterations", "legs", "weight"
-
-
-def _packed_rows(count: int, bits: int) -> NDArray[np.uint8]:
-    return np.empty((count, _arrays.packed_bytes(bits)), np.uint8)

@@ -21,7 +21,7 @@ typedef struct flag {
     { #name, offsetof(arguments, name), kind, commands, help }
 
 static const flag FLAGS[] = {
-    FLAG(dem, PATH, DECODING | INFO, "The detector error model."),
+    FLAG(dem, PATH, DECODING | INFO | TUNE, "The detector error model."),
     FLAG(in, PATH, DECODING, "The detection events. Default: standard input."),
     FLAG(in_format, FORMAT, DECODING, "Default: 01."),
     FLAG(in_includes_appended_observables, SWITCH, DECODING,
@@ -41,7 +41,7 @@ static const struct {
     const char *name;
     command command;
 } COMMANDS[] = {{"predict", PREDICT},  {"count_mistakes", COUNT_MISTAKES},
-                {"info", INFO},        {"help", HELP},
+                {"info", INFO}, {"tune", TUNE},        {"help", HELP},
                 {"--help", HELP},      {"-h", HELP},
                 {"--version", VERSION}};
 
@@ -129,14 +129,14 @@ static qb_status parse_flag(parser *in, arguments *parsed) {
 
 qb_status parse_arguments(int count, char **words, arguments *parsed) {
     *parsed = (arguments){0};
-    REQUIRE_USAGE(count > 1, "expected predict, count_mistakes or info; see qbaton --help");
+    REQUIRE_USAGE(count > 1, "expected predict, count_mistakes, info or tune; see qbaton --help");
     for (size_t k = 0; k < QB_COUNT_OF(COMMANDS); k++)
         if (strcmp(words[1], COMMANDS[k].name) == 0)
             parsed->command = COMMANDS[k].command;
     for (int k = 2; k < count; k++)
         if (strcmp(words[k], "--help") == 0 || strcmp(words[k], "-h") == 0)
             parsed->command = HELP;
-    REQUIRE_USAGE(parsed->command, "unknown command '%s'; expected predict, count_mistakes or info",
+    REQUIRE_USAGE(parsed->command, "unknown command '%s'; expected predict, count_mistakes, info or tune",
                   words[1]);
     if (parsed->command == HELP)
         return QB_OK;
@@ -145,7 +145,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (parser in = {.word = words + 2, .end = words + count, .command_name = words[1]};
          in.word < in.end;)
         QB_TRY(parse_flag(&in, parsed));
-    REQUIRE_USAGE(parsed->dem || !(parsed->command & DECODING), "%s needs --dem", words[1]);
+    REQUIRE_USAGE(parsed->dem || !(parsed->command & (DECODING | TUNE)), "%s needs --dem", words[1]);
     REQUIRE_USAGE(parsed->command != COUNT_MISTAKES || parsed->obs_in ||
                       parsed->in_includes_appended_observables,
                   "count_mistakes needs the true observables: give --obs_in or "
@@ -170,6 +170,7 @@ void print_help(void) {
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
+         "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel shape.\n"
          "  qbaton --version\n\n"
          "Files (a FORMAT is " QB_FORMAT_NAMES "):");
     for (size_t k = 0; k < QB_COUNT_OF(FLAGS); k++) {

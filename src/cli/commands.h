@@ -7,5 +7,6 @@
 qb_status run_decode(const arguments *given);
 
 qb_status run_info(const arguments *given);
+qb_status run_tune(const arguments *given);
 
 #endif

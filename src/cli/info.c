@@ -9,9 +9,10 @@ static void print_backend(const char *name) {
         printf("backend %s: unavailable: %s\n", name, qb_last_error());
         return;
     }
+    size_t device = 0;
     for (char *rest, *line = strtok_r(devices, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest))
-        printf("backend %s: %s\n", name, line);
+        printf("backend %s, device %zu: %s\n", name, device++, line);
 }
 
 static qb_status print_choice(const qb_model *model, const qb_options *options) {

@@ -12,6 +12,8 @@ static qb_status run(const arguments *given) {
         print_help();
     else if (given->command == VERSION)
         printf("qbaton %s\n", qb_version());
+    else if (given->command == TUNE)
+        QB_TRY(run_tune(given));
     else
         QB_TRY(given->command == INFO ? run_info(given) : run_decode(given));
     QB_REQUIRE(fflush(stdout) == 0, QB_ERROR_IO, "standard output: could not write: %s",

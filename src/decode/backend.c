@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Fastest first. */
-static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_cpu_backend,
+static const qb_backend *const BACKENDS[] = {&qb_cuda_backend, &qb_opencl_backend, &qb_cpu_backend,
                                              &qb_reference_backend};
 
 const char *qb_backend_at(size_t index) {
@@ -34,9 +34,18 @@ qb_status qb_backend_probe(const char *name, char *devices, size_t capacity) {
     return status;
 }
 
+qb_status qb_check_device(size_t device, size_t count) {
+    QB_REQUIRE(device < count, QB_ERROR_UNAVAILABLE,
+               "there is no device %zu, but only %zu from 0; `qbaton info` lists them", device,
+               count);
+    return QB_OK;
+}
+
 static qb_status create_on(const qb_backend *backend, const qb_problem *problem,
                            qb_engine **engine) {
-    const qb_status status = backend->create(problem, engine);
+    qb_status status = backend->gpu ? QB_OK : qb_check_device(problem->settings.device, 1);
+    if (status == QB_OK)
+        status = backend->create(problem, engine);
     if (status == QB_OK)
         return QB_OK;
     if (*engine)
@@ -56,6 +65,8 @@ qb_status qb_engine_create(const qb_problem *problem, const qb_backend **backend
             continue;
         *backend = BACKENDS[k];
         status = create_on(*backend, problem, engine);
+        if (problem->settings.names_device)
+            return status;
         if (status != QB_OK && !passed_over[0])
             snprintf(passed_over, QB_MESSAGE_BYTES, "%s", qb_last_error());
     }

@@ -11,6 +11,7 @@ typedef struct qb_engine {
     /* The batch is never empty. The engine stays usable after a cancellation. */
     qb_status (*decode)(struct qb_engine *engine, qb_batch *batch);
     void (*destroy)(struct qb_engine *engine);
+    bool takes_device_memory;
 } qb_engine;
 
 typedef struct qb_backend {
@@ -22,17 +23,22 @@ typedef struct qb_backend {
     /* The problem outlives the engine. Sets `engine` as soon as there is something to destroy,
      * which the caller does after a failure too. */
     qb_status (*create)(const qb_problem *problem, qb_engine **engine);
+    const struct qb_gpu_driver *gpu; /* NULL for the host's processor, which is one device. */
 } qb_backend;
 
-extern const qb_backend qb_cuda_backend, qb_cpu_backend, qb_reference_backend;
+extern const qb_backend qb_cuda_backend, qb_opencl_backend, qb_cpu_backend, qb_reference_backend;
 
-#define QB_BACKEND_NAMES "cuda, cpu or reference"
+#define QB_BACKEND_NAMES "cuda, opencl, cpu or reference"
 
 /* NULL if there is none. */
 const qb_backend *qb_backend_named(qb_span name);
 
+/* Fails unless the option `device` names one of a back end's devices. */
+qb_status qb_check_device(size_t device, size_t count);
+
 /* Makes an engine on the back end that the settings name or, for "auto", on the fastest that works.
- * In that case `passed_over` receives the reason why a faster one that is present did not. */
+ * In that case `passed_over` receives the reason why a faster one that is present did not. With
+ * the option `device`, "auto" takes the fastest that is present, and no other. */
 qb_status qb_engine_create(const qb_problem *problem, const qb_backend **backend,
                            qb_engine **engine, char passed_over[QB_MESSAGE_BYTES]);
 

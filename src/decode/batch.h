@@ -12,6 +12,7 @@ typedef struct qb_batch {
     qb_progress_callback progress;
     void *progress_context;
     double next_report;
+    bool on_device; /* The shots and the results are device memory. */
 } qb_batch;
 
 /* The syndrome bit that the model's variables must explain. */

@@ -78,22 +78,38 @@ static qb_status copy_results(const qb_results *given, qb_results *copy) {
     return QB_OK;
 }
 
-qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
-                             const qb_results *results) {
-    QB_REQUIRE_ARGUMENT(decoder);
-    QB_REQUIRE_ARGUMENT(results);
+static qb_status decode(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                        const qb_results *results, bool on_device) {
     qb_batch batch = {.problem = &decoder->problem,
                       .shots = shots ? shots : (const uint8_t *)"",
                       .num_shots = num_shots,
                       .shot_bytes = qb_bytes_for(decoder->model->num_detectors),
                       .progress = decoder->progress,
-                      .progress_context = decoder->progress_context};
+                      .progress_context = decoder->progress_context,
+ .on_device = on_device};
     QB_TRY(copy_results(results, &batch.results));
     if (num_shots == 0)
         return QB_OK;
     if (batch.shot_bytes)
         QB_REQUIRE_ARGUMENT(shots);
     return decoder->engine->decode(decoder->engine, &batch);
+}
+
+qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                             const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    return decode(decoder, shots, num_shots, results, false);
+}
+
+qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                              const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    QB_REQUIRE(decoder->engine->takes_device_memory, QB_ERROR_UNSUPPORTED,
+               "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
+               decoder->backend->name);
+    return decode(decoder, shots, num_shots, results, true);
 }
 
 qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,

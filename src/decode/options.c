@@ -10,6 +10,7 @@
 typedef enum option_id {
     ALGORITHM,
     BACKEND,
+    DEVICE,
     PRECISION,
     THREADS,
     INSTRUCTION_SET,
@@ -111,6 +112,13 @@ static const option OPTIONS[OPTION_COUNT] = {
     [BACKEND] = {{"backend", "auto, " QB_BACKEND_NAMES, "auto",
                   "Where to decode. auto takes the fastest that can take the model."},
                  parse_backend},
+    [DEVICE] = {{"device", "a whole number from 0 to 4095", NULL,
+                 "Which of the back end's devices, as `qbaton info` numbers them. With it, auto "
+                 "does not fall back."},
+                parse_whole,
+                FOR_BOTH,
+                0,
+                4095},
     [PRECISION] = {{"precision", "fixed, float32 or float64", "fixed",
                     "The messages' number type. fixed is the fastest."},
                    parse_choice,
@@ -331,6 +339,8 @@ qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
     const option_value *values = options->values;
     const bool relay = values[ALGORITHM].whole == RELAY;
     *settings = (qb_settings){.backend = values[BACKEND].backend,
+                              .device = values[DEVICE].whole,
+                              .names_device = options->given[DEVICE],
                               .precision = (qb_precision)values[PRECISION].whole,
                               .threads = values[THREADS].whole,
                               .widest_vectors = VECTOR_LEVELS[values[INSTRUCTION_SET].whole],

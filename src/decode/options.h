@@ -25,6 +25,8 @@ typedef struct qb_table {
 /* Relay-BP's parameters. Plain BP is the case of one leg and no memory. */
 typedef struct qb_settings {
     const struct qb_backend *backend; /* NULL for "auto". */
+    size_t device;
+    bool names_device;
     qb_precision precision;
     size_t threads; /* 0 for every usable core. */
     qb_vector_level widest_vectors;

@@ -50,15 +50,27 @@ qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_setting
     return QB_OK;
 }
 
+qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations) {
+    qb_problem brief = *problem;
+    qb_settings *settings = &brief.settings;
+    settings->later_legs = (uint32_t)qb_min(settings->later_legs, later_legs);
+    settings->first_leg_iterations = (uint32_t)qb_min(settings->first_leg_iterations, iterations);
+    settings->later_leg_iterations = (uint32_t)qb_min(settings->later_leg_iterations, iterations);
+    return brief;
+}
+
 static double round_float(const qb_problem *problem, double value) {
     return problem->settings.precision == QB_FLOAT32 ? (float)value : value;
 }
 
-static double round_factor(const qb_problem *problem, double factor) {
+static inline double round_factor(const qb_problem *problem, double factor) {
     if (problem->settings.precision != QB_FIXED)
         return round_float(problem, factor);
-    const double odd = 2 * floor(factor * (QB_FIXED_FACTOR_UNITS / 2.0)) + 1;
-    return (odd < QB_FIXED_FACTOR_UNITS ? odd : QB_FIXED_FACTOR_UNITS - 1) / QB_FIXED_FACTOR_UNITS;
+    /* Rounds down without floor(), which is slow where the build cannot assume SSE4.1. */
+    const double halves = factor * (QB_FIXED_FACTOR_UNITS / 2.0);
+    const int odd = 2 * ((int)halves - ((int)halves > halves)) + 1;
+    return (double)(odd < QB_FIXED_FACTOR_UNITS ? odd : QB_FIXED_FACTOR_UNITS - 1) /
+           QB_FIXED_FACTOR_UNITS;
 }
 
 double qb_prior(const qb_problem *problem, size_t variable) {
@@ -68,7 +80,7 @@ double qb_prior(const qb_problem *problem, size_t variable) {
     return fmin(fmax(round(llr * problem->steps_per_unit), 1), QB_FIXED_MESSAGE_LIMIT);
 }
 
-double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
+static inline double gamma_of(const qb_problem *problem, uint32_t leg, size_t variable) {
     const qb_settings *settings = &problem->settings;
     const qb_table *table = &settings->explicit_gammas;
     if (leg == 0)
@@ -77,9 +89,20 @@ double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
         return round_factor(problem, table->values[leg % table->rows * table->columns +
                                                    problem->model->likeliest_errors[variable]]);
     const uint64_t bits = qb_random_at(qb_mix(settings->seed), (uint64_t)leg << 32 | variable);
-    const double uniform = (double)(bits >> 11) * 0x1p-53;
+    const double uniform = (double)(int64_t)(bits >> 11) * 0x1p-53;
     return round_factor(problem, settings->lowest_gamma +
                                      (settings->highest_gamma - settings->lowest_gamma) * uniform);
+}
+
+double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
+    return gamma_of(problem, leg, variable);
+}
+
+void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
+               double *gammas) {
+    const qb_problem unaliased = *problem;
+    for (size_t k = 0; k < count; k++)
+        gammas[k] = gamma_of(&unaliased, leg, variables[k]);
 }
 
 double qb_scale(const qb_problem *problem, uint32_t iteration) {

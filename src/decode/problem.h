@@ -29,10 +29,17 @@ typedef struct qb_problem {
 qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
                           qb_arena *arena);
 
+/* The same problem with at most so many legs and iterations in each. */
+qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations);
+
 /* Each of these is exact in the problem's precision. Legs and iterations count from 0. */
 double qb_prior(const qb_problem *problem, size_t variable);
 double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable);
 double qb_scale(const qb_problem *problem, uint32_t iteration);
+
+/* qb_gamma for many variables, at a fraction of the time. */
+void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
+               double *gammas);
 
 static inline bool qb_has_memory(const qb_settings *settings) {
     return settings->first_gamma != 0 || settings->later_legs != 0;

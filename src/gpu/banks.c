@@ -5,25 +5,30 @@
 #include "gpu/banks.h"
 
 #include "base/bits.h"
+#include "gpu/cache.h"
+
+#include <string.h>
 
 enum {
     TURN_BYTES = 128, /* What local memory serves at once. */
+    VECTOR_BYTES = 16,
     MOST_PARTNERS = 64,
     PATIENCE = 400,   /* Moves per edge in conflict, on average, before its access gives in. */
-    FREE_SWEEPS = 60, /* In which none does. */
-    MOST_SWEEPS = 20 * PATIENCE,
+    /* Large models get less, so that this times their edges bounds the search's time. */
+    TOTAL_PATIENCE = 16000000,
+    /* Part of the cache's key: a change to the search needs a new one. */
+    VERSION = 1,
 };
 
 typedef struct search {
-    qb_plan *plan;
-    const qb_model *model;
+    qb_seating seating;
     uint32_t banks;
     uint8_t *loads; /* Per access (the seats that are served together) and bank: its edges. */
     uint8_t *turns; /* Per access: how many it may take, less one. */
 } search;
 
 static uint32_t access_of(const search *self, uint32_t edge) {
-    return self->plan->edge_seats[edge] & -self->banks;
+    return self->seating.edge_seats[edge] & -self->banks;
 }
 
 static uint8_t *load_of(const search *self, uint32_t edge, uint32_t word) {
@@ -42,13 +47,13 @@ static int conflicts_added(const search *self, uint32_t edge, uint32_t from, uin
 /* Makes the best swap with another edge of the row, from a random start. Swaps that gain nothing
  * are made too: they move a conflict to where a later swap can resolve it. */
 static void move_edge(const search *self, uint32_t edge, uint32_t random) {
-    const qb_lists rows = self->model->check_edges;
-    const uint32_t check = self->model->checks.items[edge], degree = qb_list_length(rows, check);
-    uint32_t *words = self->plan->edge_words, partner = edge;
+    const qb_lists rows = self->seating.rows;
+    const uint32_t row = self->seating.edge_rows[edge], degree = qb_list_length(rows, row);
+    uint32_t *words = self->seating.edge_words, partner = edge;
     const uint32_t from = words[edge];
     int best = 1;
     for (uint32_t k = 0, at = random % degree; k < qb_min(degree, MOST_PARTNERS); k++, at++) {
-        const uint32_t other = rows.items[rows.starts[check] + (at < degree ? at : at - degree)];
+        const uint32_t other = rows.items[rows.starts[row] + (at < degree ? at : at - degree)];
         if (access_of(self, edge) == access_of(self, other) ||
             !((from ^ words[other]) & (self->banks - 1)))
             continue;
@@ -66,21 +71,24 @@ static void move_edge(const search *self, uint32_t edge, uint32_t random) {
     ++*load_of(self, partner, words[partner] = from);
 }
 
-qb_status qb_spread_over_banks(qb_plan *plan, const qb_model *model, qb_arena *arena) {
-    search self = {plan, model, (uint32_t)(TURN_BYTES / plan->word_bytes)};
-    QB_TAKE(arena, self.loads, plan->slots * plan->shape.threads);
-    QB_TAKE(arena, self.turns, plan->slots * plan->shape.threads);
-    for (uint32_t edge = 0; edge < model->num_edges; edge++)
-        ++*load_of(&self, edge, plan->edge_words[edge]);
+static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
+    search self = {*seating, (uint32_t)(TURN_BYTES / seating->word_bytes)};
+    const uint32_t *words = seating->edge_words;
+    QB_TAKE(arena, self.loads, seating->seats);
+    QB_TAKE(arena, self.turns, seating->seats);
+    for (uint32_t edge = 0; edge < seating->edges; edge++)
+        ++*load_of(&self, edge, words[edge]);
 
+    const size_t patience = qb_min(PATIENCE, TOTAL_PATIENCE / seating->edges + 1);
+    const size_t sweeps_before_giving_in = patience * 3 / 20;
     size_t conflicts = 1;
-    for (uint64_t sweep = 0; sweep < MOST_SWEEPS && conflicts; sweep++) {
+    for (uint64_t sweep = 0; sweep < 20 * patience && conflicts; sweep++) {
         conflicts = 0;
-        for (uint32_t edge = 0; edge < model->num_edges; edge++) {
-            if (room_for(&self, edge, plan->edge_words[edge]) >= 0)
+        for (uint32_t edge = 0; edge < seating->edges; edge++) {
+            if (room_for(&self, edge, words[edge]) >= 0)
                 continue;
             const uint64_t random = qb_random_at(sweep, edge);
-            if (sweep > FREE_SWEEPS && (random >> 32) % PATIENCE == 0)
+            if (sweep > sweeps_before_giving_in && (random >> 32) % patience == 0)
                 self.turns[access_of(&self, edge)]++;
             else
                 move_edge(&self, edge, (uint32_t)random);
@@ -88,4 +96,27 @@ qb_status qb_spread_over_banks(qb_plan *plan, const qb_model *model, qb_arena *a
         }
     }
     return QB_OK;
+}
+
+qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena) {
+    const size_t bytes = seating->edges * sizeof(uint32_t);
+    if (!bytes)
+        return QB_OK;
+    qb_digest key = {{VERSION, seating->word_bytes}};
+    qb_digest_add(&key, seating->edge_rows, bytes);
+    qb_digest_add(&key, seating->edge_seats, bytes);
+    qb_digest_add(&key, seating->edge_words, bytes);
+    const qb_span known = qb_cache_load("order", key, arena);
+    if (qb_span_length(known) == bytes) {
+        memcpy(seating->edge_words, known.at, bytes);
+        return QB_OK;
+    }
+    QB_TRY(find_order(seating, arena));
+    (void)qb_cache_store("order", key, seating->edge_words, bytes);
+    return QB_OK;
+}
+
+size_t qb_row_stride(size_t length, size_t word_bytes) {
+    const size_t vectors = qb_round_up(length, 4) * word_bytes / VECTOR_BYTES;
+    return length ? (vectors | 1) * VECTOR_BYTES / word_bytes : 0;
 }

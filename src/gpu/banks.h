@@ -1,10 +1,26 @@
+/* Places in local memory that keep its banks from conflicting. */
 #ifndef QB_GPU_BANKS_H
 #define QB_GPU_BANKS_H
 
-#include "gpu/plan.h"
+#include "base/memory.h"
+#include "model/lists.h"
 
-/* Reorders the messages within each row, which min-sum does not notice, so that those that
- * neighbouring threads touch together lie in different banks of local memory. */
-qb_status qb_spread_over_banks(qb_plan *plan, const qb_model *model, qb_arena *arena);
+/* Where the variables' threads find their messages. Threads with neighbouring seats, from a
+ * multiple of 32, touch local memory together. */
+typedef struct qb_seating {
+    size_t edges, seats, word_bytes;
+    qb_lists rows;             /* The edges that may trade places. */
+    const uint32_t *edge_rows; /* Per edge, like the next two. */
+    const uint32_t *edge_seats;
+    uint32_t *edge_words;
+} qb_seating;
+
+/* Reorders the messages within each row, which min-sum does not notice, so that those that are
+ * touched together lie in different banks of local memory. */
+qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena);
+
+/* The words for a row: whole quads, and an odd number of vectors, which puts neighbouring rows in
+ * different banks. */
+size_t qb_row_stride(size_t length, size_t word_bytes);
 
 #endif

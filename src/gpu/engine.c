@@ -1,59 +1,169 @@
 #include "gpu/engine.h"
 
+#include "gpu/build.h"
 #include "gpu/pipeline.h"
-#include "gpu/source.h"
+#include "gpu/self_test.h"
+#include "gpu/sources.h"
+#include "gpu/tables.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+enum { GAMMA_BYTES_AT_ONCE = 4 << 20, SCRATCH_SHARE_OF_MEMORY = 4 };
+
+/* A unit's edge updates in one launch. Without a watchdog, about a quarter of a second of a fast
+ * GPU, for the sake of progress reports. With one, what even a slow GPU does in less; the pipeline
+ * raises that when launches prove short. */
+static const size_t LAUNCH_WORK = 4000000000, WATCHED_LAUNCH_WORK = 10000000;
 
 static void destroy(qb_engine *engine) {
     qb_gpu_engine *self = (qb_gpu_engine *)engine;
     if (self->gpu) {
         qb_pipeline_release(self);
-        for (size_t id = 0; id < QB_TABLE_COUNT; id++)
-            self->driver->release(self->gpu, self->tables[id]);
+        self->driver->release(self->gpu, self->tables);
+        self->driver->release(self->gpu, self->scratch);
+        self->driver->release(self->gpu, self->delivery_tables);
+        self->driver->discard(self->gpu, self->kernel);
+        self->driver->discard(self->gpu, self->delivery_kernel);
         self->driver->close(self->gpu);
     }
     qb_arena_free(&self->arena);
 }
 
-static qb_status upload_tables(qb_gpu_engine *self, const qb_gpu_table *tables) {
-    for (size_t id = 0; id < QB_TABLE_COUNT; id++) {
-        QB_TRY(self->driver->allocate(self->gpu, tables[id].bytes, &self->tables[id]));
-        QB_TRY(self->driver->upload(self->gpu, 0, self->tables[id], tables[id].data,
-                                    tables[id].bytes));
-        QB_TRY(self->driver->wait(self->gpu, 0));
+qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
+                          qb_gpu_buffer *buffer) {
+    const qb_status status =
+        bytes <= self->info.limits.buffer_bytes
+            ? self->driver->allocate(self->gpu, bytes, buffer)
+            : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB",
+                      self->info.limits.buffer_bytes >> 20);
+    QB_REQUIRE(status != QB_ERROR_MEMORY, status,
+               "%s is out of memory for %s, which take %zu MiB: stop other programs that use it, "
+               "choose another with the option device, or use backend cpu (%s)",
+               self->info.name, purpose, qb_divide_up(bytes, 1 << 20), qb_last_error());
+    return status;
+}
+
+qb_status qb_gpu_write(const qb_gpu_engine *self, qb_gpu_buffer to, size_t offset, const void *from,
+                       size_t bytes) {
+    QB_TRY(self->driver->upload(self->gpu, 0, to, offset, from, bytes));
+    return self->driver->wait(self->gpu, 0);
+}
+
+static qb_status upload_tables(const qb_gpu_engine *self, const qb_problem *problem,
+                               qb_plan *plan) {
+    for (const qb_gpu_table *table = plan->tables; table < plan->tables + plan->num_tables; table++)
+        QB_TRY(qb_gpu_write(self, self->tables, table->offset, table->data, table->bytes));
+    const size_t legs = problem->settings.later_legs + (size_t)1;
+    const size_t leg_bytes = qb_leg_bytes(plan, problem);
+    const size_t at_once = qb_min(legs, qb_divide_up(GAMMA_BYTES_AT_ONCE, leg_bytes));
+    char *rows;
+    QB_TAKE(&plan->arena, rows, at_once * leg_bytes);
+    for (size_t first = 0; first < legs; first += at_once) {
+        const size_t count = qb_min(at_once, legs - first);
+        for (size_t k = 0; k < count; k++)
+            qb_fill_gammas(plan, problem, (uint32_t)(first + k), rows + k * leg_bytes);
+        QB_TRY(qb_gpu_write(self, self->tables, plan->gammas_offset + first * leg_bytes, rows,
+                            count * leg_bytes));
     }
     return QB_OK;
 }
 
-static qb_status prepare(qb_gpu_engine *self, const qb_problem *problem, qb_arena *scratch,
-                         qb_text *defines) {
-    qb_gpu_limits limits;
-    qb_plan plan;
-    qb_gpu_table tables[QB_TABLE_COUNT];
-    QB_TRY(
-        self->driver->open(&self->gpu, &limits, self->engine.device, sizeof self->engine.device));
-    QB_TRY(qb_plan_init(&plan, problem, &limits, scratch));
-    QB_TRY(qb_make_tables(problem, &plan, scratch, tables));
-    QB_TRY(qb_write_defines(problem, &plan, defines));
-    QB_TRY(self->driver->build(self->gpu, defines->items, qb_resident_source, plan.shape.threads,
-                               plan.local_bytes, &self->resident_groups));
-    QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
-    QB_TRY(upload_tables(self, tables));
-    return qb_pipeline_prepare(self);
+/* With little memory, fewer groups run. */
+static qb_status allocate_scratch(qb_gpu_engine *self, size_t group_bytes) {
+    const qb_gpu_limits *limits = &self->info.limits;
+    const size_t room =
+        qb_min(limits->buffer_bytes, limits->memory_bytes / SCRATCH_SHARE_OF_MEMORY);
+    for (self->groups = qb_max(1, qb_min(self->groups, room / group_bytes));; self->groups /= 2) {
+        const qb_status status = qb_gpu_allocate(self, self->groups * group_bytes,
+                                                 "the shots in flight", &self->scratch);
+        if (status != QB_ERROR_MEMORY || self->groups == 1)
+            return status;
+    }
+}
+
+static qb_status realize(qb_gpu_engine *self, const qb_problem *problem, qb_plan *plan) {
+    const qb_gpu_program program = qb_plan_program(plan);
+    const size_t work = self->info.limits.has_watchdog ? WATCHED_LAUNCH_WORK : LAUNCH_WORK;
+    bool proven;
+    self->shape = plan->shape;
+    self->budget = qb_wish_or(plan->shape.launch_iterations,
+                              qb_divide_up(work, qb_iteration_work(problem, &plan->shape) *
+                                                     plan->shape.groups_per_unit));
+    QB_TRY(qb_gpu_allocate(self, plan->table_bytes,
+                           "the model and its num_sets legs of memory strengths", &self->tables));
+    QB_TRY(qb_gpu_build(self, &program, &self->kernel, &self->groups, &proven));
+    if (plan->scratch_bytes)
+        QB_TRY(allocate_scratch(self, plan->scratch_bytes));
+    QB_TRY(upload_tables(self, problem, plan));
+    if (!proven) {
+        QB_TRY(qb_self_test(&self->engine, problem));
+        qb_gpu_remember(self, &program, self->kernel);
+    }
+    return QB_OK;
+}
+
+qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem) {
+    const qb_model *model = problem->model;
+    qb_digest key = {{problem->settings.precision, qb_has_memory(&problem->settings)}};
+    const char *const texts[] = {self->info.name, self->info.toolchain, qb_resident_source,
+                                 qb_streaming_source};
+    for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
+        qb_digest_add_text(&key, texts[k]);
+    qb_digest_add(&key, &model->num_detectors, sizeof model->num_detectors);
+    qb_digest_add(&key, model->checks.starts, (model->num_variables + 1) * sizeof(uint32_t));
+    qb_digest_add(&key, model->checks.items, model->num_edges * sizeof(uint32_t));
+    return key;
+}
+
+static qb_status find_wish(qb_gpu_engine *self, const qb_problem *problem, qb_shape *wish) {
+    const char *overrides = getenv("QBATON_KERNEL_SHAPE");
+    *wish = qb_open_shape();
+    if (overrides && *overrides) {
+        const qb_status status = qb_shape_parse(qb_span_of(overrides), &self->info.limits, wish);
+        QB_REQUIRE(status == QB_OK, status, "QBATON_KERNEL_SHAPE: %s", qb_last_error());
+        return QB_OK;
+    }
+    const qb_span tuned = qb_cache_load("tuning", qb_tuning_key(self, problem), &self->arena);
+    if (qb_shape_parse(tuned, &self->info.limits, wish) != QB_OK)
+        *wish = qb_open_shape();
+    return QB_OK;
+}
+
+/* Only the compiler can tell that a group's registers do not fit. Smaller groups are tried then. */
+static qb_status prepare(qb_gpu_engine *self, const qb_problem *problem, const qb_shape *wish) {
+    for (qb_gpu_limits limits = self->info.limits;;) {
+        qb_plan plan = {0};
+        qb_status status = qb_plan_init(&plan, problem, &limits, wish);
+        const bool planned = status == QB_OK;
+        if (planned)
+            status = realize(self, problem, &plan);
+        limits.group_threads = plan.shape.threads / 2;
+        qb_plan_free(&plan);
+        if (!planned || status != QB_ERROR_UNSUPPORTED || wish->threads != QB_OPEN ||
+            limits.group_threads < limits.warp_threads)
+            return status;
+        self->driver->discard(self->gpu, self->kernel);
+        self->driver->release(self->gpu, self->tables);
+        self->kernel = NULL;
+        self->tables = 0;
+    }
 }
 
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,
-                               qb_engine **engine) {
+                               const qb_shape *wish, qb_engine **engine) {
     qb_gpu_engine *self;
+    qb_shape usual;
     QB_NEW(self);
-    self->engine = (qb_engine){.decode = qb_pipeline_decode, .destroy = destroy};
+    self->engine = (qb_engine){.decode = qb_pipeline_decode,
+                               .destroy = destroy,
+                               .takes_device_memory = driver->adopt != NULL};
     self->driver = driver;
     *engine = &self->engine;
-    qb_arena scratch = {0};
-    qb_text defines = {0};
-    const qb_status status = prepare(self, problem, &scratch, &defines);
-    qb_arena_free(&scratch);
-    free(defines.items);
-    return status;
+    QB_TRY(driver->open(problem->settings.device, &self->gpu, &self->info));
+    snprintf(self->engine.device, sizeof self->engine.device, "%s", self->info.name);
+    QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
+    if (!wish)
+        QB_TRY(find_wish(self, problem, &usual));
+    return prepare(self, problem, wish ? wish : &usual);
 }

@@ -3,17 +3,14 @@
 #define QB_GPU_ENGINE_H
 
 #include "decode/backend.h"
-#include "gpu/driver.h"
-#include "gpu/tables.h"
-
-/* The last queue is kept free, to tell running kernels to stop. */
-enum { QB_CHUNK_QUEUES = QB_GPU_QUEUES - 1, QB_CONTROL_QUEUE = QB_CHUNK_QUEUES };
+#include "gpu/cache.h"
+#include "gpu/shape.h"
 
 /* A queue's buffers for one chunk of shots. They grow on demand, up to a chunk's size. */
 typedef struct qb_gpu_staging {
-    void *host;
+    qb_gpu_pinned host;
     qb_gpu_buffer device;
-    size_t bytes;
+    size_t host_bytes, device_bytes;
 } qb_gpu_staging;
 
 typedef struct qb_gpu_engine {
@@ -21,14 +18,35 @@ typedef struct qb_gpu_engine {
     qb_arena arena;
     const qb_gpu_driver *driver;
     qb_gpu *gpu;
-    size_t resident_groups;
-    qb_gpu_buffer tables[QB_TABLE_COUNT];
-    qb_gpu_staging inputs[QB_CHUNK_QUEUES], outputs[QB_CHUNK_QUEUES], stop_flag;
-    bool stopped;
+    qb_gpu_info info;
+
+    qb_shape shape;
+    qb_gpu_kernel *kernel;
+    qb_gpu_buffer tables, scratch;
+    size_t groups; /* The most in a launch. */
+    size_t budget; /* A group's iterations in one launch. */
+
+    qb_gpu_staging inputs[QB_GPU_QUEUES], outputs[QB_GPU_QUEUES];
     double *posteriors; /* One shot's, on their way to the caller. */
+
+    /* For results that stay on the device. Made when they are first asked for. */
+    qb_gpu_kernel *delivery_kernel;
+    qb_gpu_buffer delivery_tables;
 } qb_gpu_engine;
 
+/* Without a wish, the shape is that of QBATON_KERNEL_SHAPE, or else the tuned one. */
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,
-                               qb_engine **engine);
+                               const qb_shape *wish, qb_engine **engine);
+
+/* Under which the cache holds the tuned shape. */
+qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem);
+
+/* If the device is out of memory, the message says what `purpose` needs and what to do. */
+qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
+                          qb_gpu_buffer *buffer);
+
+/* Returns when the bytes have arrived. */
+qb_status qb_gpu_write(const qb_gpu_engine *self, qb_gpu_buffer to, size_t offset, const void *from,
+                       size_t bytes);
 
 #endif

@@ -1,133 +1,153 @@
 #include "gpu/pipeline.h"
 
 #include "base/clock.h"
-#include "gpu/kernels/interface.h"
+#include "gpu/records.h"
 #include "gpu/scalars.h"
 
-#include <string.h>
+enum { HEADER_BYTES = 4 * QB_HEADER_WORDS, NAP_NANOSECONDS = 50000, LARGEST_BUDGET = 1 << 30 };
+static const double SPIN_SECONDS = 0.01, SHORT_LAUNCH_SECONDS = 0.1;
 
-enum { CHUNK_SHOTS = 1 << 16, CHUNK_BYTES = 16 << 20, NAP_NANOSECONDS = 50000 };
-static const double SPIN_SECONDS = 0.01;
+typedef struct chunking {
+    size_t queues, shots, bytes;
+} chunking;
 
-/* In 32-bit words. A part that is not wanted is at 0. */
-typedef struct record_layout {
-    size_t words, variables_at, posteriors_at;
-} record_layout;
+/* The streaming kernel's launches share one scratch buffer, and so one queue. Nothing then hides a
+ * chunk's slowest shots, so its chunks are long. */
+static const chunking RESIDENT = {QB_GPU_QUEUES, 1 << 16, 16 << 20};
+static const chunking STREAMING = {1, 1 << 20, 256 << 20};
 
 typedef struct pipeline {
     qb_gpu_engine *engine;
     qb_batch *batch;
-    record_layout record;
-    size_t chunk_shots;
+    qb_record_layout record;
+    size_t queues, chunk_shots;
 } pipeline;
 
-static record_layout lay_out_record(const qb_batch *batch) {
-    const qb_model *model = batch->problem->model;
-    record_layout record = {QB_RECORD_OBSERVABLES + qb_divide_up(model->num_observables, 32), 0, 0};
-    if (batch->results.errors) {
-        record.variables_at = record.words;
-        record.words += qb_divide_up(model->num_variables, 32);
-    }
-    if (batch->results.posteriors) {
-        const size_t bytes =
-            model->num_variables * qb_scalar_bytes(batch->problem->settings.precision);
-        record.posteriors_at = qb_round_up(record.words, 2); /* Doubles are aligned. */
-        record.words = record.posteriors_at + 2 * qb_divide_up(bytes, 8);
-    }
-    return record;
-}
-
 static void release_staging(const qb_gpu_engine *engine, qb_gpu_staging *staging) {
-    engine->driver->release_host(engine->gpu, staging->host);
+    engine->driver->release_pinned(engine->gpu, staging->host);
     engine->driver->release(engine->gpu, staging->device);
     *staging = (qb_gpu_staging){0};
 }
 
 void qb_pipeline_release(qb_gpu_engine *self) {
-    release_staging(self, &self->stop_flag);
-    for (size_t queue = 0; queue < QB_CHUNK_QUEUES; queue++) {
+    for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++) {
         release_staging(self, &self->inputs[queue]);
         release_staging(self, &self->outputs[queue]);
     }
 }
 
-static qb_status reserve(const qb_gpu_engine *engine, qb_gpu_staging *staging, size_t bytes) {
-    if (staging->bytes && staging->bytes >= bytes)
-        return QB_OK;
-    release_staging(engine, staging);
+static size_t capacity_for(size_t bytes) {
     size_t capacity = 4096;
     while (capacity < bytes)
         capacity *= 2;
-    QB_TRY(engine->driver->allocate_host(engine->gpu, capacity, &staging->host));
-    QB_TRY(engine->driver->allocate(engine->gpu, capacity, &staging->device));
-    staging->bytes = capacity;
+    return capacity;
+}
+
+static qb_status reserve(const qb_gpu_engine *engine, qb_gpu_staging *staging, size_t host_bytes,
+                         size_t device_bytes) {
+    if (staging->host_bytes >= qb_max(host_bytes, 1) && staging->device_bytes >= device_bytes)
+        return QB_OK;
+    host_bytes = capacity_for(qb_max(host_bytes, staging->host_bytes));
+    device_bytes = capacity_for(qb_max(device_bytes, staging->device_bytes));
+    release_staging(engine, staging);
+    QB_TRY(qb_gpu_allocate(engine, device_bytes, "the shots and their results", &staging->device));
+    QB_TRY(engine->driver->allocate_pinned(engine->gpu, host_bytes, &staging->host));
+    staging->host_bytes = host_bytes;
+    staging->device_bytes = device_bytes;
     return QB_OK;
 }
 
-/* While the flag is set, kernels finish the shots that they hold and take no more. */
-static qb_status set_stop_flag(const qb_gpu_engine *engine, bool stop) {
-    const qb_gpu_staging *flag = &engine->stop_flag;
-    *(uint32_t *)flag->host = stop;
-    QB_TRY(engine->driver->upload(engine->gpu, QB_CONTROL_QUEUE, flag->device, flag->host,
-                                  sizeof(uint32_t)));
-    return engine->driver->wait(engine->gpu, QB_CONTROL_QUEUE);
+static size_t output_bytes(const pipeline *self, size_t shots) {
+    return HEADER_BYTES + 4 * shots * self->record.words;
 }
 
-qb_status qb_pipeline_prepare(qb_gpu_engine *self) {
-    QB_TRY(reserve(self, &self->stop_flag, sizeof(uint32_t)));
-    return set_stop_flag(self, false);
-}
-
-static size_t shots_in(const pipeline *self, size_t chunk) {
-    return qb_min(self->chunk_shots, self->batch->num_shots - chunk * self->chunk_shots);
-}
-
-static qb_status launch(const pipeline *self, size_t queue, size_t shots) {
-    const qb_gpu_engine *engine = self->engine;
-    const qb_settings *settings = &self->batch->problem->settings;
-    qb_gpu_buffer buffers[QB_TABLE_COUNT + 3];
-    memcpy(buffers, engine->tables, sizeof engine->tables);
-    buffers[QB_TABLE_COUNT] = engine->inputs[queue].device;
-    buffers[QB_TABLE_COUNT + 1] = engine->outputs[queue].device;
-    buffers[QB_TABLE_COUNT + 2] = engine->stop_flag.device;
-    const uint32_t numbers[] = {(uint32_t)shots,
-                                (uint32_t)self->record.words,
-                                (uint32_t)self->record.variables_at,
-                                (uint32_t)self->record.posteriors_at,
-                                settings->first_leg_iterations,
-                                settings->later_leg_iterations,
-                                settings->later_legs,
-                                settings->first_leg_quota,
-                                settings->later_leg_quota};
-    const qb_gpu_launch call = {qb_min(shots, engine->resident_groups), buffers, numbers,
-                                QB_COUNT_OF(buffers), QB_COUNT_OF(numbers)};
-    return engine->driver->launch(engine->gpu, queue, &call);
-}
-
-static qb_status submit(const pipeline *self, size_t chunk) {
+static qb_status reserve_queues(const pipeline *self) {
     qb_gpu_engine *engine = self->engine;
-    const size_t queue = chunk % QB_CHUNK_QUEUES, shots = shots_in(self, chunk);
-    const size_t input_bytes = shots * self->batch->shot_bytes;
-    const size_t output_words = QB_HEADER_WORDS + shots * self->record.words;
-    qb_gpu_staging *input = &engine->inputs[queue], *output = &engine->outputs[queue];
-    QB_TRY(reserve(engine, input, input_bytes));
-    QB_TRY(reserve(engine, output, 4 * output_words));
-    memcpy(input->host, self->batch->shots + chunk * self->chunk_shots * self->batch->shot_bytes,
-           input_bytes);
-    QB_TRY(engine->driver->upload(engine->gpu, queue, input->device, input->host, input_bytes));
-    QB_TRY(engine->driver->zero(engine->gpu, queue, output->device, output_words));
-    QB_TRY(launch(self, queue, shots));
-    return engine->driver->download(engine->gpu, queue, output->host, output->device,
-                                    4 * output_words);
+    const qb_batch *batch = self->batch;
+    const size_t input = self->chunk_shots * batch->shot_bytes;
+    const size_t output = output_bytes(self, self->chunk_shots);
+    for (size_t queue = 0; queue < self->queues && queue * self->chunk_shots < batch->num_shots;
+         queue++) {
+        if (!batch->on_device)
+            QB_TRY(reserve(engine, &engine->inputs[queue], input, input));
+        QB_TRY(reserve(engine, &engine->outputs[queue], batch->on_device ? HEADER_BYTES : output,
+                       output));
+    }
+    return QB_OK;
 }
 
-static void widen_posteriors(const qb_problem *problem, const void *scalars, double *posteriors) {
-    const size_t bytes = qb_scalar_bytes(problem->settings.precision);
-    for (size_t v = 0; v < problem->model->num_variables; v++) {
-        uint64_t bits = 0;
-        memcpy(&bits, (const char *)scalars + v * bytes, bytes);
-        posteriors[v] = qb_scalar_decode(problem->settings.precision, bits);
+/* With little memory, chunks get shorter. */
+static qb_status size_chunks(pipeline *self) {
+    const chunking *limits = self->engine->shape.streaming ? &STREAMING : &RESIDENT;
+    const size_t shot_bytes = qb_max(self->batch->shot_bytes, 4 * (size_t)self->record.words);
+    self->queues = limits->queues;
+    self->chunk_shots = qb_max(1, qb_min(qb_min(limits->shots, self->batch->num_shots),
+                                         (limits->bytes - HEADER_BYTES) / shot_bytes));
+    for (;; self->chunk_shots /= 2) {
+        const qb_status status = reserve_queues(self);
+        if (status != QB_ERROR_MEMORY || self->chunk_shots == 1)
+            return status;
+        qb_pipeline_release(self->engine);
     }
+}
+
+static qb_chunk chunk_at(const pipeline *self, size_t index) {
+    const size_t first = index * self->chunk_shots;
+    return (qb_chunk){index % self->queues, first,
+                      qb_min(self->chunk_shots, self->batch->num_shots - first), self->record};
+}
+
+static size_t groups_for(const pipeline *self, const qb_chunk *chunk) {
+    return qb_min(chunk->shots, self->engine->groups);
+}
+
+static qb_status launch(const pipeline *self, const qb_chunk *chunk, bool resumed) {
+    const qb_gpu_engine *engine = self->engine;
+    const qb_batch *batch = self->batch;
+    const qb_settings *settings = &batch->problem->settings;
+    const qb_decode_numbers numbers = {.num_shots = (unsigned)chunk->shots,
+                                       .record = self->record,
+                                       .first_leg_iterations = settings->first_leg_iterations,
+                                       .later_leg_iterations = settings->later_leg_iterations,
+                                       .later_legs = settings->later_legs,
+                                       .first_leg_quota = settings->first_leg_quota,
+                                       .later_leg_quota = settings->later_leg_quota,
+                                       .budget = (unsigned)engine->budget,
+                                       .resumed = resumed};
+    const qb_gpu_buffer shots = batch->on_device
+                                    ? (uintptr_t)batch->shots + chunk->first * batch->shot_bytes
+                                    : engine->inputs[chunk->queue].device;
+    const qb_gpu_launch call = {
+        engine->kernel,
+        groups_for(self, chunk),
+        {engine->tables, shots, engine->outputs[chunk->queue].device, engine->scratch},
+        &numbers,
+        sizeof numbers};
+    return engine->driver->launch(engine->gpu, chunk->queue, &call);
+}
+
+static qb_status download(const pipeline *self, const qb_chunk *chunk, bool with_records) {
+    const qb_gpu_engine *engine = self->engine;
+    const qb_gpu_staging *output = &engine->outputs[chunk->queue];
+    const size_t records = with_records && !self->batch->on_device ? chunk->shots : 0;
+    return engine->driver->download(engine->gpu, chunk->queue, output->host.memory, output->device,
+                                    output_bytes(self, records));
+}
+
+static qb_status submit(const pipeline *self, qb_chunk chunk) {
+    const qb_gpu_engine *engine = self->engine;
+    const qb_batch *batch = self->batch;
+    if (!batch->on_device) {
+        const qb_gpu_staging *input = &engine->inputs[chunk.queue];
+        const size_t bytes = chunk.shots * batch->shot_bytes;
+        memcpy(input->host.memory, batch->shots + chunk.first * batch->shot_bytes, bytes);
+        QB_TRY(engine->driver->upload(engine->gpu, chunk.queue, input->device, 0,
+                                      input->host.memory, bytes));
+    }
+    QB_TRY(engine->driver->zero(engine->gpu, chunk.queue, engine->outputs[chunk.queue].device,
+                                output_bytes(self, chunk.shots) / 4));
+    QB_TRY(launch(self, &chunk, false));
+    return download(self, &chunk, true);
 }
 
 /* Spins at first, for a small batch's sake. */
@@ -142,56 +162,63 @@ static qb_status await(const pipeline *self, size_t queue, size_t shots_done) {
     return self->engine->driver->wait(self->engine->gpu, queue);
 }
 
-static qb_status collect(const pipeline *self, size_t chunk) {
-    const qb_gpu_engine *engine = self->engine;
-    const size_t queue = chunk % QB_CHUNK_QUEUES, first = chunk * self->chunk_shots;
-    const size_t end = first + shots_in(self, chunk);
-    QB_TRY(await(self, queue, first));
-    uint32_t *record = (uint32_t *)engine->outputs[queue].host + QB_HEADER_WORDS;
-    for (size_t shot = first; shot < end; shot++, record += self->record.words) {
-        const qb_outcome outcome = {.solutions = record[QB_RECORD_LEGS_AND_CONVERGED] & 1,
-                                    .iterations = record[QB_RECORD_ITERATIONS],
-                                    .legs = record[QB_RECORD_LEGS_AND_CONVERGED] >> 1,
-                                    .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 |
-                                              record[QB_RECORD_WEIGHT_LOW],
-                                    .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
-                                    .variables = (uint8_t *)(record + self->record.variables_at),
-                                    .posteriors = engine->posteriors};
-        if (self->record.posteriors_at)
-            widen_posteriors(self->batch->problem, record + self->record.posteriors_at,
-                             engine->posteriors);
-        qb_batch_deliver(self->batch, shot, &outcome);
+/* A launch that had no shots left to take may have been short only because the device was idle. */
+static void adapt_budget(const pipeline *self, const qb_chunk *chunk, size_t shots_taken,
+                         double seconds) {
+    qb_gpu_engine *engine = self->engine;
+    const size_t lanes = qb_lanes(self->batch->problem->settings.precision);
+    if (seconds < SHORT_LAUNCH_SECONDS && engine->shape.launch_iterations == QB_OPEN &&
+        lanes * groups_for(self, chunk) + shots_taken < chunk->shots)
+        engine->budget = qb_min(2 * engine->budget, LARGEST_BUDGET);
+}
+
+static qb_status finish_chunk(const pipeline *self, const qb_chunk *chunk) {
+    const uint32_t *header = self->engine->outputs[chunk->queue].host.memory;
+    QB_TRY(await(self, chunk->queue, chunk->first));
+    if (header[QB_HEADER_SHOTS_DONE] == chunk->shots)
+        return QB_OK;
+    while (header[QB_HEADER_SHOTS_DONE] < chunk->shots) {
+        const size_t done = chunk->first + header[QB_HEADER_SHOTS_DONE];
+        const double start = qb_seconds();
+        QB_TRY(launch(self, chunk, true));
+        QB_TRY(download(self, chunk, false));
+        QB_TRY(await(self, chunk->queue, done));
+        adapt_budget(self, chunk, header[QB_HEADER_SHOTS_TAKEN], qb_seconds() - start);
     }
-    return QB_OK;
+    QB_TRY(download(self, chunk, true));
+    return self->engine->driver->wait(self->engine->gpu, chunk->queue);
 }
 
 static qb_status run(const pipeline *self) {
+    const qb_gpu_engine *engine = self->engine;
     const size_t chunks = qb_divide_up(self->batch->num_shots, self->chunk_shots);
     for (size_t submitted = 0, collected = 0; collected < chunks; collected++) {
-        for (; submitted < qb_min(chunks, collected + QB_CHUNK_QUEUES); submitted++)
-            QB_TRY(submit(self, submitted));
-        QB_TRY(collect(self, collected));
+        for (; submitted < qb_min(chunks, collected + self->queues); submitted++)
+            QB_TRY(submit(self, chunk_at(self, submitted)));
+        const qb_chunk chunk = chunk_at(self, collected);
+        QB_TRY(finish_chunk(self, &chunk));
+        if (self->batch->on_device)
+            QB_TRY(qb_deliver_on_device(engine, self->batch, &chunk));
+        else
+            qb_deliver_on_host(engine, self->batch, &chunk);
     }
+    for (size_t queue = 0; self->batch->on_device && queue < self->queues; queue++)
+        QB_TRY(engine->driver->wait(engine->gpu, queue));
     return QB_OK;
 }
 
 qb_status qb_pipeline_decode(qb_engine *engine, qb_batch *batch) {
-    pipeline self = {(qb_gpu_engine *)engine, batch, lay_out_record(batch), 0};
-    const size_t shot_bytes = qb_max(batch->shot_bytes, 4 * self.record.words);
-    self.chunk_shots =
-        qb_max(1, qb_min(CHUNK_SHOTS, (CHUNK_BYTES - 4 * QB_HEADER_WORDS) / shot_bytes));
-    /* A batch that failed leaves the flag set. */
-    if (self.engine->stopped)
-        QB_TRY(set_stop_flag(self.engine, false));
+    pipeline self = {(qb_gpu_engine *)engine, batch, qb_lay_out_record(batch)};
+    if (batch->on_device)
+        QB_TRY(qb_prepare_device_delivery(self.engine, batch));
+    QB_TRY(size_chunks(&self));
     const qb_status status = run(&self);
-    self.engine->stopped = status != QB_OK;
     if (status == QB_OK)
         return QB_OK;
     /* Nothing may still be in flight when the buffers are next used. The first failure stands. */
     char cause[QB_MESSAGE_BYTES];
     memcpy(cause, qb_last_error(), sizeof cause);
-    set_stop_flag(self.engine, true);
-    for (size_t queue = 0; queue < QB_CHUNK_QUEUES; queue++)
+    for (size_t queue = 0; queue < self.queues; queue++)
         self.engine->driver->wait(self.engine->gpu, queue);
     return QB_FAIL(status, "%s", cause);
 }

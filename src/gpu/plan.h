@@ -1,38 +1,72 @@
-/* Where the resident kernel keeps each check, variable and message.
- *
- * Checks become rows and variables take positions, both by falling degree. Thread t owns row or
- * position round * threads + t in every round. Messages lie in local memory row by row, so a check
- * reads a run of words and a variable reads scattered ones. A thread's edges are its slots: round r
- * has as many as its variable of highest degree. */
+/* A problem laid out for one kernel on one device: the kernel's text and the tables it reads. */
 #ifndef QB_GPU_PLAN_H
 #define QB_GPU_PLAN_H
 
+#include "decode/problem.h"
 #include "gpu/shape.h"
 
-/* Consecutive rows with one stride, which start and end with a warp. */
-typedef struct qb_band {
-    size_t first_row, rows, first_word, stride, shortest, longest;
-} qb_band;
+enum { QB_MOST_TABLES = 20 };
 
+typedef struct qb_gpu_table {
+    void *data;
+    size_t bytes, offset;
+} qb_gpu_table;
+
+/* Variables take positions. A table of numbers has the entry of position step * width + k at
+ * (step / packing * width + k) * packing + step % packing, so that a thread can read a few of its
+ * own in one word. */
+typedef struct qb_positions {
+    const uint32_t *variables; /* Per position; QB_NONE if it has none. */
+    size_t count, width, packing;
+} qb_positions;
+
+/* Starts as {0}. */
 typedef struct qb_plan {
+    qb_arena arena;
     qb_shape shape;
-    size_t lanes, word_bytes, message_words, local_bytes;
+    const char *source;
+    qb_text defines; /* They hold numbers only. */
+    size_t local_bytes, scratch_bytes; /* For each group. */
 
-    size_t row_rounds, num_bands;
-    qb_band *bands;
-    uint32_t *checks_by_row, *rows_by_check;
-
-    size_t rounds, slots, min_degree, max_degree;
-    uint32_t *variables_by_position;
-    uint32_t *round_starts; /* Per round and one more: its first slot. */
-    uint32_t *slot_threads; /* Per slot: the threads, from the first, that have an edge there. */
-
-    uint32_t *edge_seats; /* Per edge: slot * threads + thread. */
-    uint32_t *edge_words; /* Per edge: its message's place. */
+    /* All tables share one buffer. The gammas are not among them here, as they can be many. */
+    qb_gpu_table tables[QB_MOST_TABLES];
+    size_t num_tables, table_bytes, gammas_offset;
+    qb_positions positions;
 } qb_plan;
 
-/* Fails with QB_ERROR_UNSUPPORTED if a shot does not fit on chip. */
+/* Takes the resident kernel where it serves, and otherwise the streaming one. */
 qb_status qb_plan_init(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
-                       qb_arena *arena);
+                       const qb_shape *wish);
+void qb_plan_free(qb_plan *plan);
+
+qb_gpu_program qb_plan_program(const qb_plan *plan);
+
+/* The time of a group's iteration, counted in edge updates. */
+size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape);
+
+/* ---- For the kernels' planners ---- */
+
+qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
+                           const qb_shape *wish);
+qb_status qb_plan_streaming(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
+                            const qb_shape *wish);
+
+typedef struct qb_define {
+    const char *name;
+    size_t value;
+} qb_define;
+
+qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count);
+
+/* Each defines <name>_AT. The plan borrows a table's data. */
+qb_status qb_plan_add_table(qb_plan *plan, const char *name, const void *data, size_t bytes);
+qb_status qb_plan_add_scratch(qb_plan *plan, const char *name, size_t bytes);
+
+/* Adds a zeroed table for the caller to fill. */
+#define QB_NEW_TABLE(plan, name, pointer, count)                                                   \
+    do {                                                                                           \
+        QB_TAKE(&(plan)->arena, pointer, count);                                                   \
+        QB_TRY(qb_plan_add_table(plan, name, pointer, (count) * sizeof *(pointer)));               \
+    } while (0)
 
 #endif

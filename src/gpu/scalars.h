@@ -8,6 +8,15 @@ static inline size_t qb_scalar_bytes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
 }
 
+/* The shots that share a word. */
+static inline size_t qb_lanes(qb_precision precision) {
+    return precision == QB_FIXED ? 2 : 1;
+}
+
+static inline size_t qb_word_bytes(qb_precision precision) {
+    return qb_lanes(precision) * qb_scalar_bytes(precision);
+}
+
 /* A half float is a float with a smaller exponent bias and fewer digits. This covers zero and the
  * normal numbers that it holds exactly, which is all that the fixed precision uses. */
 enum { QB_HALF_REBIAS = (127 - 15) << 10 };

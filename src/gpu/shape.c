@@ -2,127 +2,76 @@
 
 #include "base/bits.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-enum {
-    /* Loop control, addresses and the temporaries of a row, read off the compiler's reports. */
-    SPARE_REGISTERS = 22,
-    REGISTER_GRAIN = 8,
-    MOST_KEPT_QUADS = 16,
-    /* With more warps than this, a unit has no more latency to hide. */
-    ENOUGH_WARPS = 16,
-};
-
-static size_t word_registers(const qb_workload *workload) {
-    return workload->precision == QB_FLOAT64 ? 2 : 1;
-}
-
-static size_t slots_of(const qb_workload *workload, size_t threads) {
-    return qb_divide_up(workload->edges, threads) + 2;
-}
-
-/* The registers that a thread holds throughout, with its addresses packed. */
-static size_t state_registers(const qb_workload *workload, size_t threads) {
-    const size_t rounds = qb_divide_up(workload->variables, threads);
-    const size_t priors = workload->precision == QB_FIXED ? qb_divide_up(rounds, 2) : rounds;
-    const size_t words =
-        priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->checks, threads);
-    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + words * word_registers(workload);
-}
-
-static size_t row_quads(const qb_workload *workload) {
-    return qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), MOST_KEPT_QUADS));
-}
-
-/* Fills in the rest for a group size: as many groups as fit, then what the registers allow. */
-static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits,
-                          size_t threads) {
-    const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
-    const size_t local_bytes = workload->message_bytes +
-                               4 * qb_round_up(workload->checks, threads) +
-                               limits->reserved_local_bytes + 256;
-    size_t groups = limits->unit_registers /
-                    (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
-    groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
-    groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
-    const size_t budget =
-        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN,
-               limits->thread_registers);
-    const size_t spare = budget > state ? budget - state : 0;
-    const size_t kept = qb_max(1, qb_min(spare / quad, row_quads(workload)));
-    return (qb_shape){threads, groups, kept, .lookahead = 1,
-                      .unpack_once = spare >= kept * quad + slots_of(workload, threads) / 2};
-}
-
-/* An estimate of the time per shot and iteration; only the order among shapes matters. */
-static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
-    const size_t threads = shape.threads, state = state_registers(workload, threads);
-    const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),
-                                 limits->thread_registers);
-    const size_t spilled = state + 4 > budget ? state + 4 - budget : 0;
-    const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload);
-    const double work =
-        (double)workload->edges * (4 + reread) + (double)(threads * (8 + 3 * spilled));
-    const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
-    const size_t busy_warps =
-        qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->checks, limits->warp_threads));
-    const double idle =
-        2 - (double)(qb_min(warps, ENOUGH_WARPS) + qb_min(busy_warps, ENOUGH_WARPS)) /
-                (2 * ENOUGH_WARPS);
-    return work * idle;
-}
 
 typedef struct knob {
     const char *name;
-    size_t *value;
-    size_t lowest, highest;
+    size_t offset, lowest, highest;
 } knob;
 
-static qb_status turn_knob(const knob *knobs, size_t count, qb_span item) {
-    const char *equals = memchr(item.at, '=', qb_span_length(item));
-    for (size_t k = 0; equals && k < count; k++) {
-        uint64_t value;
-        if (qb_span_is((qb_span){item.at, equals}, knobs[k].name) &&
-            qb_parse_unsigned((qb_span){equals + 1, item.end}, &value) &&
-            value >= knobs[k].lowest && value <= knobs[k].highest) {
-            *knobs[k].value = value;
-            return QB_OK;
-        }
-    }
-    return QB_FAIL(QB_ERROR_INVALID, "QBATON_KERNEL_SHAPE: '%s' is unknown or out of range",
-                   QB_QUOTE(item));
+#define KNOB(name, lowest, highest)                                                                \
+    { #name, offsetof(qb_shape, name), lowest, highest }
+
+static const knob KNOBS[] = {
+    KNOB(streaming, 0, 1),
+    KNOB(threads, 1, 1024),
+    KNOB(groups_per_unit, 1, 32),
+    KNOB(launch_iterations, 1, 1 << 30),
+    KNOB(kept_quads, 1, QB_MOST_KEPT_QUADS),
+    KNOB(lookahead, 0, 16),
+    KNOB(unpack_once, 0, 1),
+    KNOB(tile_kib, 1, 256),
+    KNOB(piece_quads, 1, QB_MOST_PIECE_QUADS),
+};
+
+static size_t *setting(const qb_shape *shape, const knob *which) {
+    return (size_t *)((char *)shape + which->offset);
 }
 
-static qb_status override(const char *text, const qb_gpu_limits *limits, qb_shape *shape) {
-    const knob knobs[] = {
-        {"threads", &shape->threads, limits->warp_threads, limits->group_threads},
-        {"groups_per_unit", &shape->groups_per_unit, 1, limits->unit_groups},
-        {"kept_quads", &shape->kept_quads, 1, MOST_KEPT_QUADS},
-        {"lookahead", &shape->lookahead, 0, 16},
-        {"unpack_once", &shape->unpack_once, 0, 1},
-    };
-    while (text && *text) {
-        const qb_span item = {text, text + strcspn(text, ",")};
-        QB_TRY(turn_knob(knobs, QB_COUNT_OF(knobs), qb_span_trim(item)));
-        text = item.end + (*item.end == ',');
+qb_shape qb_open_shape(void) {
+    qb_shape shape;
+    for (size_t k = 0; k < QB_COUNT_OF(KNOBS); k++)
+        *setting(&shape, &KNOBS[k]) = QB_OPEN;
+    return shape;
+}
+
+static bool suits(const qb_shape *shape, const qb_gpu_limits *limits) {
+    return (shape->threads == QB_OPEN || (shape->threads <= limits->group_threads &&
+                                          shape->threads % limits->warp_threads == 0)) &&
+           qb_wish_or(shape->groups_per_unit, 1) <= limits->unit_groups;
+}
+
+static bool turn_knob(qb_span item, qb_shape *shape) {
+    const char *equals = memchr(item.at, '=', qb_span_length(item));
+    for (const knob *each = KNOBS; equals && each < KNOBS + QB_COUNT_OF(KNOBS); each++) {
+        uint64_t value;
+        if (qb_span_is((qb_span){item.at, equals}, each->name) &&
+            qb_parse_unsigned((qb_span){equals + 1, item.end}, &value) && value >= each->lowest &&
+            value <= each->highest) {
+            *setting(shape, each) = value;
+            return true;
+        }
     }
-    shape->threads = qb_round_up(shape->threads, limits->warp_threads);
+    return false;
+}
+
+qb_status qb_shape_parse(qb_span text, const qb_gpu_limits *limits, qb_shape *shape) {
+    while (text.at < text.end) {
+        const char *comma = memchr(text.at, ',', qb_span_length(text));
+        const qb_span item = qb_span_trim((qb_span){text.at, comma ? comma : text.end});
+        QB_REQUIRE(turn_knob(item, shape) && suits(shape, limits), QB_ERROR_INVALID,
+                   "'%s' is unknown or out of range", QB_QUOTE(item));
+        text.at = comma ? comma + 1 : text.end;
+    }
     return QB_OK;
 }
 
-qb_status qb_choose_shape(const qb_workload *workload, const qb_gpu_limits *limits,
-                          qb_shape *shape) {
-    *shape = shape_for(workload, limits, limits->warp_threads);
-    for (size_t threads = 2 * limits->warp_threads; threads <= limits->group_threads;
-         threads *= 2) {
-        const qb_shape other = shape_for(workload, limits, threads);
-        if (cost_of(workload, limits, other) < cost_of(workload, limits, *shape))
-            *shape = other;
-    }
-    /* The second pass keeps the other overrides, over choices made for the overridden size. */
-    const char *overrides = getenv("QBATON_KERNEL_SHAPE");
-    QB_TRY(override(overrides, limits, shape));
-    *shape = shape_for(workload, limits, shape->threads);
-    return override(overrides, limits, shape);
+qb_status qb_shape_spell(const qb_shape *shape, qb_text *text) {
+    const char *separator = "";
+    for (const knob *each = KNOBS; each < KNOBS + QB_COUNT_OF(KNOBS); each++)
+        if (*setting(shape, each) != QB_OPEN) {
+            QB_TRY(qb_text_append(text, "%s%s=%zu", separator, each->name, *setting(shape, each)));
+            separator = ",";
+        }
+    return QB_OK;
 }

@@ -1,30 +1,25 @@
-/* The read-only arrays that the resident kernel takes, in the order of its arguments. */
+/* The tables that both decoding kernels read. */
 #ifndef QB_GPU_TABLES_H
 #define QB_GPU_TABLES_H
 
 #include "gpu/plan.h"
 
-/* "By thread" means [step][thread], which a warp reads in one access. Where a 32-bit entry holds
- * two halves, they are those of consecutive rounds or slots. */
-typedef enum qb_table_id {
-    QB_TABLE_PRIORS,        /* By thread: a scalar per round. */
-    QB_TABLE_GAMMAS,        /* The same for each leg. */
-    QB_TABLE_SCALES,        /* A word per iteration. */
-    QB_TABLE_ADDRESSES,     /* By thread: 16 bits per slot, its message's place. */
-    QB_TABLE_ROWS,          /* Per row: its detector. */
-    QB_TABLE_VARIABLES,     /* Per position: its variable. */
-    QB_TABLE_VARIABLE_ROWS, /* Per position: 16 bits per edge, its row; then QB_NO_ROW. */
-    QB_TABLE_WEIGHTS,       /* Per position. */
-    QB_TABLE_OBSERVABLES,   /* Per position: packed, in whole 32-bit words. */
-    QB_TABLE_COUNT
-} qb_table_id;
+/* Adds these, for the plan's positions:
+ *   PRIORS       a scalar per position, placed as qb_positions says
+ *   SCALES       a word per iteration
+ *   VARIABLES    per position
+ *   WEIGHTS      per position
+ *   OBSERVABLES  per position: packed, in whole 32-bit words */
+qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem);
 
-typedef struct qb_gpu_table {
-    void *data;
-    size_t bytes;
-} qb_gpu_table;
+/* GAMMAS has a row like PRIORS for each leg. Filling one skips the positions without a variable. */
+size_t qb_leg_bytes(const qb_plan *plan, const qb_problem *problem);
+void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, uint32_t leg, void *row);
 
-qb_status qb_make_tables(const qb_problem *problem, const qb_plan *plan, qb_arena *arena,
-                         qb_gpu_table tables[QB_TABLE_COUNT]);
+/* The place of item step * width + k in a table with `packing` steps to an entry. */
+static inline size_t qb_packed_place(size_t item, size_t width, size_t packing) {
+    const size_t step = item / width;
+    return (step / packing * width + item % width) * packing + step % packing;
+}
 
 #endif

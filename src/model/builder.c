@@ -160,18 +160,6 @@ static qb_status store_variables(const qb_builder *builder) {
     return QB_OK;
 }
 
-static qb_status list_edges_by_check(qb_model *model) {
-    QB_TRY(take_lists(model, &model->check_edges, model->num_detectors, model->num_edges));
-    uint32_t *starts = model->check_edges.starts;
-    for (size_t edge = 0; edge < model->num_edges; edge++)
-        starts[model->checks.items[edge]]++;
-    for (size_t check = 0; check < model->num_detectors; check++)
-        starts[check + 1] += starts[check];
-    for (size_t edge = model->num_edges; edge-- > 0;)
-        model->check_edges.items[--starts[model->checks.items[edge]]] = (uint32_t)edge;
-    return QB_OK;
-}
-
 static qb_status check_limit(uint64_t count, uint64_t limit, const char *what) {
     QB_REQUIRE(count != UINT64_MAX, QB_ERROR_LIMIT,
                "the model has 2^64 or more %s, but the limit is %llu", what,
@@ -210,7 +198,7 @@ static qb_status build(qb_builder *builder, qb_model_size size, qb_error_source 
     QB_TRY(begin(builder, size));
     QB_TRY(add_errors(source, builder));
     QB_TRY(store_variables(builder));
-    return list_edges_by_check(builder->model);
+    return qb_list_by_key(builder->model->checks.items, builder->model->num_edges, builder->model->num_detectors, &builder->model->arena, &builder->model->check_edges);
 }
 
 qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const void *source,

@@ -1,7 +1,6 @@
 #include "model/lists.h"
 
 #include "base/bits.h"
-#include "base/memory.h"
 
 qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order) {
     size_t longest = 0;
@@ -17,5 +16,18 @@ qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t
     for (size_t k = first; k < first + count; k++)
         order[next[longest - qb_list_length(lists, k)]++] = (uint32_t)k;
     qb_arena_free(&scratch);
+    return QB_OK;
+}
+
+qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb_arena *arena,
+                         qb_lists *lists) {
+    QB_TAKE(arena, lists->starts, num_keys + 1);
+    QB_TAKE(arena, lists->items, count);
+    for (size_t index = 0; index < count; index++)
+        lists->starts[keys[index]]++;
+    for (size_t key = 0; key < num_keys; key++)
+        lists->starts[key + 1] += lists->starts[key];
+    for (size_t index = count; index-- > 0;)
+        lists->items[--lists->starts[keys[index]]] = (uint32_t)index;
     return QB_OK;
 }

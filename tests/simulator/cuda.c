@@ -4,6 +4,7 @@
  * With nvrtc.c it runs kernels. With the real NVRTC it takes their machine code, which it cannot
  * run, and saves it as $SIMULATOR_SCRATCH/kernel.cubin. */
 #include "gpu/cuda/api.h"
+#include "gpu/kernels/interface.h"
 
 #include <elf.h>
 #include <pthread.h>
@@ -26,6 +27,10 @@ static int setting(const char *name, int otherwise) {
     return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+static bool is_missing(int device) {
+    return device >= setting("SIMULATOR_DEVICES", 1);
+}
+
 int cuInit(unsigned flags) {
     return flags ? INVALID : setting("SIMULATOR_INIT_RESULT", 0);
 }
@@ -46,7 +51,7 @@ int cuGetErrorString(int result, const char **text) {
 }
 
 int cuDeviceGetCount(int *count) {
-    return GIVES(count, 1);
+    return GIVES(count, setting("SIMULATOR_DEVICES", 1));
 }
 
 int cuDeviceGet(int *device, int ordinal) {
@@ -64,6 +69,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         [QB_CU_THREADS_PER_BLOCK] = 1024,
         [QB_CU_WARP_SIZE] = 32,
         [QB_CU_MULTIPROCESSORS] = 3,
+        [QB_CU_KERNEL_EXEC_TIMEOUT] = setting("SIMULATOR_WATCHDOG", 0),
         [QB_CU_THREADS_PER_MULTIPROCESSOR] = capability == 75 ? 1024 : 2048,
         [QB_CU_CAPABILITY_MAJOR] = capability / 10,
         [QB_CU_CAPABILITY_MINOR] = capability % 10,
@@ -73,15 +79,24 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         [QB_CU_BLOCKS_PER_MULTIPROCESSOR] = capability == 90 ? 32 : 16,
         [QB_CU_RESERVED_SHARED_BYTES_PER_BLOCK] = 1024,
     };
-    return device ? INVALID : GIVES(value, values[attribute]);
+    return is_missing(device) ? INVALID : GIVES(value, values[attribute]);
+}
+
+int cuDeviceTotalMem_v2(size_t *bytes, int device) {
+    return is_missing(device) ? INVALID : GIVES(bytes, (size_t)1 << 30);
+}
+
+/* All memory counts as that of device 0. */
+int cuPointerGetAttribute(int *ordinal, int attribute, const void *address) {
+    return attribute == QB_CU_POINTER_DEVICE_ORDINAL && address ? GIVES(ordinal, 0) : INVALID;
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {
-    return device ? INVALID : GIVES(context, &some_handle);
+    return is_missing(device) ? INVALID : GIVES(context, &some_handle);
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device) {
-    return device ? INVALID : 0;
+    return is_missing(device) ? INVALID : 0;
 }
 
 int cuCtxPushCurrent_v2(void *context) {
@@ -117,7 +132,7 @@ int cuModuleUnload(void *module) {
 }
 
 int cuModuleGetFunction(void **function, void *module, const char *name) {
-    return strcmp(name, "decode") != 0 ? INVALID : GIVES(function, dlsym(module, "simulate"));
+    return strcmp(name, "run") != 0 ? INVALID : GIVES(function, dlsym(module, "simulate"));
 }
 
 int cuFuncSetAttribute(void *function, int attribute, int bytes) {
@@ -129,7 +144,7 @@ int cuFuncSetAttribute(void *function, int attribute, int bytes) {
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads,
                                                 size_t bytes) {
     (void)function;
-    return GIVES(blocks, threads <= 1024 && bytes);
+    return GIVES(blocks, threads <= setting("SIMULATOR_LARGEST_BLOCK", 1024) && bytes <= 227 * 1024);
 }
 
 int cuMemAllocHost_v2(void **memory, size_t bytes) {
@@ -169,7 +184,7 @@ int cuStreamCreate(void **stream, unsigned flags) {
 
 int cuStreamSynchronize(void *stream) {
     NEEDS_CONTEXT;
-    return stream ? 0 : INVALID;
+    return !stream || stream == &some_handle ? 0 : INVALID;
 }
 
 /* A device address is a host pointer here. */
@@ -191,7 +206,11 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     if (!kernel || !groups || groups_y * groups_z * threads_y * threads_z != 1 || !stream || extra)
         return INVALID;
     pthread_mutex_lock(&one_at_a_time);
+    if (setting("SIMULATOR_LOG_LAUNCHES", 0))
+        fprintf(stderr, "launch of %u groups\n", groups);
     const bool ran = kernel(groups, threads, local_bytes, arguments);
     pthread_mutex_unlock(&one_at_a_time);
+    if (setting("SIMULATOR_WRONG_ANSWERS", 0))
+        (*(uint32_t **)arguments[QB_BUFFER_OUTPUT])[QB_HEADER_WORDS + QB_RECORD_WEIGHT_LOW] ^= 1;
     return ran ? 0 : LAUNCH_FAILED;
 }

@@ -18,10 +18,12 @@ typedef uint64_t u64;
 #define INLINE static inline
 #define UNROLL
 #define UNROLL_A_LITTLE
-#define KERNEL static void
+#define MAY_ALIAS
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define KERNEL static void run
 #define DECLARE_LOCAL(type, name) type *const name = (type *)local_bytes
 
-static _Alignas(16) u8 local_bytes[LOCAL_BYTES];
+static _Alignas(16) u8 local_bytes[LOCAL_BYTES + 1];
 static u32 running_thread, running_group, groups;
 static ucontext_t scheduler, threads[THREADS];
 
@@ -31,7 +33,9 @@ static ucontext_t scheduler, threads[THREADS];
 #define group_barrier() swapcontext(&threads[running_thread], &scheduler)
 #define local_add(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
 #define global_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
+#define local_or(at, value) __atomic_fetch_or(at, value, __ATOMIC_RELAXED)
 #define global_add local_add
+#define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
 #define highest_bit(bits) (31 - __builtin_clz(bits))
 
@@ -50,17 +54,17 @@ typedef u32 word;
 typedef _Float16 number;
 #endif
 
-enum { NUMBERS = sizeof(word) / sizeof(number) };
+enum { PER_WORD = sizeof(word) / sizeof(number) };
 
 typedef union view {
     word bits;
-    number numbers[NUMBERS];
+    number numbers[PER_WORD];
 } view;
 
 #define AT(a) ((double)(view){a}.numbers[lane])
 #define LANEWISE(expression)                                                                       \
     view result;                                                                                   \
-    for (int lane = 0; lane < NUMBERS; lane++)                                                     \
+    for (int lane = 0; lane < PER_WORD; lane++)                                                     \
         result.numbers[lane] = (number)(expression);                                               \
     return result.bits
 
@@ -103,53 +107,21 @@ INLINE float word_to_float(word a, int lane) {
     return (float)AT(a);
 }
 
+#define LANE_MASK(condition)                                                                       \
+    u32 mask = 0;                                                                                  \
+    for (int lane = 0; lane < PER_WORD; lane++)                                                    \
+        mask |= (condition) ? 0xffffffffU >> 16 * (PER_WORD - 1) << 16 * lane : 0;                 \
+    return mask
+
 INLINE u32 word_not_positive(word a) {
-    u32 mask = 0;
-    for (int lane = 0; lane < NUMBERS; lane++)
-        mask |= AT(a) <= 0 ? 0xffffffffU >> 16 * (NUMBERS - 1) << 16 * lane : 0;
-    return mask;
+    LANE_MASK(AT(a) <= 0);
+}
+
+INLINE u32 word_smaller(word a, word b) {
+    LANE_MASK(fabs(AT(a)) < fabs(AT(b)));
 }
 
 #define load_if(wanted, from) ((wanted) ? *(from) : 0)
 #define store_if(wanted, to, value) (void)((wanted) && (*(to) = (value)))
 #define load_quad(to, from) memcpy(to, from, 4 * sizeof(word))
 #define store_quad load_quad
-
-KERNEL decode(const word *, const word *, const word *, const u32 *, const u32 *, const u32 *,
-              const u32 *, const u32 *, const u32 *, const u8 *, u32 *, const volatile u32 *, u32,
-              u32, u32, u32, u32, u32, u32, u32, u32);
-
-static void **arguments;
-static u32 finished;
-
-static void run_thread(void) {
-#define P(k) *(void **)arguments[k]
-#define N(k) *(u32 *)arguments[12 + (k)]
-    decode(P(0), P(1), P(2), P(3), P(4), P(5), P(6), P(7), P(8), P(9), P(10), P(11), N(0), N(1),
-           N(2), N(3), N(4), N(5), N(6), N(7), N(8));
-    finished++;
-}
-
-/* Returns whether the launch had the right shape and all of a group's threads ended together. */
-bool simulate(u32 group_total, u32 thread_total, u32 local_total, void **given) {
-    static u8 stacks[THREADS][1 << 18];
-    arguments = given;
-    groups = group_total;
-    for (running_group = 0; running_group < groups; running_group++) {
-        memset(local_bytes, 0xa5, sizeof local_bytes);
-        for (u32 t = 0; t < THREADS; t++) {
-            getcontext(&threads[t]);
-            threads[t].uc_stack = (stack_t){.ss_sp = stacks[t], .ss_size = sizeof stacks[t]};
-            threads[t].uc_link = &scheduler;
-            makecontext(&threads[t], run_thread, 0);
-        }
-        for (finished = 0; !finished;) {
-            const u32 first = (u32)rand(), step = rand() % 2 ? 1 : THREADS - 1;
-            for (u32 k = 0; k < THREADS; k++)
-                swapcontext(&scheduler, &threads[running_thread = (first + k * step) % THREADS]);
-        }
-        if (finished != THREADS)
-            return false;
-    }
-    return thread_total == THREADS && local_total == LOCAL_BYTES;
-}

@@ -12,6 +12,7 @@ enum {
     QB_CU_INVALID_CONTEXT = 201,
     QB_CU_NOT_READY = 600,
     QB_CU_STREAM_NON_BLOCKING = 1,
+    QB_CU_POINTER_DEVICE_ORDINAL = 9,
     QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
 };
 
@@ -19,6 +20,7 @@ typedef enum qb_cu_attribute {
     QB_CU_THREADS_PER_BLOCK = 1,
     QB_CU_WARP_SIZE = 10,
     QB_CU_MULTIPROCESSORS = 16,
+    QB_CU_KERNEL_EXEC_TIMEOUT = 17,
     QB_CU_THREADS_PER_MULTIPROCESSOR = 39,
     QB_CU_CAPABILITY_MAJOR = 75,
     QB_CU_CAPABILITY_MINOR = 76,
@@ -37,6 +39,8 @@ typedef enum qb_cu_attribute {
     X(cuDeviceGetCount, int *)                                                                     \
     X(cuDeviceGet, int *, int)                                                                     \
     X(cuDeviceGetName, char *, int, int)                                                           \
+    X(cuDeviceTotalMem_v2, size_t *, int) \
+    X(cuPointerGetAttribute, void *, int, uint64_t) \
     X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
@@ -71,7 +75,7 @@ extern qb_cuda_api qb_cu;
 /* Loads and initialises the driver, once. Fails unless it sees a device. */
 qb_status qb_cuda_start(void);
 
-/* False if there is no driver or no GPU; true if they are there, even if they fail to start. */
+/* Whether there is a GPU, even if its driver is missing or fails to start. */
 bool qb_cuda_is_present(void);
 
 qb_status qb_cuda_check(int result, const char *function);

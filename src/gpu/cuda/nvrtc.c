@@ -2,7 +2,7 @@
 
 #include "base/bits.h"
 #include "gpu/library.h"
-#include "gpu/source.h"
+#include "gpu/sources.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -164,7 +164,7 @@ static qb_status fail_with_log(void *program, qb_arena *arena) {
 }
 
 /* Machine code where NVRTC knows the GPU, since a driver may be too old for this NVRTC's PTX. */
-static qb_status compile(void *program, int capability, qb_arena *arena, char **image) {
+static qb_status compile(void *program, int capability, qb_arena *arena, qb_span *image) {
     int architecture;
     QB_TRY(choose_architecture(capability, arena, &architecture));
     const bool native = architecture == capability;
@@ -179,16 +179,18 @@ static qb_status compile(void *program, int capability, qb_arena *arena, char **
         NVRTC_TRY(nvrtcGetCUBINSize, program, &bytes);
     else
         NVRTC_TRY(nvrtcGetPTXSize, program, &bytes);
-    QB_TAKE(arena, *image, bytes);
+    char *code;
+    QB_TAKE(arena, code, bytes);
+    *image = (qb_span){code, code + bytes};
     if (native)
-        NVRTC_TRY(nvrtcGetCUBIN, program, *image);
+        NVRTC_TRY(nvrtcGetCUBIN, program, code);
     else
-        NVRTC_TRY(nvrtcGetPTX, program, *image);
+        NVRTC_TRY(nvrtcGetPTX, program, code);
     return QB_OK;
 }
 
 qb_status qb_nvrtc_compile(const char *defines, const char *source, int capability, qb_arena *arena,
-                           char **image) {
+                           qb_span *image) {
     const char *const names[] = {"defines.h", "prelude.h", "kernel.h"};
     const char *const texts[] = {defines, qb_cuda_prelude, source};
     void *program;

@@ -2,7 +2,7 @@
 #ifndef QB_GPU_CUDA_NVRTC_H
 #define QB_GPU_CUDA_NVRTC_H
 
-#include "base/memory.h"
+#include "base/text.h"
 
 /* Finds and loads an NVRTC whose output this driver can run, such as version 12080 for CUDA 12.8.
  * `version` receives NVRTC's own, in the same form. */
@@ -11,6 +11,6 @@ qb_status qb_nvrtc_start(int driver_version, int *version);
 /* Compiles for a compute capability such as 90, into something that cuModuleLoadData takes.
  * QBATON_CUDA_ARCH names an older capability to compile for, to test its code on a newer GPU. */
 qb_status qb_nvrtc_compile(const char *defines, const char *source, int capability, qb_arena *arena,
-                           char **image);
+                           qb_span *image);
 
 #endif

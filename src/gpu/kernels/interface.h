@@ -1,9 +1,16 @@
-/* What the host and the kernel agree on. Both compile this file. */
+/* What the host and the kernels agree on. Both compile this file. */
 #ifndef QB_GPU_KERNELS_INTERFACE_H
 #define QB_GPU_KERNELS_INTERFACE_H
 
-/* A launch's output is 32-bit words, zeroed beforehand: a header, then a record per shot. */
-enum { QB_HEADER_SHOTS_TAKEN, QB_HEADER_WORDS = 4 };
+/* Every kernel takes these buffers, and then a struct of numbers. */
+enum { QB_BUFFER_TABLES, QB_BUFFER_SHOTS, QB_BUFFER_OUTPUT, QB_BUFFER_SCRATCH, QB_BUFFERS };
+
+#define QB_KERNEL_PARAMETERS                                                                       \
+    GLOBAL const u8 *tables, GLOBAL const u8 *shots, GLOBAL u32 *output, GLOBAL u8 *scratch,       \
+        NUMBERS numbers
+
+/* A chunk's output is 32-bit words, zeroed beforehand: a header, then a record per shot. */
+enum { QB_HEADER_SHOTS_TAKEN, QB_HEADER_SHOTS_DONE, QB_HEADER_WORDS = 4 };
 
 /* A record has these words, then the packed observables. The packed variables and the posteriors
  * follow if they are wanted. */
@@ -15,12 +22,36 @@ enum {
     QB_RECORD_OBSERVABLES
 };
 
-/* A row's entry is its detector's index, with this bit set if the model's offset flips it. */
-#define QB_ROW_INVERTED 0x80000000U
+/* In 32-bit words. A part that is not wanted is at 0. */
+typedef struct qb_record_layout {
+    unsigned words, variables_at, posteriors_at;
+} qb_record_layout;
 
-/* In place of a detector or a variable, and of a row. */
+typedef struct qb_decode_numbers {
+    unsigned num_shots;
+    qb_record_layout record;
+    unsigned first_leg_iterations, later_leg_iterations, later_legs;
+    unsigned first_leg_quota, later_leg_quota;
+    unsigned budget;  /* The iterations after which a group ends the launch. */
+    unsigned resumed; /* 1 if an earlier launch left this chunk unfinished. */
+} qb_decode_numbers;
+
+/* For the kernel that delivers results on the device. The first seven are addresses, or 0. */
+typedef struct qb_deliver_numbers {
+    unsigned long observables, errors, posteriors, converged, iterations, legs, weight;
+    unsigned long first_shot;
+    float steps_per_unit;
+    unsigned num_shots, num_observables, num_errors;
+    qb_record_layout record;
+} qb_deliver_numbers;
+
+typedef struct qb_error_entry {
+    unsigned long llr_bits;
+    unsigned variable, inverted;
+} qb_error_entry;
+
+/* In place of a detector or a variable. */
 #define QB_NONE 0xffffffffU
-#define QB_NO_ROW 0xffffU
 
 /* Local memory for everything but the messages and the residuals. */
 enum { QB_CONTROL_BYTES = 160 };
@@ -28,5 +59,16 @@ enum { QB_CONTROL_BYTES = 160 };
 #define QB_UNSCALED 0
 #define QB_SCALED 1
 #define QB_SCALED_BY_ITERATION 2
+
+/* Resident: a row's entry is its detector, with this bit set if the model's offset flips it. */
+#define QB_ROW_INVERTED 0x80000000U
+#define QB_NO_ROW 0xffffU
+
+/* Streaming: a variable of higher degree is wide, and has this in place of its degree. */
+enum { QB_MOST_LISTED_EDGES = 15, QB_WIDE = QB_MOST_LISTED_EDGES + 1 };
+
+typedef struct qb_tile {
+    unsigned first_position, end_position, first_piece, end_piece;
+} qb_tile;
 
 #endif

@@ -28,6 +28,13 @@ INLINE scalar lane_of(word a, int lane) {
     return (scalar)(a >> 16 * lane);
 }
 
+/* Local memory's words are also written a lane at a time. */
+typedef scalar MAY_ALIAS aliasing_scalar;
+
+INLINE void store_lane(LOCAL word *to, int lane, scalar value) {
+    ((LOCAL aliasing_scalar *)to)[lane] = value;
+}
+
 #if LANES == 1
 #define word_spread(a, lane) (a)
 #define word_insert(old, lane, from, from_lane) (from)

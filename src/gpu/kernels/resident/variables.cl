@@ -1,8 +1,5 @@
 /* The variables' half of an iteration, and the convergence test. */
 
-/* A bias and this many fixed-point messages still sum to at most 2048. */
-#define MOST_EXACT_TERMS 11
-
 INLINE int degree_of(int round) {
     return round_starts[round + 1] - round_starts[round];
 }
@@ -22,66 +19,6 @@ INLINE LOCAL word *message_of(const Thread *me, LOCAL Chip *chip, int slot) {
     return (LOCAL word *)((LOCAL u8 *)chip->messages + offset);
 }
 
-INLINE word bias_of(const Thread *me, int round) {
-    const word prior = prior_of(me, round), gamma = me->gammas[round];
-    if (!HAS_MEMORY)
-        return prior;
-    const word memory = clamp_magnitude(me->posteriors[round], POSTERIOR_LIMIT);
-#if LANES == 2
-    return word_add(prior, multiply(gamma, word_subtract(memory, prior)));
-#else
-    return word_add(multiply(word_subtract(ONE, gamma), prior), multiply(gamma, memory));
-#endif
-}
-
-#if LANES == 2
-/* A total past 1024 saturates every message and the posterior, so it can stop there. */
-INLINE float sum_widely(word bias, const word *messages, int degree, int lane) {
-    float total = word_to_float(bias, lane);
-    UNROLL
-    for (int k = 0; k < MAX_DEGREE; k++)
-        if (k < degree)
-            total += word_to_float(messages[k], lane);
-    return total > 1024 ? 1024 : total < -1024 ? -1024 : total;
-}
-
-/* Replaces each message by the bias plus the others, and returns the sum of all. */
-INLINE word exchange(word bias, word *messages, int degree) {
-    word total = bias;
-    UNROLL
-    for (int k = 0; k < MAX_DEGREE; k++)
-        if (k < degree)
-            total = word_add(total, messages[k]);
-    if (degree > MOST_EXACT_TERMS)
-        total = word_from_floats(sum_widely(bias, messages, degree, 0),
-                                 sum_widely(bias, messages, degree, 1));
-    UNROLL
-    for (int k = 0; k < MAX_DEGREE; k++)
-        if (k < degree)
-            messages[k] = word_subtract(total, messages[k]);
-    return total;
-}
-#else
-/* The same, in the reference's order of operations. */
-INLINE word exchange(word bias, word *messages, int degree) {
-    word before[MAX_DEGREE], total = bias, after = 0;
-    UNROLL
-    for (int k = 0; k < MAX_DEGREE; k++)
-        if (k < degree) {
-            before[k] = total;
-            total = word_add(total, messages[k]);
-        }
-    UNROLL
-    for (int k = MAX_DEGREE - 1; k >= 0; k--)
-        if (k < degree) {
-            const word received = messages[k];
-            messages[k] = k == degree - 1 ? before[k] : word_add(before[k], after);
-            after = k == degree - 1 ? received : word_add(after, received);
-        }
-    return total;
-}
-#endif
-
 /* Loads run LOOKAHEAD rounds ahead of stores. The compiler cannot arrange that, since it does not
  * know that no two edges share an address. */
 INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
@@ -99,7 +36,8 @@ INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
         const int round = ahead - LOOKAHEAD;
         if (round < 0)
             continue;
-        me->posteriors[round] = exchange(bias_of(me, round), messages[round], degree_of(round));
+        const word bias = bias_of(prior_of(me, round), me->gammas[round], me->posteriors[round]);
+        me->posteriors[round] = exchange(bias, messages[round], degree_of(round));
         UNROLL
         for (int k = 0; k < MAX_DEGREE; k++)
             if (k < degree_of(round)) {
@@ -116,8 +54,8 @@ INLINE void send_priors(const Thread *me, LOCAL Chip *chip, int lane) {
         UNROLL
         for (int k = 0; k < MAX_DEGREE; k++)
             if (k < degree_of(round) && has_edge(me, round_starts[round] + k))
-                ((LOCAL scalar *)message_of(me, chip, round_starts[round] + k))[lane] =
-                    lane_of(me->priors[round / LANES], round % LANES);
+                store_lane(message_of(me, chip, round_starts[round] + k), lane,
+                           lane_of(me->priors[round / LANES], round % LANES));
     }
 }
 
@@ -126,7 +64,7 @@ INLINE u32 toggle_checks(LOCAL Chip *chip, const Job *job, u32 position, u32 lan
     u32 pairs[HALVES(MAX_DEGREE)], change = 0;
     UNROLL
     for (int k = 0; k < HALVES(MAX_DEGREE); k++)
-        pairs[k] = job->variable_rows[position * HALVES(MAX_DEGREE) + k];
+        pairs[k] = TABLE_OF(job, u32, VARIABLE_ROWS)[position * HALVES(MAX_DEGREE) + k];
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++) {
         const u32 row = pairs[k / 2] >> 16 * (k % 2) & 0xffff;

@@ -1,4 +1,4 @@
-/* What a group of threads holds while it decodes. src/gpu/plan.h describes the layout. */
+/* What a group of threads holds while it decodes. src/gpu/resident/layout.h describes the layout. */
 
 #define HALVES(count) (((count) + 1) / 2)
 #define PACKED(count) (((count) + LANES - 1) / LANES) /* Words, at a number per lane. */
@@ -8,28 +8,17 @@
 TABLE int round_starts[ROUNDS + 1] = {ROUND_STARTS};
 TABLE u32 slot_threads[SLOTS] = {SLOT_THREADS};
 
-/* The launch's arguments. src/gpu/tables.h describes the tables. */
-typedef struct Job {
-    GLOBAL const word *priors, *gammas, *scales;
-    GLOBAL const u32 *addresses, *rows, *variables, *variable_rows, *weights, *observables;
-    GLOBAL const u8 *shots;
-    GLOBAL u32 *output;
-    GLOBAL const volatile u32 *stop; /* The host sets it to cancel the batch. */
-    u32 num_shots, record_words, variables_at, posteriors_at;
-    u32 first_leg_iterations, later_leg_iterations, later_legs, first_leg_quota, later_leg_quota;
-} Job;
-
-typedef struct Progress {
-    u64 best_weight;
-    u32 shot, leg, solutions, iterations;
+typedef struct Lane {
+    Progress progress;
     u32 weight_sums[2]; /* Chip.weight_sums when the last leg ended. */
-} Progress;
+} Lane;
 
 /* The group's local memory. */
 typedef struct Chip {
     word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
-    Progress progress[LANES];
+    Lane lanes[LANES];
     u32 unexplained;           /* Per lane, the residual bits that are set. */
+    u32 spent;                 /* The iterations of the shots that ended in this launch. */
     u32 next_shots[LANES];     /* From the thread that takes a shot to the others. */
     u32 weight_sums[LANES][2]; /* Of low and high halves. Never reset: that would take a barrier. */
     u32 residuals[ROWS];       /* Per row and lane, the syndrome xor the decisions. */

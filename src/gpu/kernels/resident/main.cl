@@ -1,29 +1,30 @@
-/* The resident kernel: a whole batch in one launch. Each group of threads decodes LANES shots at a
+/* The resident kernel: for models that fit on chip. Each group of threads decodes LANES shots at a
  * time, wholly in its registers and local memory, and takes another shot as soon as one ends. */
 
 INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     UNROLL
     for (int k = 0; k < HALVES(SLOTS); k++)
-        me->addresses[k] = job->addresses[own(me, k)];
+        me->addresses[k] = TABLE_OF(job, u32, ADDRESSES)[own(me, k)];
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)
-        me->priors[k] = job->priors[own(me, k)];
+        me->priors[k] = TABLE_OF(job, word, PRIORS)[own(me, k)];
     for (u32 k = me->index; k < MESSAGE_WORDS; k += THREADS)
         chip->messages[k] = PADDING;
     for (u32 row = me->index; row < ROWS; row += THREADS)
         chip->residuals[row] = 0;
     if (me->index < LANES) {
-        const Progress start = {0, me->index * group_count() + group_index(), 0, 0, 0, {0, 0}};
-        chip->progress[me->index] = start;
+        const u32 shot = job->numbers.resumed ? take_shot(job) : first_shot(me->index);
+        const Lane start = {progress_at_start(shot), {0, 0}};
+        chip->lanes[me->index] = start;
         chip->weight_sums[me->index][0] = chip->weight_sums[me->index][1] = 0;
     }
     if (me->index == 0)
-        chip->unexplained = 0;
+        chip->unexplained = chip->spent = 0;
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         start_leg(me, chip, job, lane, 0);
-        start_shot(me, chip, job, lane, chip->progress[lane].shot);
+        start_shot(me, chip, job, lane, chip->lanes[lane].progress.shot);
     }
     group_barrier();
 }
@@ -43,20 +44,9 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
     group_barrier();
 }
 
-KERNEL decode(GLOBAL const word *priors, GLOBAL const word *gammas, GLOBAL const word *scales,
-              GLOBAL const u32 *addresses, GLOBAL const u32 *rows, GLOBAL const u32 *variables,
-              GLOBAL const u32 *variable_rows, GLOBAL const u32 *weights,
-              GLOBAL const u32 *observables, GLOBAL const u8 *shots, GLOBAL u32 *output,
-              GLOBAL const volatile u32 *stop, u32 num_shots, u32 record_words, u32 variables_at,
-              u32 posteriors_at, u32 first_leg_iterations, u32 later_leg_iterations, u32 later_legs,
-              u32 first_leg_quota, u32 later_leg_quota) {
+KERNEL(QB_KERNEL_PARAMETERS) {
     DECLARE_LOCAL(Chip, chip);
-    // clang-format off
-    const Job job = {
-        priors, gammas, scales, addresses, rows, variables, variable_rows, weights, observables,
-        shots, output, stop, num_shots, record_words, variables_at, posteriors_at,
-        first_leg_iterations, later_leg_iterations, later_legs, first_leg_quota, later_leg_quota};
-    // clang-format on
+    const Job job = {tables, shots, output, numbers};
     Thread me = {thread_index()};
     set_up(&me, chip, &job);
     while (me.idle != LANE_BITS) {

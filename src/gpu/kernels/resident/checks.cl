@@ -1,10 +1,5 @@
 /* The checks' half of an iteration: min-sum, in place on each row, four messages at a time. */
 
-typedef struct Minima {
-    word smallest, second; /* Among the quads' own minima. */
-    word parity;           /* The sign bits' xor, where word_least does not carry it. */
-} Minima;
-
 /* Rows that one warp handles together are padded to the longest of them. Of a quad, the first
  * `certain` words are messages, and those from `possible` on are padding in every such row. */
 typedef struct Fill {
@@ -21,10 +16,7 @@ INLINE word least_of_quad(const word *quad, Fill fill) {
 }
 
 INLINE void absorb_quad(Minima *minima, const word *quad, Fill fill) {
-    const word least = least_of_quad(quad, fill), smallest = word_least(minima->smallest, least);
-    /* Of two magnitudes, xor with the smaller leaves the larger. */
-    minima->second = word_least(minima->second, minima->smallest ^ least ^ smallest);
-    minima->smallest = smallest;
+    absorb(minima, least_of_quad(quad, fill));
     minima->parity ^= quad[0] ^ quad[1] ^ quad[2] ^ quad[3];
 }
 
@@ -44,8 +36,7 @@ INLINE void answer_quad(LOCAL word *to, const word *quad, Fill fill, Minima mini
             answer = word_least(answer, quad[k ^ 1]);
         if (!LEAST_MULTIPLIES_SIGNS)
             answer |= (minima.parity ^ quad[k]) & SIGN_BITS;
-        if (SCALING != QB_UNSCALED)
-            answer = multiply(scale, answer);
+        answer = scaled(scale, answer);
         const bool padding = k >= fill.possible || (k >= fill.certain && quad[k] == PADDING);
         answers[k] = padding ? PADDING : answer;
     }
@@ -86,19 +77,8 @@ INLINE void update_row(LOCAL word *row, int shortest, int longest, word seed, wo
     }
 }
 
-INLINE word current_scale(const Thread *me, const Job *job) {
-    word scale = SCALE;
-    UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        if (SCALING == QB_SCALED_BY_ITERATION) {
-            const u32 run = me->iterations_run[lane];
-            scale = word_insert(scale, lane, job->scales[run < LAST_SCALE ? run : LAST_SCALE], 0);
-        }
-    return scale;
-}
-
 INLINE void update_checks(const Thread *me, LOCAL Chip *chip, const Job *job) {
-    const word scale = current_scale(me, job);
+    const word scale = current_scale(TABLE_OF(job, word, SCALES), me->iterations_run);
 #define UPDATE_BAND(round, first_thread, threads, first_word, stride, shortest, longest)           \
     if (me->index - (first_thread) < (threads))                                                    \
         update_row(chip->messages + (first_word) + (me->index - (first_thread)) * (stride),        \

@@ -1,0 +1,88 @@
+"""Shots and results that stay on the GPU, as torch tensors or CuPy arrays.
+
+The shots' own library allocates and converts, and the memory is shared through DLPack.
+"""
+
+from __future__ import annotations
+
+import sys
+from contextlib import AbstractContextManager
+from typing import Any
+
+from qbaton import _arrays
+from qbaton._errors import BackendError
+
+# DLPack's device types.
+_HOST = 1, 3, 11
+_CUDA = 2, 13
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def is_on_gpu(array: object) -> bool:
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in _HOST
+
+
+class GpuArrays:
+    """Does on the device of `shots` what `_arrays.HostArrays` does in NumPy."""
+
+    on_device = True
+    count_type = "int32"  # torch can do little with uint32.
+
+    def __init__(self, shots: Any, backend: str) -> None:
+        if backend != "cuda" or shots.__dlpack_device__()[0] not in _CUDA:
+            raise BackendError(
+                f"shots on a GPU need backend cuda and a CUDA array, but the backend is {backend} "
+                f"and the shots are on {shots.device}; copy them to the host"
+            )
+        self._device = shots.device
+        self._torch: Any = _library_of(shots, "torch", "Tensor")
+        self._cupy: Any = _library_of(shots, "cupy", "ndarray")
+        if not (self._torch or self._cupy):
+            raise TypeError(
+                f"shots on a GPU must be a torch tensor or a CuPy array, not {type(shots).__name__}"
+                ": torch.from_dlpack and cupy.from_dlpack make one without a copy"
+            )
+
+    def device(self) -> AbstractContextManager[Any]:
+        scope: AbstractContextManager[Any] = (
+            self._torch.cuda.device(self._device) if self._torch else self._device
+        )
+        return scope
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        if self._torch:
+            return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+        return self._cupy.empty(shape, dtype)
+
+    def packed_shots(self, shots: Any, detectors: int, bit_packed: bool) -> Any:
+        shots = _arrays.shaped_shots(shots, detectors, bit_packed)
+        values = self.empty(shots.shape, "uint8")
+        values[...] = shots
+        wrong = values != shots if bit_packed else (values != shots) | (values > 1)
+        if wrong.any():
+            values[...] = wrong
+            row, column = divmod(int(values.argmax()), shots.shape[1])
+            raise _arrays.bad_shot(row, column, shots[row, column].item(), bit_packed)
+        if bit_packed:
+            return values
+        packed = self.empty((len(shots), _arrays.packed_bytes(detectors)), "uint8")
+        packed[...] = values[:, ::8]
+        for bit in range(1, 8):
+            part = values[:, bit::8]
+            packed[:, : part.shape[1]] |= part << bit
+        return packed
+
+    def unpack(self, packed: Any, bits: int) -> Any:
+        rows = self.empty((len(packed), bits), "uint8")
+        for bit in range(8):
+            part = rows[:, bit::8]
+            part[...] = packed[:, : part.shape[1]] >> bit & 1
+        return rows
+
+    def share(self, array: Any) -> Any:
+        return None if array is None else array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+
+
+def _library_of(array: object, name: str, array_type: str) -> object:
+    library = sys.modules.get(name)
+    return library if library and isinstance(array, getattr(library, array_type)) else None

@@ -1,0 +1,21 @@
+#include "gpu/tune.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+
+static void print_step(const qb_tuning_step *step) {
+    if (step->is_result)
+        printf("kept for %s: %s\n", step->device, step->shape);
+    else if (step->shots_per_second > 0)
+        printf("%12.0f trial shots/s  %s\n", step->shots_per_second, step->shape);
+    else
+        printf("%26s  %s\n", "too large", step->shape);
+    fflush(stdout);
+}
+
+qb_status run_tune(const arguments *given) {
+    qb_model *model;
+    QB_TRY(load_model(given->dem, &model));
+    const qb_status status = qb_tune(model, given->options, print_step);
+    qb_model_free(model);
+    return status;
+}

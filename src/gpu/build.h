@@ -1,0 +1,15 @@
+/* Kernels from the cache or, failing that, from the compiler. */
+#ifndef QB_GPU_BUILD_H
+#define QB_GPU_BUILD_H
+
+#include "gpu/engine.h"
+
+/* Like the driver's `build`. `remembered` tells whether the kernel came from the cache. */
+qb_status qb_gpu_build(const qb_gpu_engine *engine, const qb_gpu_program *program,
+                       qb_gpu_kernel **kernel, size_t *resident_groups, bool *remembered);
+
+/* Puts the kernel into the cache if it can. */
+void qb_gpu_remember(const qb_gpu_engine *engine, const qb_gpu_program *program,
+                     const qb_gpu_kernel *kernel);
+
+#endif

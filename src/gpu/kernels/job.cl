@@ -1,0 +1,97 @@
+/* A launch's shots and records, and the rules by which a shot's legs arrive at its answer. */
+
+#define NUMBERS qb_decode_numbers
+
+typedef struct Job {
+    GLOBAL const u8 *tables, *shots;
+    GLOBAL u32 *output;
+    qb_decode_numbers numbers;
+} Job;
+
+/* The plan gives each table's place. src/gpu/tables.h describes those that both kernels have. */
+#define TABLE_OF(job, type, name) ((GLOBAL const type *)((job)->tables + name##_AT))
+
+typedef struct Progress {
+    u64 best_weight;
+    u32 shot, leg, solutions, iterations;
+} Progress;
+
+/* What a leg's end means for its shot. */
+typedef struct Verdict {
+    bool candidate, first_candidate, last;
+} Verdict;
+
+INLINE u32 iterations_of(const Job *job, u32 leg) {
+    return leg ? job->numbers.later_leg_iterations : job->numbers.first_leg_iterations;
+}
+
+INLINE Verdict count_leg(Progress *progress, const Job *job, bool solved, u32 iterations) {
+    const u32 quota = progress->leg ? job->numbers.later_leg_quota : job->numbers.first_leg_quota;
+    const Verdict verdict = {solved || progress->leg == 0, progress->solutions == 0,
+                             progress->leg == job->numbers.later_legs ||
+                                 progress->solutions + solved >= quota};
+    progress->leg++;
+    progress->solutions += solved;
+    progress->iterations += iterations;
+    return verdict;
+}
+
+INLINE bool becomes_answer(Progress *progress, Verdict verdict, u64 weight) {
+    const bool best =
+        verdict.candidate && (verdict.first_candidate || weight < progress->best_weight);
+    if (best)
+        progress->best_weight = weight;
+    return best;
+}
+
+INLINE Progress progress_at_start(u32 shot) {
+    const Progress progress = {0, shot, 0, 0, 0};
+    return progress;
+}
+
+/* In a chunk's first launch, every lane's first shot is given by its place. */
+INLINE u32 first_shot(u32 lane) {
+    return lane * group_count() + group_index();
+}
+
+INLINE u32 take_shot(const Job *job) {
+    return LANES * group_count() + global_add(job->output + QB_HEADER_SHOTS_TAKEN, 1U);
+}
+
+INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
+    return job->shots[shot * SHOT_BYTES + detector / 8] >> detector % 8 & 1;
+}
+
+INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {
+    return job->output + QB_HEADER_WORDS + shot * job->numbers.record.words;
+}
+
+INLINE void record_posterior(const Job *job, GLOBAL u32 *record, u32 position, word posterior,
+                             int lane) {
+    const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
+    if (variable != QB_NONE)
+        ((GLOBAL scalar *)(record + job->numbers.record.posteriors_at))[variable] =
+            lane_of(clamp_magnitude(posterior, POSTERIOR_LIMIT), lane);
+}
+
+INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
+    for (u32 k = 0; k != OBSERVABLE_WORDS; k++) {
+        const u32 flips = TABLE_OF(job, u32, OBSERVABLES)[(u64)position * OBSERVABLE_WORDS + k];
+        if (flips)
+            global_xor(record + QB_RECORD_OBSERVABLES + k, flips);
+    }
+    if (job->numbers.record.variables_at) {
+        const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
+        global_xor(record + job->numbers.record.variables_at + variable / 32, 1U << variable % 32);
+    }
+}
+
+/* For one thread of the group. */
+INLINE void record_end(const Job *job, const Progress *progress) {
+    GLOBAL u32 *record = record_of(job, progress->shot);
+    record[QB_RECORD_ITERATIONS] = progress->iterations;
+    record[QB_RECORD_LEGS_AND_CONVERGED] = 2 * progress->leg + (progress->solutions > 0);
+    record[QB_RECORD_WEIGHT_LOW] = (u32)progress->best_weight;
+    record[QB_RECORD_WEIGHT_HIGH] = (u32)(progress->best_weight >> 32);
+    global_add(job->output + QB_HEADER_SHOTS_DONE, 1U);
+}

@@ -1,0 +1,94 @@
+/* The steps of min-sum and Relay-BP that both kernels take on words in registers. */
+
+typedef struct Minima {
+    word smallest, second; /* Among the words absorbed. */
+    word parity;           /* The sign bits' xor, where word_least does not carry it. */
+} Minima;
+
+INLINE void absorb(Minima *minima, word message) {
+    const word smallest = word_least(minima->smallest, message);
+    /* Of two magnitudes, xor with the smaller leaves the larger. */
+    minima->second = word_least(minima->second, minima->smallest ^ message ^ smallest);
+    minima->smallest = smallest;
+}
+
+INLINE word scaled(word scale, word answer) {
+    return SCALING == QB_UNSCALED ? answer : multiply(scale, answer);
+}
+
+INLINE word current_scale(GLOBAL const word *scales, const u32 *iterations_run) {
+    word scale = SCALE;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (SCALING == QB_SCALED_BY_ITERATION) {
+            const u32 run = iterations_run[lane];
+            scale = word_insert(scale, lane, scales[run < LAST_SCALE ? run : LAST_SCALE], 0);
+        }
+    return scale;
+}
+
+INLINE word bias_of(word prior, word gamma, word posterior) {
+    if (!HAS_MEMORY)
+        return prior;
+    const word memory = clamp_magnitude(posterior, POSTERIOR_LIMIT);
+#if LANES == 2
+    return word_add(prior, multiply(gamma, word_subtract(memory, prior)));
+#else
+    return word_add(multiply(word_subtract(ONE, gamma), prior), multiply(gamma, memory));
+#endif
+}
+
+#if LANES == 2
+/* A bias and this many fixed-point messages still sum to at most 2048. */
+#define MOST_EXACT_TERMS 11
+
+/* A total past 1024 saturates every message and the posterior, so it can stop there. */
+INLINE float saturated(float total) {
+    return total > 1024 ? 1024 : total < -1024 ? -1024 : total;
+}
+
+INLINE float sum_widely(word bias, const word *messages, int degree, int lane) {
+    float total = word_to_float(bias, lane);
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree)
+            total += word_to_float(messages[k], lane);
+    return saturated(total);
+}
+
+/* Replaces each message by the bias plus the others, and returns the sum of all. */
+INLINE word exchange(word bias, word *messages, int degree) {
+    word total = bias;
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree)
+            total = word_add(total, messages[k]);
+    if (degree > MOST_EXACT_TERMS)
+        total = word_from_floats(sum_widely(bias, messages, degree, 0),
+                                 sum_widely(bias, messages, degree, 1));
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree)
+            messages[k] = word_subtract(total, messages[k]);
+    return total;
+}
+#else
+/* The same, in the reference's order of operations. */
+INLINE word exchange(word bias, word *messages, int degree) {
+    word before[MAX_DEGREE], total = bias, after = 0;
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree) {
+            before[k] = total;
+            total = word_add(total, messages[k]);
+        }
+    UNROLL
+    for (int k = MAX_DEGREE - 1; k >= 0; k--)
+        if (k < degree) {
+            const word received = messages[k];
+            messages[k] = k == degree - 1 ? before[k] : word_add(before[k], after);
+            after = k == degree - 1 ? received : word_add(after, received);
+        }
+    return total;
+}
+#endif

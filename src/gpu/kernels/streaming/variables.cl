@@ -1,0 +1,131 @@
+/* The variables' side, for one tile. */
+
+#define CHECKS_AT_ONCE 6
+#define LIST_WORDS(degree) ((degree) / 2 + 1)
+
+/* What device memory holds of a variable. */
+typedef struct Variable {
+    u32 list[LIST_WORDS(MAX_DEGREE)]; /* 16 bits each: the degree, then the messages' places. */
+    word posterior, prior, gammas[LANES];
+} Variable;
+
+/* A tile's degrees fall, so a variable's own is enough to fetch the thread's next. */
+INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 position, int highest_degree) {
+    UNROLL
+    for (int k = 0; k < LIST_WORDS(MAX_DEGREE); k++)
+        if (k < LIST_WORDS(highest_degree))
+            variable->list[k] = (TABLE_OF(job, u32, LISTS) + (u64)k * POSITIONS)[position];
+    variable->posterior = SCRATCH(me, word, POSTERIORS)[position];
+    variable->prior = TABLE_OF(job, scalar, PRIORS)[position];
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (HAS_MEMORY)
+            variable->gammas[lane] = me->gammas[lane][position];
+}
+
+INLINE word bias_for(const Variable *variable) {
+    return bias_of(word_spread(variable->prior, 0),
+                   word_insert(variable->gammas[0], 1, variable->gammas[LANES - 1], 0),
+                   variable->posterior);
+}
+
+INLINE word update_listed(LOCAL Chip *chip, const Variable *variable, int degree) {
+    word messages[MAX_DEGREE];
+    LOCAL word *places[MAX_DEGREE];
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree) {
+            const u32 offset = scale_half(variable->list[(k + 1) / 2], (k + 1) % 2, sizeof(word));
+            places[k] = (LOCAL word *)((LOCAL u8 *)chip->messages + offset);
+            messages[k] = *places[k];
+        }
+    const word total = exchange(bias_for(variable), messages, degree);
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree)
+            *places[k] = messages[k];
+    return total;
+}
+
+/* `exchange` for any degree. An edge's entry has its message's place, and then a spare word's. */
+INLINE word update_wide(LOCAL Chip *chip, const Job *job, word bias, u32 position) {
+    GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
+    GLOBAL const u32 *entries = TABLE_OF(job, u32, WIDE_EDGES) + starts[0];
+    const u32 degree = starts[1] - starts[0];
+    LOCAL word *words = chip->messages;
+#if LANES == 2
+    float sums[2] = {word_to_float(bias, 0), word_to_float(bias, 1)};
+    for (u32 k = 0; k < degree; k++) {
+        sums[0] += word_to_float(words[entries[k] & 0xffff], 0);
+        sums[1] += word_to_float(words[entries[k] & 0xffff], 1);
+    }
+    const word total = word_from_floats(saturated(sums[0]), saturated(sums[1]));
+    for (u32 k = 0; k < degree; k++)
+        words[entries[k] & 0xffff] = word_subtract(total, words[entries[k] & 0xffff]);
+#else
+    word total = bias, after = 0;
+    for (u32 k = 0; k < degree; k++) {
+        words[entries[k] >> 16] = total;
+        total = word_add(total, words[entries[k] & 0xffff]);
+    }
+    for (u32 k = degree; k-- > 0;) {
+        const word received = words[entries[k] & 0xffff];
+        words[entries[k] & 0xffff] = word_add(words[entries[k] >> 16], after);
+        after = word_add(after, received);
+    }
+#endif
+    return total;
+}
+
+/* Adds a signed amount to a sum of two words, with 32-bit atomics. */
+INLINE void add_weight(LOCAL u32 *sum, u64 amount) {
+    const u32 low = (u32)amount, before = local_add(sum, low);
+    local_add(sum + 1, (u32)(amount >> 32) + (before + low < before));
+}
+
+/* Few decisions change in an iteration, so the residuals and weights follow the changes alone. */
+INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32 position,
+                         u32 changed, u32 flipped) {
+    GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
+    const u64 weight = TABLE_OF(job, u32, WEIGHTS)[position];
+    const u32 end = starts[1];
+    /* Loads that alternated with the atomics would each wait for the last. */
+    for (u32 first = starts[0]; first < end; first += CHECKS_AT_ONCE) {
+        u32 checks[CHECKS_AT_ONCE];
+        UNROLL
+        for (int k = 0; k < CHECKS_AT_ONCE; k++)
+            checks[k] = first + k < end ? TABLE_OF(job, u32, EDGE_CHECKS)[first + k] : QB_NONE;
+        UNROLL
+        for (int k = 0; k < CHECKS_AT_ONCE; k++)
+            if (checks[k] != QB_NONE)
+                global_xor(SCRATCH(me, u32, RESIDUALS) + checks[k], changed);
+    }
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (changed & LANE_FIELD(lane))
+            add_weight(chip->lanes[lane].weight, flipped & LANE_FIELD(lane) ? weight : -weight);
+}
+
+/* `next` is the thread's first variable. Each one's successor is on its way while it is updated. */
+INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job, qb_tile tile,
+                             Variable next) {
+    FOR_OWN(me, position, tile.first_position, tile.end_position) {
+        const Variable variable = next;
+        const u32 ahead = position + THREADS < tile.end_position ? position + THREADS : position;
+        word posterior = 0;
+        switch (variable.list[0] & 0xffff) {
+#define UPDATE(degree)                                                                             \
+    case degree:                                                                                   \
+        fetch(&next, me, job, ahead, degree);                      \
+        posterior = degree == QB_WIDE ? update_wide(chip, job, bias_for(&variable), position)      \
+                                      : update_listed(chip, &variable, degree);                    \
+        break;
+            FOR_EACH_DEGREE(UPDATE)
+        }
+        SCRATCH(me, word, POSTERIORS)[position] = posterior;
+        const u32 flipped = word_not_positive(posterior);
+        const u32 changed = (flipped ^ word_not_positive(variable.posterior)) & LANE_BITS;
+        if (changed)
+            track_change(me, chip, job, position, changed, flipped);
+    }
+}

@@ -1,0 +1,25 @@
+/* The machine's OpenCL devices, and what each can do. */
+#ifndef QB_GPU_OPENCL_DEVICES_H
+#define QB_GPU_OPENCL_DEVICES_H
+
+#include "gpu/driver.h"
+
+typedef struct qb_opencl_device {
+    void *platform, *id;
+    bool is_gpu;
+    qb_gpu_info info;
+    bool is_nvidia;
+    /* Which arithmetic the kernels use: NVIDIA's own instructions, half floats, or neither. */
+    unsigned ptx_capability;
+    bool has_half_floats;
+} qb_opencl_device;
+
+/* Devices are numbered across the platforms, GPUs first. Fails if there are none. */
+qb_status qb_opencl_count_devices(size_t *count);
+
+/* QBATON_OPENCL_ARITHMETIC, "half" or "portable", passes over the faster kinds, to test them. */
+qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
+
+bool qb_opencl_has_gpu(void);
+
+#endif

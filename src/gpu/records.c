@@ -1,0 +1,148 @@
+#include "gpu/records.h"
+
+#include "gpu/build.h"
+#include "gpu/scalars.h"
+#include "gpu/sources.h"
+
+#include <stdio.h>
+
+enum { DELIVERY_THREADS = 256, DELIVERY_GROUPS_PER_UNIT = 4 };
+
+qb_record_layout qb_lay_out_record(const qb_batch *batch) {
+    const qb_model *model = batch->problem->model;
+    size_t words = QB_RECORD_OBSERVABLES + qb_divide_up(model->num_observables, 32);
+    size_t variables_at = 0, posteriors_at = 0;
+    if (batch->results.errors) {
+        variables_at = words;
+        words += qb_divide_up(model->num_variables, 32);
+    }
+    if (batch->results.posteriors) {
+        const size_t bytes =
+            model->num_variables * qb_scalar_bytes(batch->problem->settings.precision);
+        posteriors_at = qb_round_up(words, 2); /* Doubles are aligned. */
+        words = posteriors_at + 2 * qb_divide_up(bytes, 8);
+    }
+    return (qb_record_layout){(unsigned)words, (unsigned)variables_at, (unsigned)posteriors_at};
+}
+
+static void widen_posteriors(const qb_problem *problem, const void *scalars, double *posteriors) {
+    const size_t bytes = qb_scalar_bytes(problem->settings.precision);
+    for (size_t v = 0; v < problem->model->num_variables; v++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)scalars + v * bytes, bytes);
+        posteriors[v] = qb_scalar_decode(problem->settings.precision, bits);
+    }
+}
+
+void qb_deliver_on_host(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk) {
+    const qb_record_layout layout = chunk->record;
+    uint32_t *record = (uint32_t *)engine->outputs[chunk->queue].host.memory + QB_HEADER_WORDS;
+    for (size_t k = 0; k < chunk->shots; k++, record += layout.words) {
+        const qb_outcome outcome = {.solutions = record[QB_RECORD_LEGS_AND_CONVERGED] & 1,
+                                    .iterations = record[QB_RECORD_ITERATIONS],
+                                    .legs = record[QB_RECORD_LEGS_AND_CONVERGED] >> 1,
+                                    .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 |
+                                              record[QB_RECORD_WEIGHT_LOW],
+                                    .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
+                                    .variables = (uint8_t *)(record + layout.variables_at),
+                                    .posteriors = engine->posteriors};
+        if (layout.posteriors_at)
+            widen_posteriors(batch->problem, record + layout.posteriors_at, engine->posteriors);
+        qb_batch_deliver(batch, chunk->first + k, &outcome);
+    }
+}
+
+/* An entry per error, and then the packed offset of the observables. */
+static qb_status upload_delivery_tables(qb_gpu_engine *engine, const qb_model *model,
+                                        qb_arena *arena) {
+    qb_error_entry *errors;
+    const size_t bytes = model->num_errors * sizeof *errors;
+    const size_t offset_bytes = qb_bytes_for(model->num_observables);
+    QB_TAKE(arena, errors, model->num_errors);
+    for (size_t error = 0; error < model->num_errors; error++)
+        errors[error] = (qb_error_entry){(qb_double_view){model->error_llrs[error]}.bits, QB_NONE,
+                                         qb_bit(model->error_offset, error)};
+    for (uint32_t v = 0; v < model->num_variables; v++)
+        errors[model->likeliest_errors[v]].variable = v;
+    if (!engine->delivery_tables)
+        QB_TRY(qb_gpu_allocate(engine, bytes + offset_bytes + 1, "the model's errors",
+                               &engine->delivery_tables));
+    QB_TRY(qb_gpu_write(engine, engine->delivery_tables, 0, errors, bytes));
+    return qb_gpu_write(engine, engine->delivery_tables, bytes, model->observable_offset,
+                        offset_bytes);
+}
+
+static qb_status build_delivery(qb_gpu_engine *engine, const qb_problem *problem) {
+    char defines[256];
+    snprintf(defines, sizeof defines,
+             "#define SCALAR_BITS %zu\n#define THREADS %d\n#define GROUPS_PER_UNIT %d\n"
+             "#define LOCAL_BYTES 0\n#define WEIGHT_UNITS %d\n",
+             8 * qb_scalar_bytes(problem->settings.precision), DELIVERY_THREADS,
+             DELIVERY_GROUPS_PER_UNIT, QB_WEIGHT_UNITS);
+    const qb_gpu_program program = {defines, qb_deliver_source, DELIVERY_THREADS,
+                                    DELIVERY_GROUPS_PER_UNIT, 0};
+    qb_arena arena = {0};
+    qb_gpu_kernel *kernel = NULL;
+    size_t groups;
+    bool remembered;
+    qb_status status = upload_delivery_tables(engine, problem->model, &arena);
+    qb_arena_free(&arena);
+    if (status == QB_OK)
+        status = qb_gpu_build(engine, &program, &kernel, &groups, &remembered);
+    if (status != QB_OK) {
+        engine->driver->discard(engine->gpu, kernel);
+        return status;
+    }
+    if (!remembered)
+        qb_gpu_remember(engine, &program, kernel);
+    engine->delivery_kernel = kernel;
+    return QB_OK;
+}
+
+qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch) {
+    const qb_results *results = &batch->results;
+    const struct {
+        const char *name;
+        const void *address;
+    } arrays[] = {{"shots", batch->shot_bytes ? batch->shots : NULL},
+                  {"observables", results->observables},
+                  {"errors", results->errors},
+                  {"posteriors", results->posteriors},
+                  {"converged", results->converged},
+                  {"iterations", results->iterations},
+                  {"legs", results->legs},
+                  {"weight", results->weight}};
+    for (size_t k = 0; k < QB_COUNT_OF(arrays); k++) {
+        const qb_status status =
+            arrays[k].address ? engine->driver->adopt(engine->gpu, arrays[k].address) : QB_OK;
+        QB_REQUIRE(status == QB_OK, status, "%s: %s", arrays[k].name, qb_last_error());
+    }
+    return engine->delivery_kernel ? QB_OK : build_delivery(engine, batch->problem);
+}
+
+qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batch,
+                               const qb_chunk *chunk) {
+    const qb_problem *problem = batch->problem;
+    const qb_results *results = &batch->results;
+    const qb_deliver_numbers numbers = {
+        .observables = (uintptr_t)results->observables,
+        .errors = (uintptr_t)results->errors,
+        .posteriors = (uintptr_t)results->posteriors,
+        .converged = (uintptr_t)results->converged,
+        .iterations = (uintptr_t)results->iterations,
+        .legs = (uintptr_t)results->legs,
+        .weight = (uintptr_t)results->weight,
+        .first_shot = chunk->first,
+        .steps_per_unit = (float)problem->steps_per_unit,
+        .num_shots = (unsigned)chunk->shots,
+        .num_observables = (unsigned)problem->model->num_observables,
+        .num_errors = (unsigned)problem->model->num_errors,
+        .record = chunk->record};
+    const qb_gpu_launch launch = {engine->delivery_kernel,
+                                  engine->info.limits.units * DELIVERY_GROUPS_PER_UNIT,
+                                  {[QB_BUFFER_TABLES] = engine->delivery_tables,
+                                   [QB_BUFFER_OUTPUT] = engine->outputs[chunk->queue].device},
+                                  &numbers,
+                                  sizeof numbers};
+    return engine->driver->launch(engine->gpu, chunk->queue, &launch);
+}

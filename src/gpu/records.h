@@ -1,0 +1,23 @@
+/* From the kernels' records to the caller's results, on the host or on the device. */
+#ifndef QB_GPU_RECORDS_H
+#define QB_GPU_RECORDS_H
+
+#include "gpu/engine.h"
+
+qb_record_layout qb_lay_out_record(const qb_batch *batch);
+
+/* A run of a batch's shots, decoded by one queue. */
+typedef struct qb_chunk {
+    size_t queue, first, shots;
+    qb_record_layout record;
+} qb_chunk;
+
+/* The records must have been downloaded. */
+void qb_deliver_on_host(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk);
+
+/* Checks the batch's addresses, and readies the kernel that the next function queues. */
+qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch);
+qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batch,
+                               const qb_chunk *chunk);
+
+#endif

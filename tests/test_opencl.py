@@ -1,0 +1,72 @@
+"""The opencl back end on any device, in few enough kernels for PoCL."""
+
+import os
+
+import numpy as np
+import pytest
+
+import qbaton
+from same_bits import compare_with_reference, maker, small_case
+from support import REP3, bb72, interrupted_after, run_program, sample
+
+pytestmark = [pytest.mark.gpu, pytest.mark.opencl]
+
+OPENCL = [{"backend": "opencl"}]
+SHAPES = {
+    "resident": "threads=64,launch_iterations=30",
+    "streaming": "streaming=1,threads=64,tile_kib=2,piece_quads=2,launch_iterations=30",
+}
+each_kernel = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+
+
+@each_kernel
+@pytest.mark.parametrize(
+    "options", [{"num_sets": 5, "pre_iter": 7}, {"algorithm": "bp", "alpha": 0}], ids=["relay", "bp"]
+)
+def test_same_bits(precision, shape, options, monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
+    monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
+    compare_with_reference(*small_case(), OPENCL, precision=precision, **options)
+
+
+@pytest.mark.parametrize("shape", ["", "streaming=1,tile_kib=6"], ids=SHAPES)
+def test_bivariate_bicycle_code(shape, monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
+    monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
+    compare_with_reference(maker(bb72(0.005)), sample(bb72(0.005), 60)[0], OPENCL, num_sets=10)
+
+
+def test_ctrl_c_ends_a_single_long_shot():
+    """Only the streaming kernel can end a launch within a shot, so a watchdog calls for it."""
+    options = {"algorithm": "bp", "max_iter": 10**9, "precision": "float32"}
+    with pytest.MonkeyPatch.context() as patch:
+        if b"not a GPU" not in run_program("info").stdout:
+            patch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
+        decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="opencl", **options)
+    with interrupted_after(0.2):
+        decoder.decode([1, 0])
+    assert decoder.decode_batch(np.ones((50, 2))).all()
+
+
+def test_auto_never_prefers_a_processors_opencl(tmp_path, simulator_environment):
+    environment = {k: v for k, v in simulator_environment.items() if k != "OCL_ICD_VENDORS"}
+    environment["SIMULATOR_INIT_RESULT"] = "100"
+    output = run_program("info", "--algorithm=bp", env=environment).stdout.decode()
+    if "(GPU, " in output or "not a GPU" not in output:
+        pytest.skip("needs OpenCL on a processor alone")
+    assert "these options decode on backend cpu" in output
+    assert "pass over" not in output
+
+
+def test_a_missing_device_is_refused():
+    with pytest.raises(qbaton.BackendError, match=r"backend opencl: there is no device 99"):
+        qbaton.from_dem(REP3, backend="opencl", device=99)
+
+
+def test_a_missing_driver_is_named(tmp_path):
+    if not os.path.isdir("/etc/OpenCL/vendors"):  # noqa: PTH112
+        pytest.skip("needs the usual loader")
+    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
+    result = run_program("info", "--backend=opencl", env=environment)
+    assert result.returncode == 1
+    assert b"install your GPU's OpenCL driver" in result.stderr
