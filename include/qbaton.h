@@ -137,6 +137,9 @@ QB_API void qb_decoder_free(qb_decoder *decoder);
 QB_API const char *qb_decoder_backend(const qb_decoder *decoder);
 QB_API const char *qb_decoder_device(const qb_decoder *decoder);
 
+/* A GPU kernel's launch shape, for people to read; its form may change. NULL on other back ends. */
+QB_API const char *qb_decoder_kernel_shape(const qb_decoder *decoder);
+
 /* Why "auto" passed over a GPU that this machine has, or NULL if it did not. */
 QB_API const char *qb_decoder_fallback_reason(const qb_decoder *decoder);
 

@@ -172,7 +172,7 @@ static PyObject *describe_decoder(const qb_model *model, const qb_options *optio
         qb_decoder_free(decoder);
         return NULL;
     }
-    return Py_BuildValue("Nssz", capsule, qb_decoder_backend(decoder), qb_decoder_device(decoder),
+    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device(decoder), qb_decoder_kernel_shape(decoder),
                          qb_decoder_fallback_reason(decoder));
 }
 

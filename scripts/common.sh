@@ -28,7 +28,18 @@ install_qbaton() {
     pip install --quiet "$@"
 }
 
+# build_sanitized [cmake-build-argument...]
+build_sanitized() {
+    cmake -S . -B build/sanitized -DQBATON_TESTS=ON -DQBATON_WERROR=ON --log-level=WARNING \
+        -DCMAKE_BUILD_TYPE=RelWithDebInfo -DQBATON_SANITIZE=address,undefined
+    cmake --build build/sanitized --parallel 4 "$@" >/dev/null
+}
+
+# .ci/run sets QBATON_INSTALLED once it has done this for the scripts that it calls.
 install_for_tests() {
+    export PATH="$PWD/.venv/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
+    [ -z "${QBATON_INSTALLED:-}" ] || return 0
+    need 'test -e /usr/include/CL/cl_ext.h' opencl-c-headers
     need 'pkg-config --exists cmocka' pkg-config libcmocka-dev
     install_qbaton '.[cuda]' --requirement tests/requirements.txt
     # Oracles. Where one has no wheel, its tests are skipped and say so.

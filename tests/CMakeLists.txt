@@ -17,6 +17,16 @@ foreach(name api gpu_layout)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
+add_executable(print_kernel print_kernel.c)
+target_link_libraries(print_kernel PRIVATE qbaton_static)
+
+find_path(opencl_headers CL/cl_ext.h)
+if(opencl_headers)
+  add_library(opencl_constants OBJECT opencl_constants.c)
+else()
+  message(WARNING "Not checking the OpenCL constants: the Khronos headers are missing.")
+endif()
+
 # pytest builds its own copy. This one is for the compiler's warnings and clang-tidy.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_library(simulator OBJECT simulator/cuda.c simulator/nvrtc.c)

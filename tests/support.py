@@ -65,8 +65,8 @@ def assert_same_bits(actual, expected):
         assert actual[name].tobytes() == array.tobytes(), name
 
 
-def run_program(*arguments, stdin=b"", **more):
-    command = [PROGRAM, *map(str, arguments)]
+def run_program(*arguments, stdin=b"", wrapper=(), **more):
+    command = list(map(str, [*wrapper, PROGRAM, *arguments]))
     return subprocess.run(command, input=stdin, capture_output=True, timeout=300, **more)
 
 

@@ -299,7 +299,7 @@ def test_progress_shows_on_a_terminal_only(folder):
 def test_info_and_time(folder):
     (folder / "twins.dem").write_text(REP3 * 2)
     info = succeed("info", "--dem", "twins.dem").stdout.decode()
-    assert f"qbaton {qbaton.__version__}\nbackend cuda: " in info
+    assert f"qbaton {qbaton.__version__}\nbackend cuda" in info
     assert info.endswith("detectors: 2\nobservables: 1\nerrors: 6\nvariables: 3\nedges: 4\n")
     assert b"decoded 1 shots" in succeed("predict", "--dem=rep3.dem", "--time", stdin=b"10").stderr
 

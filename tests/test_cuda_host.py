@@ -1,11 +1,14 @@
-"""Without a GPU: the real compiler on the real kernels, and a driver that fails."""
+"""Without a GPU: the real compiler on the real kernels, and drivers that fail or have limits."""
 
 import importlib.util
+import re
+import shutil
+import subprocess
 import sys
 
 import pytest
 
-from support import PRECISIONS, REP3, bb72, run_program
+from support import PRECISIONS, PROGRAM, REP3, bb72, run_program, sample
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CUDA runs on Linux")
 
@@ -22,24 +25,23 @@ def real_nvrtc(simulator_environment):
     return simulator_environment | {"SIMULATOR_DRIVER_VERSION": "12080"}
 
 
-@pytest.mark.parametrize("capability", CAPABILITIES)
-@pytest.mark.parametrize("precision", PRECISIONS)
-def test_kernels_compile(real_nvrtc, tmp_path, capability, precision):
+@pytest.mark.parametrize("streaming", [0, 1])
+@pytest.mark.parametrize(
+    ("capability", "precision"),
+    [(c, p) for c in CAPABILITIES for p in PRECISIONS if p == "fixed" or c in (75, 90)],
+)
+def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, streaming):
     # An error of high degree and a changing scale bring in the rest of the kernel's code.
-    wide = "error(0.01) " + " ".join(f"D{k}" for k in range(14))
+    wide = "".join(f"error(0.01) {' '.join(f'D{k}' for k in range(n))}\n" for n in (14, 17))
     (tmp_path / "model.dem").write_text(f"{bb72()}\n{wide}")
-    flags = [
-        "--dem",
-        tmp_path / "model.dem",
-        "--backend=cuda",
-        "--alpha=0",
-        "--precision",
-        precision,
-    ]
-    result = run_program(
-        "predict", *flags, env=real_nvrtc | {"SIMULATOR_CAPABILITY": str(capability)}
-    )
-    assert result.returncode == 0, result.stderr
+    flags = ["--backend=cuda", "--alpha=0", f"--precision={precision}"]
+    environment = real_nvrtc | {
+        "SIMULATOR_CAPABILITY": str(capability),
+        "QBATON_KERNEL_SHAPE": f"streaming={streaming}",
+    }
+    result = run_program("predict", "--dem", tmp_path / "model.dem", *flags, env=environment)
+    # The simulator takes the machine code, but cannot run its known-answer test.
+    assert b"cuLaunchKernel failed" in result.stderr, result.stderr
     assert (tmp_path / "kernel.cubin").read_bytes()[18] == EM_CUDA
 
 
@@ -50,7 +52,8 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision):
         ({"SIMULATOR_DRIVER_VERSION": "11080"}, "install one for CUDA 12 or later"),
         ({"SIMULATOR_INIT_RESULT": "803"}, "cuInit failed"),
         ({"SIMULATOR_CAPABILITY": "61"}, "compute capability 6.1 is too old"),
-        ({"SIMULATOR_LARGEST_ALLOCATION": "1000"}, "cuMemAlloc_v2 failed: out of memory"),
+        ({"SIMULATOR_LARGEST_ALLOCATION": "1000"}, "out of memory for the model and its num_sets"),
+        ({"SIMULATOR_WRONG_ANSWERS": "1"}, "failed a known-answer test: the result `weight` is"),
         ({"QBATON_KERNEL_SHAPE": "threads=7"}, "'threads=7' is unknown or out of range"),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
@@ -74,3 +77,75 @@ def test_a_driver_with_no_gpu_is_no_cause_for_a_warning(simulator_environment, t
     environment = simulator_environment | {"SIMULATOR_INIT_RESULT": "100"}
     result = run_program("predict", "--dem", tmp_path / "rep3.dem", stdin=b"10\n", env=environment)
     assert (result.stdout, result.stderr) == (b"1\n", b"")
+
+
+def test_missing_nvrtc_says_what_to_install(simulator_environment, tmp_path):
+    del simulator_environment["QBATON_NVRTC"]
+    # A copy of the program does not lie beside NVIDIA's wheel.
+    program = shutil.copy(PROGRAM, tmp_path)
+    environment = simulator_environment | {"SIMULATOR_DRIVER_VERSION": "12000"}
+    result = subprocess.run([program, "info"], env=environment, capture_output=True)
+    if b"backend cuda, device 0" in result.stdout:
+        pytest.skip("this machine has a CUDA 12 toolkit")
+    assert b"install qbaton's `cuda` extra or a CUDA toolkit" in result.stdout
+
+
+def test_device_is_used_or_refused(simulator_environment):
+    environment = simulator_environment | {"SIMULATOR_DEVICES": "2"}
+    second = run_program("info", "--device=1", env=environment)
+    assert b"backend cuda, device 1: Simulated GPU 1" in second.stdout
+    assert b"decode on backend cuda: Simulated GPU 1" in second.stdout
+    for flags in ["--device=2"], ["--device=1", "--backend=cpu"]:
+        refused = run_program("info", *flags, env=environment)
+        assert refused.returncode == 1
+        assert b"there is no device" in refused.stderr
+
+
+class Bb72:
+    """Runs the program on a few shots, on the simulator and on the CPU."""
+
+    def __init__(self, folder, environment, shots):
+        self.environment = environment | {"SIMULATOR_LOG_LAUNCHES": "1"}
+        (folder / "model.dem").write_text(str(bb72()))
+        self.command = ["predict", "--dem", folder / "model.dem"]
+        self.shots = "".join(
+            "".join(map(str, row.astype(int))) + "\n" for row in sample(bb72(), shots)[0]
+        ).encode()
+
+    def launches(self, *flags, **variables):
+        """The groups of each launch, once the kernel is in the cache."""
+        command = [*self.command, *flags]
+        expected = run_program(*command, "--backend=cpu", stdin=self.shots).stdout
+        for stdin in b"", self.shots:
+            result = run_program(
+                *command, "--backend=cuda", stdin=stdin, env=self.environment | variables
+            )
+            assert result.returncode == 0, result.stderr
+        assert result.stdout == expected
+        return [int(groups) for groups in re.findall(rb"launch of (\d+)", result.stderr)]
+
+
+@pytest.mark.parametrize("streaming", [0, 1])
+def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(simulator_environment, tmp_path, streaming):
+    program = Bb72(tmp_path, simulator_environment, 12)
+    flags = ["--algorithm=bp", "--early_exit=false", "--max_iter=100"]
+    shape = f"streaming={streaming},threads=32,groups_per_unit=16"
+    assert program.launches(*flags, QBATON_KERNEL_SHAPE=shape) == [3]
+    assert len(program.launches(*flags, QBATON_KERNEL_SHAPE=shape, SIMULATOR_WATCHDOG="1")) > 1
+
+
+def test_little_memory_means_fewer_groups_and_shorter_chunks(simulator_environment, tmp_path):
+    (tmp_path / "model.dem").write_text(REP3)
+    command = ["predict", "--dem", tmp_path / "model.dem", "--backend=cuda", "--algorithm=bp"]
+    environment = simulator_environment | {
+        "SIMULATOR_LARGEST_ALLOCATION": "4096",
+        "SIMULATOR_LOG_LAUNCHES": "1",
+        "QBATON_KERNEL_SHAPE": "streaming=1,threads=32",
+    }
+    result = run_program(*command, stdin=b"10\n01\n" * 300, env=environment)
+    assert result.stdout == b"1\n0\n" * 300, result.stderr
+    assert result.stderr.count(b"launch of 1 groups") == 1 + 4
+
+
+def test_groups_shrink_until_the_device_takes_them(simulator_environment, tmp_path):
+    assert Bb72(tmp_path, simulator_environment, 4).launches(SIMULATOR_LARGEST_BLOCK="64")

@@ -116,7 +116,8 @@ def test_models_that_do_not_fit_on_chip(api, precision, simulated):
     assert_matches_reference(api, make, shots[::5], **options)
     dem = "error(0.1) D0 L0\nrepeat 70000 {\nerror(0.001) D0 D1\nshift_detectors 1\n}"
     shots = np.random.default_rng(0).random((3 if simulated else 40, 70_001)) < 0.002
-    assert_matches_reference(api, maker(dem), shots, **options)
+    decoder, _ = assert_matches_reference(api, maker(dem), shots, **options)
+    assert decoder.kernel_shape.startswith("streaming=1")
 
 
 @each_api

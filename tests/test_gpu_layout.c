@@ -2,8 +2,14 @@
 #include "cmocka_support.h"
 
 #include "base/bits.h"
+#include "gpu/pci.h"
 #include "gpu/plan.h"
+#include "gpu/resident/layout.h"
 #include "gpu/scalars.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 static const qb_gpu_limits HOPPER = {132, 32, 1024, 2048, 32, 232448, 233472, 1024, 65536, 255};
 
@@ -45,8 +51,9 @@ static qb_model *random_model(void) {
 TEST(edges_have_words_of_their_own_with_few_bank_conflicts) {
     const qb_problem problem = {.model = random_model()};
     qb_arena arena = {0};
-    qb_plan plan;
-    assert_ok(qb_plan_init(&plan, &problem, &HOPPER, &arena));
+    qb_resident_layout plan;
+    const qb_shape open = qb_open_shape();
+    assert_ok(qb_resident_layout_init(&plan, &problem, &HOPPER, &open, &arena));
     const size_t seats = plan.slots * plan.shape.threads;
     uint8_t *owners = qb_arena_take(&arena, plan.message_words, 1);
     uint8_t *loads = qb_arena_take(&arena, seats, 1);
@@ -68,11 +75,66 @@ TEST(edges_have_words_of_their_own_with_few_bank_conflicts) {
     qb_model_free(problem.model);
 }
 
+static const qb_gpu_limits APPLE = {8, 32, 256, 2048, 16, 32768, 65536, 0, 65536, 128};
+
+static qb_status plan_for(qb_plan *plan, qb_precision precision, uint32_t iterations,
+                          qb_gpu_limits limits) {
+    const qb_settings settings = {
+        .precision = precision, .first_leg_iterations = iterations, .scale = 1};
+    const qb_shape open = qb_open_shape();
+    qb_model *model = random_model();
+    qb_problem problem;
+    qb_plan_free(plan);
+    assert_ok(qb_problem_init(&problem, model, &settings, NULL));
+    const qb_status status = qb_plan_init(plan, &problem, &limits, &open);
+    qb_model_free(model);
+    return status;
+}
+
+TEST(the_planner_follows_the_devices_limits) {
+    qb_plan plan = {0};
+    qb_gpu_limits watched = HOPPER;
+    watched.has_watchdog = true;
+    assert_ok(plan_for(&plan, QB_FIXED, 1000000, HOPPER));
+    assert_false(plan.shape.streaming);
+    assert_ok(plan_for(&plan, QB_FIXED, 1000, watched));
+    assert_false(plan.shape.streaming);
+    assert_ok(plan_for(&plan, QB_FIXED, 1000000, watched));
+    assert_true(plan.shape.streaming);
+    assert_ok(plan_for(&plan, QB_FLOAT32, 30, APPLE));
+    assert_true(plan.shape.streaming);
+    assert_in_range(plan.shape.threads, 1, APPLE.group_threads);
+    assert_in_range(plan.local_bytes, 1, APPLE.group_local_bytes);
+    assert_int_equal(plan_for(&plan, QB_FLOAT64, 30, APPLE), QB_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(qb_last_error(), "no double precision; use precision fixed or float32"));
+    qb_plan_free(&plan);
+}
+
+static void write_file(const char *name, const char *text) {
+    FILE *file = fopen(name, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+TEST(a_gpu_is_seen_without_its_driver) {
+    mkdir("pci", S_IRWXU);
+    mkdir("pci/slot", S_IRWXU);
+    write_file("pci/slot/vendor", "0x10de\n");
+    write_file("pci/slot/class", "0x030200\n");
+    assert_true(qb_has_pci_gpu("pci", 0x10de));
+    assert_false(qb_has_pci_gpu("pci", 0x1002));
+    write_file("pci/slot/class", "0x040300\n"); /* The card's sound. */
+    assert_false(qb_has_pci_gpu("pci", 0x10de));
+    assert_false(qb_has_pci_gpu("nowhere", 0x10de));
+}
+
 int main(void) {
+    setenv("QBATON_CACHE_DIR", "", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(half_floats_hold_every_fixed_point_number),
         cmocka_unit_test(no_fixed_point_product_is_a_tie),
         cmocka_unit_test(edges_have_words_of_their_own_with_few_bank_conflicts),
+        cmocka_unit_test(the_planner_follows_the_devices_limits),
+        cmocka_unit_test(a_gpu_is_seen_without_its_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

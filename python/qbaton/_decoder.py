@@ -49,6 +49,8 @@ class Decoder:
     """The back end in use, never "auto"."""
     device: str
     """What the back end runs on."""
+    kernel_shape: str | None
+    """A GPU kernel's launch shape, for people to read."""
     num_detectors: int
     num_observables: int
     num_errors: int
@@ -59,7 +61,7 @@ class Decoder:
     def __init__(self, model: _native.SizedModel, options: tuple[_native.Option, ...]) -> None:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
-        self._handle, self.backend, self.device, fallback = _native.create_decoder(
+        self._handle, self.backend, self.device, self.kernel_shape, fallback = _native.create_decoder(
             self._model, options
         )
         self._lock = threading.Lock()

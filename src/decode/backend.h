@@ -12,6 +12,7 @@ typedef struct qb_engine {
     qb_status (*decode)(struct qb_engine *engine, qb_batch *batch);
     void (*destroy)(struct qb_engine *engine);
     bool takes_device_memory;
+    const char *shape; /* A GPU kernel's, in words. */
 } qb_engine;
 
 typedef struct qb_backend {

@@ -55,6 +55,10 @@ const char *qb_decoder_device(const qb_decoder *decoder) {
     return decoder ? decoder->engine->device : NULL;
 }
 
+const char *qb_decoder_kernel_shape(const qb_decoder *decoder) {
+    return decoder ? decoder->engine->shape : NULL;
+}
+
 const char *qb_decoder_fallback_reason(const qb_decoder *decoder) {
     return decoder && decoder->fallback_reason[0] ? decoder->fallback_reason : NULL;
 }

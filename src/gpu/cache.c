@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define CANNOT_WRITE "could not write to %s: %s; set QBATON_CACHE_DIR to another folder"
+
 void qb_digest_add(qb_digest *digest, const void *data, size_t bytes) {
     uint64_t first = digest->words[0] + bytes, second = digest->words[1] + 1;
     for (size_t at = 0; at < bytes; at += sizeof first) {
@@ -104,9 +106,17 @@ qb_status qb_cache_store(const char *kind, qb_digest key, const void *content, s
     const int file = mkstemp(draft);
     if (file >= 0 && write_entry(file, key, content, bytes) && rename(draft, path) == 0)
         return QB_OK;
-    qb_set_error("could not write %s: %s; set QBATON_CACHE_DIR to another folder", path,
-                 strerror(errno));
+    qb_set_error(CANNOT_WRITE, path, strerror(errno));
     if (file >= 0)
         unlink(draft);
     return QB_ERROR_IO;
+}
+
+qb_status qb_cache_require_writable(void) {
+    char path[PATH_MAX];
+    QB_TRY(find_path("", (qb_digest){0}, path));
+    make_folders(path);
+    *strrchr(path, '/') = 0;
+    QB_REQUIRE(access(path, W_OK) == 0, QB_ERROR_IO, CANNOT_WRITE, path, strerror(errno));
+    return QB_OK;
 }

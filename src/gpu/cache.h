@@ -19,4 +19,6 @@ qb_span qb_cache_load(const char *kind, qb_digest key, qb_arena *arena);
 /* Readers and other writers see the whole entry or none of it. */
 qb_status qb_cache_store(const char *kind, qb_digest key, const void *content, size_t bytes);
 
+qb_status qb_cache_require_writable(void);
+
 #endif

@@ -27,6 +27,7 @@ static void destroy(qb_engine *engine) {
         self->driver->discard(self->gpu, self->delivery_kernel);
         self->driver->close(self->gpu);
     }
+    free(self->shape_text.items);
     qb_arena_free(&self->arena);
 }
 
@@ -118,14 +119,14 @@ qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem) {
 
 static qb_status find_wish(qb_gpu_engine *self, const qb_problem *problem, qb_shape *wish) {
     const char *overrides = getenv("QBATON_KERNEL_SHAPE");
-    *wish = qb_open_shape();
     if (overrides && *overrides) {
         const qb_status status = qb_shape_parse(qb_span_of(overrides), &self->info.limits, wish);
         QB_REQUIRE(status == QB_OK, status, "QBATON_KERNEL_SHAPE: %s", qb_last_error());
         return QB_OK;
     }
     const qb_span tuned = qb_cache_load("tuning", qb_tuning_key(self, problem), &self->arena);
-    if (qb_shape_parse(tuned, &self->info.limits, wish) != QB_OK)
+    self->is_tuned = tuned.at && qb_shape_parse(tuned, &self->info.limits, wish) == QB_OK;
+    if (!self->is_tuned)
         *wish = qb_open_shape();
     return QB_OK;
 }
@@ -153,7 +154,7 @@ static qb_status prepare(qb_gpu_engine *self, const qb_problem *problem, const q
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,
                                const qb_shape *wish, qb_engine **engine) {
     qb_gpu_engine *self;
-    qb_shape usual;
+    qb_shape usual = qb_open_shape();
     QB_NEW(self);
     self->engine = (qb_engine){.decode = qb_pipeline_decode,
                                .destroy = destroy,
@@ -165,5 +166,10 @@ qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *pr
     QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
     if (!wish)
         QB_TRY(find_wish(self, problem, &usual));
-    return prepare(self, problem, wish ? wish : &usual);
+    QB_TRY(prepare(self, problem, wish ? wish : &usual));
+    QB_TRY(qb_shape_spell(&self->shape, &self->shape_text));
+    if (self->is_tuned && self->shape.streaming == usual.streaming)
+        QB_TRY(qb_text_append(&self->shape_text, " (tuned)"));
+    self->engine.shape = self->shape_text.items;
+    return QB_OK;
 }

@@ -21,6 +21,8 @@ typedef struct qb_gpu_engine {
     qb_gpu_info info;
 
     qb_shape shape;
+    bool is_tuned;
+    qb_text shape_text;
     qb_gpu_kernel *kernel;
     qb_gpu_buffer tables, scratch;
     size_t groups; /* The most in a launch. */

@@ -17,8 +17,8 @@ static qb_status compare(qb_engine *engine, const qb_problem *problem, qb_engine
     QB_TRY(engine->decode(engine, &actual));
     const char *difference = qb_trial_difference(&actual, &expected);
     QB_REQUIRE(!difference, QB_ERROR_DEVICE,
-               "%s failed a known-answer test: its %s differ from the reference's. Update its "
-               "driver, or use another backend, and please report this",
+               "%s failed a known-answer test: the result `%s` is not the reference's. Update its "
+               "driver or use another backend, and please report this",
                engine->device, difference);
     return QB_OK;
 }

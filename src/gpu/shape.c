@@ -29,7 +29,7 @@ static size_t *setting(const qb_shape *shape, const knob *which) {
 }
 
 qb_shape qb_open_shape(void) {
-    qb_shape shape;
+    qb_shape shape = {0};
     for (size_t k = 0; k < QB_COUNT_OF(KNOBS); k++)
         *setting(&shape, &KNOBS[k]) = QB_OPEN;
     return shape;

@@ -167,6 +167,7 @@ static qb_status tune(tuner *self, qb_model *model, const qb_options *options, q
     QB_TRY(qb_problem_init(&self->problem, model, &settings, &self->arena));
     self->brief = qb_problem_cut_short(&self->problem, LATER_LEGS, LEG_ITERATIONS);
     QB_TRY(find_device(self));
+    QB_TRY(qb_cache_require_writable());
     QB_TRY(search(self));
     QB_TRY(qb_shape_spell(&self->shape, result));
     QB_TRY(qb_cache_store("tuning", self->key, result->items, result->count));

@@ -22,8 +22,7 @@ INLINE u32 scale_half(u32 pair, int which, u32 scale) {
 #define NUMBERS_OF as_half2
 #define WORD_OF as_uint
 #else
-/* Every device can load and store half floats. The sums and products in use are exact in floats,
- * so they are rounded once, as with half arithmetic. */
+/* Every device can load and store half floats. */
 #define NUMBERS_OF floats_of
 #define WORD_OF halves_of
 
@@ -63,14 +62,6 @@ INLINE u32 word_not_positive(word a) {
     return as_uint(as_short2(a) <= (short2)0);
 }
 
-INLINE word word_multiply_add(word a, word b, word c) {
-#if HAS_HALF_FLOATS
-    return WORD_OF(fma(NUMBERS_OF(a), NUMBERS_OF(b), NUMBERS_OF(c)));
-#else
-    return WORD_OF(NUMBERS_OF(a) * NUMBERS_OF(b) + NUMBERS_OF(c));
-#endif
-}
-
 INLINE word word_spread(word a, int lane) {
     return lane ? (a & 0xffff0000U) | a >> 16 : (a & 0xffff) | a << 16;
 }
@@ -90,6 +81,12 @@ INLINE word word_from_floats(float first, float second) {
 #else
     return WORD_OF((float2)(first, second));
 #endif
+}
+
+/* The results in use are exact in floats, so they are rounded once. */
+INLINE word word_multiply_add(word a, word b, word c) {
+    return word_from_floats(word_to_float(a, 0) * word_to_float(b, 0) + word_to_float(c, 0),
+                            word_to_float(a, 1) * word_to_float(b, 1) + word_to_float(c, 1));
 }
 #else
 #define MAGNITUDES(a) ((a) & ~(word)0 >> 1)

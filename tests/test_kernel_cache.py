@@ -1,0 +1,127 @@
+"""The cache of kernels and tuned shapes, on the simulated GPU."""
+
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from support import REP3, run_program
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the simulator runs on Linux")
+
+
+class Machine:
+    def __init__(self, folder, environment):
+        self.folder, self.environment = folder, environment
+        self.cache = Path(environment["QBATON_CACHE_DIR"])
+        self.dem = folder / "model.dem"
+        self.dem.write_text(REP3)
+
+    def run(self, command, *flags, **variables):
+        environment = {k: v for k, v in (self.environment | variables).items() if v is not None}
+        return run_program(command, "--dem", self.dem, *flags, stdin=b"10\n01\n", env=environment)
+
+    def compilations(self, *flags, **variables):
+        """Decodes, and tells how many kernels that compiled."""
+        before = len(list(self.folder.glob("kernel-*")))
+        result = self.run("predict", "--backend=cuda", *flags, **variables)
+        assert (result.stdout, result.stderr) == (b"1\n0\n", b"")
+        return len(list(self.folder.glob("kernel-*"))) - before
+
+
+@pytest.fixture
+def machine(tmp_path, simulator_environment):
+    return Machine(tmp_path, simulator_environment)
+
+
+def test_a_kernel_is_compiled_once_for_all_that_it_depends_on(machine):
+    assert machine.compilations() == 1
+    assert machine.compilations() == 0
+    assert machine.compilations("--seed=3", "--num_sets=7") == 0
+    assert machine.compilations("--precision=float32") == 1
+    assert machine.compilations(SIMULATOR_DRIVER_VERSION="13010") == 1
+    assert machine.compilations(QBATON_CUDA_ARCH="80") == 1
+    assert machine.cache.stat().st_mode & 0o077 == 0
+
+
+def flip_a_bit(content):
+    return content[:-3] + bytes([content[-3] ^ 1]) + content[-2:]
+
+
+@pytest.mark.parametrize(
+    "damage", [flip_a_bit, lambda c: c[:-1], lambda c: b"", lambda c: c + b"x", lambda c: c[:16]]
+)
+def test_damaged_entries_are_made_again(machine, damage):
+    machine.compilations()
+    entries = list(machine.cache.iterdir())
+    assert {entry.name.split("-")[0] for entry in entries} == {"kernel", "order"}
+    for entry in entries:
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert machine.compilations() == 1
+    assert machine.compilations() == 0
+
+
+def test_a_sound_entry_that_the_driver_refuses_is_made_again(machine):
+    machine.compilations()
+    # The simulator's machine code is this file's path.
+    next(machine.folder.glob("kernel-*/kernel.so")).unlink()
+    assert machine.compilations() == 1
+
+
+def test_concurrent_writers(machine):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: machine.compilations(), range(6)))
+    assert len(list(machine.cache.iterdir())) == 2
+    assert machine.compilations() == 0
+
+
+def test_a_kernel_that_fails_its_test_is_not_kept(machine):
+    assert machine.run("predict", "--backend=cuda", SIMULATOR_WRONG_ANSWERS="1").returncode == 1
+    assert not list(machine.cache.glob("kernel-*"))
+
+
+def test_where_the_cache_lives(machine):
+    home, other = machine.folder / "home", machine.folder / "other"
+    unset = {"QBATON_CACHE_DIR": None, "HOME": str(home)}
+    machine.compilations(**unset, XDG_CACHE_HOME=None)
+    machine.compilations(**unset, XDG_CACHE_HOME=str(other))
+    assert list(home.glob(".cache/qbaton/kernel-*"))
+    assert list(other.glob("qbaton/kernel-*"))
+
+
+# Not even root can write to /proc.
+@pytest.mark.parametrize("home", ["/proc", "/dev/null", None])
+def test_a_home_that_cannot_be_written(machine, home):
+    variables = {"QBATON_CACHE_DIR": None, "XDG_CACHE_HOME": None, "HOME": home}
+    assert machine.compilations(**variables) == 1
+
+
+def test_tuning_is_kept_and_changes_no_answer(machine):
+    machine.dem.write_text(REP3 + "detector D2")
+    flags = ["--algorithm=bp", "--max_iter=3"]
+    result = machine.run("tune", *flags, SIMULATOR_LARGEST_BLOCK="64")
+    lines = result.stdout.decode().splitlines()
+    assert result.returncode == 0, result.stderr
+    assert len(lines) > 4
+    kept = re.fullmatch("kept for Simulated GPU 0: (.*)", lines[-1])[1]
+    rates = {line.split()[-1]: float(line.split()[0]) for line in lines if "shots/s" in line}
+    assert rates[kept] > max(rates.values()) / 1.03
+    assert next(machine.cache.glob("tuning-*")).read_bytes()[16:].decode() == kept
+
+    def decode(*more):
+        command = [*flags, "--dem", machine.dem, *more]
+        return run_program("info", *command, env=machine.environment).stdout.decode()
+
+    assert f"kernel shape: {kept} (tuned)" in decode()
+    assert "(tuned)" not in decode("--precision=float32")
+
+
+def test_tuning_says_why_it_cannot(machine):
+    result = machine.run("tune", "--backend=cpu")
+    assert result.returncode == 1
+    assert b"only a GPU has kernel shapes to tune" in result.stderr
+    result = machine.run("tune", QBATON_CACHE_DIR="/proc/cache")
+    assert (result.returncode, result.stdout) == (1, b"")
+    assert b"set QBATON_CACHE_DIR to another folder" in result.stderr
