@@ -1,5 +1,7 @@
 """Shots per second on the GPU, beside tridec on the same shots."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import torch
 import tridec
@@ -7,55 +9,66 @@ import tridec
 import qbaton
 from harness import load, measure_qbaton, pack, parser, run_record, show, timed, write_receipt
 
-# tridec's fastest published batch, and its fastest precision.
+# tridec's fastest published batch.
 TRIDEC_BATCH = 16_384
-CHECKED_SHOTS = 128
-RELAY = {"algorithm": "relay", "stop_nconv": 5}
+CHECKED_EDGES = 1_000_000
+RELAY = {"algorithm": "relay", "stop_nconv": 5, "num_sets": 300}
 BP = {"algorithm": "bp", "max_iter": 30, "ms_scaling_factor": 0.625}
+FIXED = [("cuda", "fixed"), ("opencl", "fixed")]
+ALL = [*FIXED, ("cuda", "float32"), ("cuda", "float64")]
 
-# Name, workload, shots, tridec's share of them, both decoders' options, ours, tridec's, precisions.
-ALL = ["fixed", "float32", "float64"]
-CASES = [
-    (
-        "bb72-relay",
-        "bb72_si1000_p0.003",
-        1 << 20,
-        1 << 20,
-        RELAY | {"num_sets": 60},
-        {},
-        {"dtype": "float32"},
-        ALL,
+
+@dataclass
+class Case:
+    workload: str
+    shots: int
+    peer_shots: int  # tridec decodes the first so many.
+    options: dict  # For both decoders.
+    targets: list  # Our back ends and precisions.
+    repeats: int = 0
+    own_options: dict = field(default_factory=dict)
+
+
+CASES = {
+    "bb72-relay": Case("bb72_si1000_p0.003", 1 << 20, 1 << 18, RELAY | {"num_sets": 60}, ALL, 5),
+    "bb72-bp": Case("bb72_si1000_p0.003", 1 << 20, 1 << 20, BP, ALL, 5, {"early_exit": False}),
+    "gross-relay": Case("gross_xz_p0.003", 1 << 19, 1 << 13, RELAY, ALL),
+    "gross-xyz-relay": Case("gross_xyz_p0.003", 1 << 15, 1 << 8, RELAY, FIXED),
+    "twogross-relay": Case(
+        "twogross_xz_p0.003",
+        1 << 17,
+        1 << 10,
+        RELAY | {"gamma0": 0.125, "gamma_dist_interval": (-0.161, 0.815)},
+        FIXED,
     ),
-    (
-        "gross-relay",
-        "gross_xz_p0.003",
-        1 << 19,
-        1 << 14,
-        RELAY | {"num_sets": 300},
-        {},
-        {"dtype": "float32"},
-        ALL[:2],
+    "color-relay": Case("color_d7_p0.001", 1 << 15, 1 << 10, RELAY, FIXED),
+    "surface-25-relay": Case(
+        "surface_d25_p0.001",
+        1 << 11,
+        0,
+        RELAY | {"num_sets": 30, "gamma0": 0.35, "gamma_dist_interval": (-0.255, 0.985)},
+        FIXED,
     ),
-    ("bb72-bp", "bb72_si1000_p0.003", 1 << 20, 1 << 20, BP, {"early_exit": False}, {}, ALL),
-]
+}
 
 
 def check_bits(workload, options):
     """Before a kernel is timed, every result of its first shots must equal the reference's."""
-    shots = workload.unpacked(CHECKED_SHOTS)
-    ours, expected = (
-        qbaton.from_dem(workload.dem, **options | {"backend": backend}).decode_detailed(
-            shots, errors=True, posteriors=True
-        )
-        for backend in ("cuda", "reference")
-    )
-    for name, array in vars(expected).items():
+    decoder = qbaton.from_dem(workload.dem, **options)
+    count = max(1, min(128, CHECKED_EDGES // decoder.num_edges))
+    wanted = {"shots": workload.unpacked(count), "errors": True, "posteriors": True}
+    ours = decoder.decode_detailed(**wanted)
+    reference = qbaton.from_dem(workload.dem, **options | {"backend": "reference"})
+    for name, array in vars(reference.decode_detailed(**wanted)).items():
         assert getattr(ours, name).tobytes() == array.tobytes(), f"{name} differs with {options}"
+    return count
 
 
 def measure_tridec(workload, options, shots):
+    if options["algorithm"] == "relay":
+        options = options | {"dtype": "float32"}  # Its fastest.
     decoder = tridec.from_dem(workload.dem, backend="triton", **options)
-    batches = np.split(workload.unpacked(shots).view(bool), shots // TRIDEC_BATCH)
+    batches = np.split(workload.unpacked(shots).view(bool), max(1, shots // TRIDEC_BATCH))
     decoder.decode_batch(np.zeros_like(batches[0]))
     parts, seconds = timed(lambda: [decoder.decode_batch(batch) for batch in batches], 1)
     torch.cuda.empty_cache()
@@ -63,21 +76,22 @@ def measure_tridec(workload, options, shots):
 
 
 def main():
-    arguments = parser(__doc__).parse_args()
-    for name, circuit, shots, peer_shots, shared, ours, theirs, precisions in CASES:
-        workload = load(arguments, circuit, shots)
-        options = [shared | ours | {"backend": "cuda", "precision": p} for p in precisions]
-        for each in options:
-            check_bits(workload, each)
-        runs = [measure_qbaton(workload, each, 5, peer_shots=peer_shots) for each in options]
-        runs.append(measure_tridec(workload, shared | theirs, peer_shots))
-        for run in runs:
+    command_line = parser(__doc__)
+    command_line.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    arguments = command_line.parse_args()
+    for name in arguments.cases:
+        case = CASES[name]
+        workload, runs = load(arguments, case.workload, case.shots), []
+        for backend, precision in case.targets:
+            options = case.options | case.own_options | {"backend": backend, "precision": precision}
+            checked = {"shots_checked": check_bits(workload, options)}
+            run = measure_qbaton(workload, options, case.repeats, peer_shots=case.peer_shots)
+            runs.append(run | checked)
             show(name, run)
-        content = workload.describe() | {
-            "cuda": torch.version.cuda,
-            "shots_checked": CHECKED_SHOTS,
-            "runs": runs,
-        }
+        if case.peer_shots:
+            runs.append(measure_tridec(workload, case.options, case.peer_shots))
+            show(name, runs[-1])
+        content = workload.describe() | {"cuda": torch.version.cuda, "runs": runs}
         write_receipt(arguments, name, runs[0]["device"], ["tridec", "torch", "triton"], content)
 
 

@@ -69,8 +69,18 @@ def parser(description):
     return result
 
 
+def circuit_named(arguments, name):
+    if name != "surface_d25_p0.001":
+        return stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
+    noise = ["after_clifford_depolarization", "before_measure_flip_probability"]
+    noise += ["after_reset_flip_probability", "before_round_data_depolarization"]
+    return stim.Circuit.generated(
+        "surface_code:rotated_memory_z", distance=25, rounds=25, **dict.fromkeys(noise, 0.001)
+    )
+
+
 def load(arguments, name, shots):
-    circuit = stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
+    circuit = circuit_named(arguments, name)
     sampler = circuit.compile_detector_sampler(seed=SAMPLER_SEED)
     batches = [
         sampler.sample(min(1 << 14, shots - done), separate_observables=True, bit_packed=True)
@@ -121,6 +131,7 @@ def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
     iterations = float(details.iterations.mean())
     record |= {
         "device": decoder.device,
+        "kernel_shape": decoder.kernel_shape,
         "unconverged": int((~details.converged).sum()),
         "mean_iterations": iterations,
         "edge_updates_per_second": round(

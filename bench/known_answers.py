@@ -1,9 +1,7 @@
 """Checks each precision's logical error rates against independent measurements."""
 
 import sys
-import warnings
 
-import qbaton
 from harness import load, measure_qbaton, parser, show, wilson, write_receipt
 
 RELAY_5_60 = {"stop_nconv": 5, "num_sets": 60}
@@ -18,26 +16,22 @@ KNOWN = [
     ("gross_xz_p0.003", {"stop_nconv": 5, "num_sets": 300}, 3.9e-4, 1 << 19),
     ("gross_xz_p0.003", RELAY_5_60, 8.2e-4, 1 << 19),
     ("gross_xz_p0.003", {"stop_nconv": 1, "num_sets": 300}, 7.2e-4, 1 << 19),
+    ("gross_xyz_p0.003", {"stop_nconv": 5, "num_sets": 300}, 1.4e-4, 100_000),
 ]
+# Too slow for more than the default precision.
+LARGE = {"gross_xyz_p0.003"}
 
 
 def main():
     command_line = parser(__doc__)
-    command_line.add_argument("--shots", type=int, default=1 << 19, help="on a GPU")
-    command_line.add_argument(
-        "--cpu-shots", type=int, default=1 << 17, help="where it cannot decode"
-    )
+    command_line.add_argument("--shots", type=int, default=1 << 19)
     arguments = command_line.parse_args()
-    warnings.simplefilter("ignore", qbaton.FallbackWarning)
     workloads = {name: load(arguments, name, arguments.shots) for name in {k[0] for k in KNOWN}}
     runs = []
     for name, options, rate, known_shots in KNOWN:
         workload = workloads[name]
-        for precision in "fixed", "float32", "float64":
-            chosen = options | {"precision": precision}
-            chosen["backend"] = qbaton.from_dem(workload.dem, **chosen).backend
-            shots = arguments.shots if chosen["backend"] == "cuda" else arguments.cpu_shots
-            run = measure_qbaton(workload, chosen, 0, shots)
+        for precision in ["fixed"] if name in LARGE else ["fixed", "float32", "float64"]:
+            run = measure_qbaton(workload, options | {"precision": precision}, 0)
             low, high = wilson(run["failures"], run["shots"], z=1.96)
             known_low, known_high = wilson(rate * known_shots, known_shots, z=1.96)
             run |= {"known_rate": rate, "agrees": low <= known_high and known_low <= high}

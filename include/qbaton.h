@@ -187,7 +187,8 @@ QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, 
 QB_API const char *qb_backend_at(size_t index);
 
 /* Succeeds if the back end can run on this machine, and then describes its devices in at most
- * `capacity` bytes with the closing NUL: a line each, in the order of the option "device". `devices` may be NULL if `capacity` is 0. */
+ * `capacity` bytes with the closing NUL: a line each, in the order of the option "device".
+ * `devices` may be NULL if `capacity` is 0. */
 QB_API qb_status qb_backend_probe(const char *name, char *devices, size_t capacity);
 
 #ifdef __cplusplus

@@ -172,8 +172,8 @@ static PyObject *describe_decoder(const qb_model *model, const qb_options *optio
         qb_decoder_free(decoder);
         return NULL;
     }
-    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device(decoder), qb_decoder_kernel_shape(decoder),
-                         qb_decoder_fallback_reason(decoder));
+    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device(decoder),
+                         qb_decoder_kernel_shape(decoder), qb_decoder_fallback_reason(decoder));
 }
 
 static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -213,7 +213,8 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     size_t count;
     int on_device;
     if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
-                          &count, &shot_array, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5], &out[6]))
+                          &count, &shot_array, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5],
+                          &out[6]))
         return NULL;
     qb_decoder *decoder = PyCapsule_GetPointer(decoder_capsule, DECODER);
     const qb_model *model = decoder ? PyCapsule_GetPointer(model_capsule, MODEL) : NULL;
@@ -235,8 +236,9 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
     PyThreadState *thread = PyEval_SaveThread();
     qb_decoder_set_progress(decoder, check_signals, &thread);
-    const qb_status status =
-        held.failed ? QB_OK : (on_device ? qb_decode_on_device : qb_decode_detailed)(decoder, shots, count, &results);
+    const qb_status status = held.failed ? QB_OK
+                                         : (on_device ? qb_decode_on_device : qb_decode_detailed)(
+                                               decoder, shots, count, &results);
     PyEval_RestoreThread(thread);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

@@ -31,7 +31,7 @@ install_qbaton() {
 # build_sanitized [cmake-build-argument...]
 build_sanitized() {
     cmake -S . -B build/sanitized -DQBATON_TESTS=ON -DQBATON_WERROR=ON --log-level=WARNING \
-        -DCMAKE_BUILD_TYPE=RelWithDebInfo -DQBATON_SANITIZE=address,undefined
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Og -DQBATON_SANITIZE=address,undefined
     cmake --build build/sanitized --parallel 4 "$@" >/dev/null
 }
 

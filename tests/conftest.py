@@ -1,5 +1,4 @@
 import ctypes
-import functools
 import os
 import subprocess
 import tempfile
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import qbaton
-from support import PRECISIONS, ROOT, run_program
+from support import PRECISIONS, ROOT, first_device
 
 
 def pytest_addoption(parser):
@@ -34,11 +33,9 @@ def build_simulator(folder):
     }
 
 
-@functools.cache
 def is_real(backend):
     """Whether the back end's first device is a GPU, and not a slow stand-in for one."""
-    lines = run_program("info").stdout.decode().splitlines()
-    first = "".join(line for line in lines if line.startswith(f"backend {backend}, device 0"))
+    first = first_device(backend)
     return bool(first) and "Simulated" not in first and "not a GPU" not in first
 
 
@@ -78,20 +75,9 @@ def pytest_runtest_setup(item):
         pytest.skip("needs an OpenCL device")
     if item.get_closest_marker("opencl_gpu") and not is_real("opencl"):
         pytest.skip("needs a GPU with OpenCL")
-
-
-def pytest_runtest_call(item):
-    """Some GPUs, such as Apple's, have no double precision."""
-    parameters = getattr(item, "callspec", None) and item.callspec.params
     uses_opencl = item.get_closest_marker("opencl") or item.get_closest_marker("opencl_gpu")
-    if uses_opencl and parameters and parameters.get("precision") == "float64" and lacks_float64():
+    if uses_opencl and "float64" in item.name and "no float64" in first_device("opencl"):
         pytest.skip("the OpenCL device has no float64")
-
-
-@functools.cache
-def lacks_float64():
-    lines = run_program("info").stdout.decode().splitlines()
-    return any("backend opencl, device 0" in line and "no float64" in line for line in lines)
 
 
 @pytest.fixture(scope="session")

@@ -70,6 +70,13 @@ def run_program(*arguments, stdin=b"", wrapper=(), **more):
     return subprocess.run(command, input=stdin, capture_output=True, timeout=300, **more)
 
 
+@functools.cache
+def first_device(backend):
+    """What `qbaton info` says of the back end's device 0, or nothing."""
+    lines = run_program("info").stdout.decode().splitlines()
+    return "".join(line for line in lines if line.startswith(f"backend {backend}, device 0"))
+
+
 @contextlib.contextmanager
 def interrupted_after(seconds):
     """The body must end with the KeyboardInterrupt that a signal raises."""

@@ -126,7 +126,9 @@ class Bb72:
 
 
 @pytest.mark.parametrize("streaming", [0, 1])
-def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(simulator_environment, tmp_path, streaming):
+def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(
+    simulator_environment, tmp_path, streaming
+):
     program = Bb72(tmp_path, simulator_environment, 12)
     flags = ["--algorithm=bp", "--early_exit=false", "--max_iter=100"]
     shape = f"streaming={streaming},threads=32,groups_per_unit=16"

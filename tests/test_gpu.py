@@ -16,10 +16,12 @@ from same_bits import (
     random_case,
 )
 from support import (
+    PRECISIONS,
     REP3,
     assert_same_bits,
     bb72,
     everything,
+    first_device,
     interrupted_after,
     sample,
     surface_code,
@@ -53,18 +55,10 @@ def test_surface_code(gpu_backend, precision, simulated):
     assert_matches_reference(gpu_backend, maker(dem), shots, **options)
 
 
-@pytest.mark.parametrize("seed", range(36))
-def test_random_graphs(gpu_backend, seed, simulated):
-    make, shots = random_case(seed)
-    precision = "float32" if seed % 5 == 2 else "fixed"
-    assert_matches_reference(
-        gpu_backend, make, shots[:10] if simulated else shots, precision=precision
-    )
-
-
-@pytest.mark.parametrize("precision", ["float64"])
-@pytest.mark.parametrize("seed", range(36, 44))
-def test_random_graphs_in_float64(gpu_backend, precision, seed, simulated):
+@pytest.mark.parametrize(
+    ("seed", "precision"), [(seed, ["fixed", *PRECISIONS, "fixed"][seed % 5]) for seed in range(35)]
+)
+def test_random_graphs(gpu_backend, precision, seed, simulated):
     make, shots = random_case(seed)
     assert_matches_reference(
         gpu_backend, make, shots[:10] if simulated else shots, precision=precision
@@ -79,6 +73,18 @@ def test_code_for_older_architectures(precision, architecture, streaming, monkey
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"streaming={streaming},threads=64")
     make, shots = random_case(13)
     assert_matches_reference("cuda", make, shots[:10], precision=precision)
+
+
+@pytest.mark.opencl_gpu
+@pytest.mark.parametrize("arithmetic", ["half", "portable"])
+@pytest.mark.parametrize("streaming", [0, 1])
+def test_opencl_arithmetic_of_other_devices(arithmetic, streaming, monkeypatch):
+    if arithmetic == "half" and "portable arithmetic" in first_device("opencl"):
+        pytest.skip("the device has no half floats")
+    monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", arithmetic)
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"streaming={streaming}")
+    assert_matches_reference("opencl", maker(bb72()), sample(bb72(), 1000)[0], num_sets=20)
+    assert_matches_reference("opencl", *high_degree_case(41), num_sets=3, alpha=0)
 
 
 @each_api

@@ -30,7 +30,9 @@ def small_model():
     checks, priors, observables, shots = small_matrices()
     names = [f"D{k}" for k in range(len(checks))] + [f"L{k}" for k in range(len(observables))]
     columns = np.vstack([checks, observables]).T.astype(bool)
-    lines = [f"error({p}) {' '.join(np.array(names)[c])}" for p, c in zip(priors, columns, strict=True)]
+    lines = [
+        f"error({p}) {' '.join(np.array(names)[c])}" for p, c in zip(priors, columns, strict=True)
+    ]
     return "\n".join([*lines, f"detector D{len(checks) - 1}"]), shots[:7]
 
 
@@ -57,13 +59,16 @@ def test_clean(tmp_path, precision, shape):
     assert findings(tmp_path, *small_model(), flags, QBATON_KERNEL_SHAPE=shape) == ("", True)
 
 
-@pytest.mark.parametrize("length", [1200, 2600], ids=SHAPES)
-def test_clean_within_apples_limits(tmp_path, length):
+@pytest.mark.parametrize(("length", "streaming"), [(1500, 0), (2600, 1)], ids=SHAPES)
+def test_clean_within_apples_limits(tmp_path, length, streaming):
     """With the planner's own choices, on chains that only just fit on chip and that do not."""
     dem = f"error(0.1) D0 L0\nrepeat {length} {{\nerror(0.01) D0 D1\nshift_detectors 1\n}}"
     shots = np.random.default_rng(0).random((1, length + 1)) < 0.002
     flags = ["--algorithm=bp", "--max_iter=2"]
     assert findings(tmp_path, dem, shots, flags, APPLE) == ("", True)
+    info = ["info", "--dem", tmp_path / "model.dem", "--backend=opencl", *flags]
+    output = run_program(*info, wrapper=["oclgrind", *APPLE]).stdout.decode()
+    assert f"kernel shape: streaming={streaming}" in output
 
 
 @pytest.mark.parametrize("kernel", SHAPES)

@@ -1,6 +1,7 @@
 """The opencl back end on any device, in few enough kernels for PoCL."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -21,7 +22,9 @@ each_kernel = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
 @each_kernel
 @pytest.mark.parametrize(
-    "options", [{"num_sets": 5, "pre_iter": 7}, {"algorithm": "bp", "alpha": 0}], ids=["relay", "bp"]
+    "options",
+    [{"num_sets": 5, "pre_iter": 7}, {"algorithm": "bp", "alpha": 0}],
+    ids=["relay", "bp"],
 )
 def test_same_bits(precision, shape, options, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
@@ -36,19 +39,16 @@ def test_bivariate_bicycle_code(shape, monkeypatch):
     compare_with_reference(maker(bb72(0.005)), sample(bb72(0.005), 60)[0], OPENCL, num_sets=10)
 
 
-def test_ctrl_c_ends_a_single_long_shot():
-    """Only the streaming kernel can end a launch within a shot, so a watchdog calls for it."""
+def test_ctrl_c_ends_a_single_long_shot(monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
     options = {"algorithm": "bp", "max_iter": 10**9, "precision": "float32"}
-    with pytest.MonkeyPatch.context() as patch:
-        if b"not a GPU" not in run_program("info").stdout:
-            patch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
-        decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="opencl", **options)
+    decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="opencl", **options)
     with interrupted_after(0.2):
         decoder.decode([1, 0])
     assert decoder.decode_batch(np.ones((50, 2))).all()
 
 
-def test_auto_never_prefers_a_processors_opencl(tmp_path, simulator_environment):
+def test_auto_never_prefers_a_processors_opencl(simulator_environment):
     environment = {k: v for k, v in simulator_environment.items() if k != "OCL_ICD_VENDORS"}
     environment["SIMULATOR_INIT_RESULT"] = "100"
     output = run_program("info", "--algorithm=bp", env=environment).stdout.decode()
@@ -64,8 +64,8 @@ def test_a_missing_device_is_refused():
 
 
 def test_a_missing_driver_is_named(tmp_path):
-    if not os.path.isdir("/etc/OpenCL/vendors"):  # noqa: PTH112
-        pytest.skip("needs the usual loader")
+    if sys.platform != "linux":
+        pytest.skip("needs the loader of Linux")
     environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
     result = run_program("info", "--backend=opencl", env=environment)
     assert result.returncode == 1

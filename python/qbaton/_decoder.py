@@ -61,8 +61,8 @@ class Decoder:
     def __init__(self, model: _native.SizedModel, options: tuple[_native.Option, ...]) -> None:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
-        self._handle, self.backend, self.device, self.kernel_shape, fallback = _native.create_decoder(
-            self._model, options
+        self._handle, self.backend, self.device, self.kernel_shape, fallback = (
+            _native.create_decoder(self._model, options)
         )
         self._lock = threading.Lock()
         _DECODERS.add(self)

@@ -40,10 +40,10 @@ static const flag FLAGS[] = {
 static const struct {
     const char *name;
     command command;
-} COMMANDS[] = {{"predict", PREDICT},  {"count_mistakes", COUNT_MISTAKES},
-                {"info", INFO}, {"tune", TUNE},        {"help", HELP},
-                {"--help", HELP},      {"-h", HELP},
-                {"--version", VERSION}};
+} COMMANDS[] = {{"predict", PREDICT}, {"count_mistakes", COUNT_MISTAKES},
+                {"info", INFO},       {"tune", TUNE},
+                {"help", HELP},       {"--help", HELP},
+                {"-h", HELP},         {"--version", VERSION}};
 
 static const flag *find_flag(const char *name) {
     for (size_t k = 0; k < QB_COUNT_OF(FLAGS); k++)
@@ -136,8 +136,8 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (int k = 2; k < count; k++)
         if (strcmp(words[k], "--help") == 0 || strcmp(words[k], "-h") == 0)
             parsed->command = HELP;
-    REQUIRE_USAGE(parsed->command, "unknown command '%s'; expected predict, count_mistakes, info or tune",
-                  words[1]);
+    REQUIRE_USAGE(parsed->command,
+                  "unknown command '%s'; expected predict, count_mistakes, info or tune", words[1]);
     if (parsed->command == HELP)
         return QB_OK;
 
@@ -145,7 +145,8 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (parser in = {.word = words + 2, .end = words + count, .command_name = words[1]};
          in.word < in.end;)
         QB_TRY(parse_flag(&in, parsed));
-    REQUIRE_USAGE(parsed->dem || !(parsed->command & (DECODING | TUNE)), "%s needs --dem", words[1]);
+    REQUIRE_USAGE(parsed->dem || !(parsed->command & (DECODING | TUNE)), "%s needs --dem",
+                  words[1]);
     REQUIRE_USAGE(parsed->command != COUNT_MISTAKES || parsed->obs_in ||
                       parsed->in_includes_appended_observables,
                   "count_mistakes needs the true observables: give --obs_in or "
@@ -170,7 +171,8 @@ void print_help(void) {
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
-         "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel shape.\n"
+         "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel "
+         "shape.\n"
          "  qbaton --version\n\n"
          "Files (a FORMAT is " QB_FORMAT_NAMES "):");
     for (size_t k = 0; k < QB_COUNT_OF(FLAGS); k++) {

@@ -4,7 +4,14 @@
 
 #include "io/format.h"
 
-typedef enum command { PREDICT = 1, COUNT_MISTAKES = 2, INFO = 4, TUNE = 8, HELP = 16, VERSION = 32 } command;
+typedef enum command {
+    PREDICT = 1,
+    COUNT_MISTAKES = 2,
+    INFO = 4,
+    TUNE = 8,
+    HELP = 16,
+    VERSION = 32
+} command;
 
 /* A NULL path for `in` or `out` means the standard stream. */
 typedef struct arguments {

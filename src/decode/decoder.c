@@ -90,7 +90,7 @@ static qb_status decode(qb_decoder *decoder, const uint8_t *shots, size_t num_sh
                       .shot_bytes = qb_bytes_for(decoder->model->num_detectors),
                       .progress = decoder->progress,
                       .progress_context = decoder->progress_context,
- .on_device = on_device};
+                      .on_device = on_device};
     QB_TRY(copy_results(results, &batch.results));
     if (num_shots == 0)
         return QB_OK;

@@ -13,7 +13,7 @@ enum {
     TURN_BYTES = 128, /* What local memory serves at once. */
     VECTOR_BYTES = 16,
     MOST_PARTNERS = 64,
-    PATIENCE = 400,   /* Moves per edge in conflict, on average, before its access gives in. */
+    PATIENCE = 400, /* Moves per edge in conflict, on average, before its access gives in. */
     /* Large models get less, so that this times their edges bounds the search's time. */
     TOTAL_PATIENCE = 16000000,
     /* Part of the cache's key: a change to the search needs a new one. */

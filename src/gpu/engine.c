@@ -33,11 +33,10 @@ static void destroy(qb_engine *engine) {
 
 qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
                           qb_gpu_buffer *buffer) {
-    const qb_status status =
-        bytes <= self->info.limits.buffer_bytes
-            ? self->driver->allocate(self->gpu, bytes, buffer)
-            : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB",
-                      self->info.limits.buffer_bytes >> 20);
+    const qb_status status = bytes <= self->info.limits.buffer_bytes
+                                 ? self->driver->allocate(self->gpu, bytes, buffer)
+                                 : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB",
+                                           self->info.limits.buffer_bytes >> 20);
     QB_REQUIRE(status != QB_ERROR_MEMORY, status,
                "%s is out of memory for %s, which take %zu MiB: stop other programs that use it, "
                "choose another with the option device, or use backend cpu (%s)",
@@ -88,9 +87,9 @@ static qb_status realize(qb_gpu_engine *self, const qb_problem *problem, qb_plan
     const size_t work = self->info.limits.has_watchdog ? WATCHED_LAUNCH_WORK : LAUNCH_WORK;
     bool proven;
     self->shape = plan->shape;
-    self->budget = qb_wish_or(plan->shape.launch_iterations,
-                              qb_divide_up(work, qb_iteration_work(problem, &plan->shape) *
-                                                     plan->shape.groups_per_unit));
+    self->budget = qb_wish_or(
+        plan->shape.launch_iterations,
+        qb_divide_up(work, qb_iteration_work(problem, &plan->shape) * plan->shape.groups_per_unit));
     QB_TRY(qb_gpu_allocate(self, plan->table_bytes,
                            "the model and its num_sets legs of memory strengths", &self->tables));
     QB_TRY(qb_gpu_build(self, &program, &self->kernel, &self->groups, &proven));

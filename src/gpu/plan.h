@@ -25,7 +25,7 @@ typedef struct qb_plan {
     qb_arena arena;
     qb_shape shape;
     const char *source;
-    qb_text defines; /* They hold numbers only. */
+    qb_text defines;                   /* They hold numbers only. */
     size_t local_bytes, scratch_bytes; /* For each group. */
 
     /* All tables share one buffer. The gammas are not among them here, as they can be many. */

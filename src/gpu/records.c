@@ -124,20 +124,20 @@ qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batc
                                const qb_chunk *chunk) {
     const qb_problem *problem = batch->problem;
     const qb_results *results = &batch->results;
-    const qb_deliver_numbers numbers = {
-        .observables = (uintptr_t)results->observables,
-        .errors = (uintptr_t)results->errors,
-        .posteriors = (uintptr_t)results->posteriors,
-        .converged = (uintptr_t)results->converged,
-        .iterations = (uintptr_t)results->iterations,
-        .legs = (uintptr_t)results->legs,
-        .weight = (uintptr_t)results->weight,
-        .first_shot = chunk->first,
-        .steps_per_unit = (float)problem->steps_per_unit,
-        .num_shots = (unsigned)chunk->shots,
-        .num_observables = (unsigned)problem->model->num_observables,
-        .num_errors = (unsigned)problem->model->num_errors,
-        .record = chunk->record};
+    const qb_deliver_numbers numbers = {.observables = (uintptr_t)results->observables,
+                                        .errors = (uintptr_t)results->errors,
+                                        .posteriors = (uintptr_t)results->posteriors,
+                                        .converged = (uintptr_t)results->converged,
+                                        .iterations = (uintptr_t)results->iterations,
+                                        .legs = (uintptr_t)results->legs,
+                                        .weight = (uintptr_t)results->weight,
+                                        .first_shot = chunk->first,
+                                        .steps_per_unit = (float)problem->steps_per_unit,
+                                        .num_shots = (unsigned)chunk->shots,
+                                        .num_observables =
+                                            (unsigned)problem->model->num_observables,
+                                        .num_errors = (unsigned)problem->model->num_errors,
+                                        .record = chunk->record};
     const qb_gpu_launch launch = {engine->delivery_kernel,
                                   engine->info.limits.units * DELIVERY_GROUPS_PER_UNIT,
                                   {[QB_BUFFER_TABLES] = engine->delivery_tables,

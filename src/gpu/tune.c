@@ -135,7 +135,7 @@ static qb_status search(tuner *self) {
          best->groups_per_unit - 1, best->groups_per_unit + 1);
     if (best->streaming) {
         VARY(tile_kib, 256, best->tile_kib / 2, best->tile_kib * 3 / 4);
-        VARY(piece_quads, QB_MOST_PIECE_QUADS, 7, 11, 23);
+        VARY(piece_quads, QB_MOST_PIECE_QUADS, 11, 15, 23);
     } else {
         VARY(kept_quads, QB_MOST_KEPT_QUADS, best->kept_quads / 2, best->kept_quads + 2);
         VARY(lookahead, 2, 2);

@@ -198,7 +198,9 @@ static qb_status build(qb_builder *builder, qb_model_size size, qb_error_source 
     QB_TRY(begin(builder, size));
     QB_TRY(add_errors(source, builder));
     QB_TRY(store_variables(builder));
-    return qb_list_by_key(builder->model->checks.items, builder->model->num_edges, builder->model->num_detectors, &builder->model->arena, &builder->model->check_edges);
+    return qb_list_by_key(builder->model->checks.items, builder->model->num_edges,
+                          builder->model->num_detectors, &builder->model->arena,
+                          &builder->model->check_edges);
 }
 
 qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const void *source,

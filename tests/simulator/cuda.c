@@ -144,7 +144,8 @@ int cuFuncSetAttribute(void *function, int attribute, int bytes) {
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads,
                                                 size_t bytes) {
     (void)function;
-    return GIVES(blocks, threads <= setting("SIMULATOR_LARGEST_BLOCK", 1024) && bytes <= 227 * 1024);
+    return GIVES(blocks,
+                 threads <= setting("SIMULATOR_LARGEST_BLOCK", 1024) && bytes <= 227 * 1024);
 }
 
 int cuMemAllocHost_v2(void **memory, size_t bytes) {

@@ -55,7 +55,8 @@ int nvrtcCompileProgram(const char *folder, int count, const char *const *flags)
              "cd '%s' && cc -O1 -march=native -ffp-contract=off -fno-strict-aliasing -shared -fPIC "
              "-fsanitize=bounds,shift -fsanitize-undefined-trap-on-error -I'%s' -DARCHITECTURE=%s "
              "-include main.c -xc '%s/launch.h' -o kernel.so",
-             folder, getenv("SIMULATOR_SOURCE"), strrchr(flags[0], '_') + 1, getenv("SIMULATOR_SOURCE"));
+             folder, getenv("SIMULATOR_SOURCE"), strrchr(flags[0], '_') + 1,
+             getenv("SIMULATOR_SOURCE"));
     return system(command) ? FAILED : 0; // NOLINT(cert-env33-c)
 }
 

@@ -35,6 +35,7 @@ static ucontext_t scheduler, threads[THREADS];
 #define global_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
 #define local_or(at, value) __atomic_fetch_or(at, value, __ATOMIC_RELAXED)
 #define global_add local_add
+#define prefetch_line(at) (void)*(volatile word *)(at)
 #define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
 #define highest_bit(bits) (31 - __builtin_clz(bits))
@@ -64,7 +65,7 @@ typedef union view {
 #define AT(a) ((double)(view){a}.numbers[lane])
 #define LANEWISE(expression)                                                                       \
     view result;                                                                                   \
-    for (int lane = 0; lane < PER_WORD; lane++)                                                     \
+    for (int lane = 0; lane < PER_WORD; lane++)                                                    \
         result.numbers[lane] = (number)(expression);                                               \
     return result.bits
 

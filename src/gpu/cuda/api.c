@@ -25,10 +25,11 @@ qb_status qb_cuda_check(int result, const char *function) {
 static qb_status load(qb_cuda_api *api) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     present = library || qb_has_pci_gpu(QB_PCI_DEVICES, NVIDIA);
-    QB_REQUIRE(library, QB_ERROR_UNAVAILABLE,
-               "no NVIDIA driver was found (%s): install one for CUDA 12 or later, give a container "
-               "access to the GPU, or use backend cpu",
-               dlerror());
+    QB_REQUIRE(
+        library, QB_ERROR_UNAVAILABLE,
+        "no NVIDIA driver was found (%s): install one for CUDA 12 or later, give a container "
+        "access to the GPU, or use backend cpu",
+        dlerror());
     QB_REQUIRE(QB_LOAD_FUNCTIONS(QB_CUDA_FUNCTIONS), QB_ERROR_UNAVAILABLE,
                "the NVIDIA driver is too old; install one for CUDA 12 or later (%s)", dlerror());
     const int result = api->cuInit(0);

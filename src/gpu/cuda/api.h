@@ -39,8 +39,8 @@ typedef enum qb_cu_attribute {
     X(cuDeviceGetCount, int *)                                                                     \
     X(cuDeviceGet, int *, int)                                                                     \
     X(cuDeviceGetName, char *, int, int)                                                           \
-    X(cuDeviceTotalMem_v2, size_t *, int) \
-    X(cuPointerGetAttribute, void *, int, uint64_t) \
+    X(cuDeviceTotalMem_v2, size_t *, int)                                                          \
+    X(cuPointerGetAttribute, void *, int, uint64_t)                                                \
     X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \

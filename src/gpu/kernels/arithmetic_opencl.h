@@ -19,8 +19,15 @@ INLINE u32 scale_half(u32 pair, int which, u32 scale) {
 #define WORD_OF as_uint
 #elif HAS_HALF_FLOATS
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#define NUMBERS_OF as_half2
-#define WORD_OF as_uint
+#define NUMBERS_OF(a) ((Halves){.bits = (a)}).numbers
+#define WORD_OF(a) ((Halves){.numbers = (a)}).bits
+
+/* With as_half2 this could not be tested on NVIDIA's OpenCL, which has the type but no built-ins.
+ */
+typedef union Halves {
+    word bits;
+    half2 numbers;
+} Halves;
 #else
 /* Every device can load and store half floats. */
 #define NUMBERS_OF floats_of
@@ -48,7 +55,7 @@ INLINE word word_subtract(word a, word b) {
 
 /* Magnitudes are in the order of their bits, so comparisons need no floating point. */
 #if SCALAR_BITS == 16
-#define MAGNITUDES(a) as_short2((a) & 0x7fff7fffU)
+#define MAGNITUDES(a) as_short2((a)&0x7fff7fffU)
 
 INLINE word word_least(word a, word b) {
     return as_uint(min(MAGNITUDES(a), MAGNITUDES(b)));

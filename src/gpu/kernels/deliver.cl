@@ -10,7 +10,7 @@
          at += group_count() * THREADS) {                                                          \
         const u32 item = (u32)(at % (width));                                                      \
         const u64 place = numbers.first_shot * (width) + at;                                       \
-        GLOBAL const u32 *record = output + QB_HEADER_WORDS + at / (width) * numbers.record.words; \
+        GLOBAL const u32 *record = output + QB_HEADER_WORDS + at / (width)*numbers.record.words;   \
         body;                                                                                      \
     }
 

@@ -40,6 +40,7 @@ typedef uint4 four_words;
 #define local_add atomic_add
 #define global_add atomic_add
 #define global_xor atomic_xor
+#define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
 
 INLINE word load_if(bool wanted, LOCAL const word *from) {
     return wanted ? *from : 0;

@@ -83,19 +83,19 @@ static qb_status text_of(int (*query)(void *, QB_OPENCL_QUERY), void *id, uint32
 static qb_gpu_limits usual_limits(const qb_opencl_device *device) {
     const size_t threads = qb_min(1024, number_of(device->id, QB_CL_DEVICE_MAX_WORK_GROUP_SIZE));
     const size_t local_bytes = qb_min(64 * KIB, number_of(device->id, QB_CL_DEVICE_LOCAL_MEM_SIZE));
-    qb_gpu_limits limits = {
-        .units = qb_max(1, number_of(device->id, QB_CL_DEVICE_MAX_COMPUTE_UNITS)),
-        .warp_threads = qb_min(32, threads),
-        .group_threads = threads,
-        .unit_threads = 2048,
-        .unit_groups = 16,
-        .group_local_bytes = local_bytes,
-        .unit_local_bytes = qb_max(local_bytes, 64 * KIB),
-        .unit_registers = 65536,
-        .thread_registers = 128,
-        .memory_bytes = number_of(device->id, QB_CL_DEVICE_GLOBAL_MEM_SIZE),
-        .buffer_bytes = number_of(device->id, QB_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .has_watchdog = true};
+    qb_gpu_limits limits = {.units =
+                                qb_max(1, number_of(device->id, QB_CL_DEVICE_MAX_COMPUTE_UNITS)),
+                            .warp_threads = qb_min(32, threads),
+                            .group_threads = threads,
+                            .unit_threads = 2048,
+                            .unit_groups = 16,
+                            .group_local_bytes = local_bytes,
+                            .unit_local_bytes = qb_max(local_bytes, 64 * KIB),
+                            .unit_registers = 65536,
+                            .thread_registers = 128,
+                            .memory_bytes = number_of(device->id, QB_CL_DEVICE_GLOBAL_MEM_SIZE),
+                            .buffer_bytes = number_of(device->id, QB_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                            .has_watchdog = true};
     /* A processor runs a group's threads in a loop, and one group at a time. */
     if (!device->is_gpu) {
         limits.group_threads = qb_min(threads, 256);
@@ -111,7 +111,10 @@ static void know_nvidia(qb_opencl_device *device) {
     const bool is_large = capability == 80 || capability / 10 == 9 || capability / 10 == 10;
     device->is_nvidia = true;
     device->ptx_capability = capability >= 70 ? (unsigned)capability : 0;
-    limits->unit_local_bytes = KIB * (capability == 80 ? 164 : is_large ? 228 : capability > 80 ? 100 : 64);
+    limits->unit_local_bytes = KIB * (capability == 80  ? 164
+                                      : is_large        ? 228
+                                      : capability > 80 ? 100
+                                                        : 64);
     limits->unit_threads = is_large ? 2048 : 1024;
     limits->reserved_local_bytes = KIB;
     limits->group_local_bytes -= 64; /* The compiler adds a few bytes of its own. */

@@ -251,7 +251,8 @@ static qb_status probe(qb_text *devices) {
         const qb_gpu_info *info = &device.info;
         QB_TRY(qb_text_append(devices, "%s%s (%s, %zu units, %zu KiB on chip, %s%s)",
                               index ? "\n" : "", info->name, device.is_gpu ? "GPU" : "not a GPU",
-                              info->limits.units, qb_divide_up(info->limits.group_local_bytes, 1024),
+                              info->limits.units,
+                              qb_divide_up(info->limits.group_local_bytes, 1024),
                               info->limits.has_float64 ? "" : "no float64, ", info->toolchain));
     }
     return QB_OK;

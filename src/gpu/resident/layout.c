@@ -20,7 +20,8 @@ enum {
                "the resident kernel needs %zu %s, but the limit is %zu", (size_t)(amount), what,   \
                (size_t)(limit))
 
-static qb_status lay_out_rows(qb_resident_layout *layout, const qb_model *model, size_t warp, qb_arena *arena) {
+static qb_status lay_out_rows(qb_resident_layout *layout, const qb_model *model, size_t warp,
+                              qb_arena *arena) {
     const qb_lists edges = model->check_edges;
     QB_TAKE(arena, layout->checks_by_row, model->num_detectors);
     QB_TRY(qb_sort_by_length(edges, 0, model->num_detectors, layout->checks_by_row));
@@ -37,9 +38,12 @@ static qb_status lay_out_rows(qb_resident_layout *layout, const qb_model *model,
             const size_t shortest = qb_list_length(edges, layout->checks_by_row[last]);
             if (!band || band->longest != degree || band->shortest != shortest) {
                 band = &layout->bands[layout->num_bands++];
-                *band = (qb_band){
-                    row,      0,     layout->message_words, qb_row_stride(degree, layout->word_bytes),
-                    shortest, degree};
+                *band = (qb_band){row,
+                                  0,
+                                  layout->message_words,
+                                  qb_row_stride(degree, layout->word_bytes),
+                                  shortest,
+                                  degree};
             }
         }
         for (size_t k = 0; k < degree; k++)
@@ -52,7 +56,8 @@ static qb_status lay_out_rows(qb_resident_layout *layout, const qb_model *model,
     return QB_OK;
 }
 
-static qb_status lay_out_variables(qb_resident_layout *layout, const qb_model *model, qb_arena *arena) {
+static qb_status lay_out_variables(qb_resident_layout *layout, const qb_model *model,
+                                   qb_arena *arena) {
     const size_t threads = layout->shape.threads, count = model->num_variables;
     layout->rounds = qb_max(1, qb_divide_up(count, threads));
     QB_TAKE(arena, layout->variables_by_position, layout->rounds * threads);
@@ -61,12 +66,14 @@ static qb_status lay_out_variables(qb_resident_layout *layout, const qb_model *m
     QB_TAKE(arena, layout->round_starts, layout->rounds + 1);
     for (size_t round = 0; round < layout->rounds; round++) {
         layout->slots +=
-            count ? qb_list_length(model->checks, layout->variables_by_position[round * threads]) : 1;
+            count ? qb_list_length(model->checks, layout->variables_by_position[round * threads])
+                  : 1;
         layout->round_starts[round + 1] = (uint32_t)layout->slots;
     }
     layout->max_degree = layout->round_starts[1];
     if (count)
-        layout->min_degree = qb_list_length(model->checks, layout->variables_by_position[count - 1]);
+        layout->min_degree =
+            qb_list_length(model->checks, layout->variables_by_position[count - 1]);
     REQUIRE_FIT(layout->max_degree, HIGHEST_DEGREE, "detectors for one error");
     REQUIRE_FIT(layout->slots, MOST_SLOTS, "edges a thread");
 
@@ -84,7 +91,9 @@ static qb_status lay_out_variables(qb_resident_layout *layout, const qb_model *m
     return QB_OK;
 }
 
-qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *problem, const qb_gpu_limits *limits, const qb_shape *wish, qb_arena *arena) {
+qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *problem,
+                                  const qb_gpu_limits *limits, const qb_shape *wish,
+                                  qb_arena *arena) {
     const qb_model *model = problem->model;
     const qb_precision precision = problem->settings.precision;
     *layout = (qb_resident_layout){.word_bytes = qb_word_bytes(precision)};
@@ -102,12 +111,14 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
     layout->shape = qb_resident_shape(&workload, limits, wish);
     layout->row_rounds = qb_max(1, qb_divide_up(model->num_detectors, layout->shape.threads));
     layout->local_bytes = workload.message_bytes + QB_CONTROL_BYTES +
-                        layout->row_rounds * layout->shape.threads * sizeof(uint32_t);
+                          layout->row_rounds * layout->shape.threads * sizeof(uint32_t);
     REQUIRE_FIT(layout->local_bytes, limits->group_local_bytes, "bytes of local memory");
     REQUIRE_FIT(layout->message_words, MOST_WORDS, "words of messages");
 
     QB_TRY(lay_out_variables(layout, model, arena));
-    const qb_seating seating = {model->num_edges, layout->slots * layout->shape.threads, layout->word_bytes,
-        model->check_edges, model->checks.items, layout->edge_seats, layout->edge_words};
+    const qb_seating seating = {model->num_edges,    layout->slots * layout->shape.threads,
+                                layout->word_bytes,  model->check_edges,
+                                model->checks.items, layout->edge_seats,
+                                layout->edge_words};
     return qb_spread_over_banks(&seating, arena);
 }

@@ -24,7 +24,7 @@ typedef struct qb_resident_layout {
 
     size_t rounds, slots, min_degree, max_degree;
     uint32_t *variables_by_position; /* QB_NONE past the last, to the end of its round. */
-    uint32_t *round_starts; /* Per round and one more: its first slot. */
+    uint32_t *round_starts;          /* Per round and one more: its first slot. */
     uint32_t *slot_threads; /* Per slot: the threads, from the first, that have an edge there. */
 
     uint32_t *edge_seats; /* Per edge: slot * threads + thread. */
@@ -32,7 +32,8 @@ typedef struct qb_resident_layout {
 } qb_resident_layout;
 
 /* Fails with QB_ERROR_UNSUPPORTED if a shot does not fit on chip. */
-qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *problem, const qb_gpu_limits *limits,
-                       const qb_shape *wish, qb_arena *arena);
+qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *problem,
+                                  const qb_gpu_limits *limits, const qb_shape *wish,
+                                  qb_arena *arena);
 
 #endif

@@ -32,8 +32,8 @@ static size_t row_quads(const qb_workload *workload) {
 }
 
 /* Fills in the rest for a group size: as many groups as fit, then what the registers allow. */
-static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits,
-                          size_t threads, const qb_shape *wish) {
+static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
+                          const qb_shape *wish) {
     const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
     const size_t local_bytes = workload->message_bytes +
                                4 * qb_round_up(workload->checks, threads) +
@@ -54,8 +54,8 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.kept_quads =
         qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload))));
     shape.lookahead = qb_wish_or(wish->lookahead, 1);
-    shape.unpack_once = qb_wish_or(
-        wish->unpack_once, spare >= shape.kept_quads * quad + slots_of(workload, threads) / 2);
+    shape.unpack_once = qb_wish_or(wish->unpack_once, spare >= shape.kept_quads * quad +
+                                                                   slots_of(workload, threads) / 2);
     return shape;
 }
 

@@ -115,7 +115,8 @@ static qb_status sort_edges(planner *self) {
             for (uint32_t slot = 0; slot < degree; slot++) {
                 const uint32_t edge = model->checks.starts[variable] + slot;
                 const uint32_t check = model->checks.items[edge];
-                layout->piece_edges.items[model->check_edges.starts[check] + filled[check]++] = edge;
+                layout->piece_edges.items[model->check_edges.starts[check] + filled[check]++] =
+                    edge;
                 layout->edge_variables[edge] = variable;
                 self->edge_seats[edge] = (uint32_t)(self->seats + slot * SEATS_TOGETHER + k);
             }

@@ -8,7 +8,16 @@
 
 #include <string.h>
 
-enum { MOST_WORDS = 0xfffc, USUAL_THREADS = 512, USUAL_PIECE_QUADS = 15 };
+enum {
+    MOST_WORDS = 0xfffc,
+    /* Groups that share a unit fill each other's waits at barriers, but more mean smaller tiles. */
+    USUAL_GROUPS = 2,
+    WORDS_PER_THREAD = 22,
+    /* Long pieces take less device memory, but in a small tile they leave threads idle. */
+    LARGE_TILE_WORDS = 1 << 14,
+    LONG_PIECE_QUADS = 23,
+    SHORT_PIECE_QUADS = 15,
+};
 
 static size_t highest_degree(const qb_model *model) {
     size_t degree = 0;
@@ -17,22 +26,32 @@ static size_t highest_degree(const qb_model *model) {
     return degree;
 }
 
-/* Groups that share a unit fill each other's waits at barriers. A tile may be larger than their
- * share, where one variable needs that. */
-static qb_status choose_shape(qb_shape *shape, qb_streaming_layout *layout, const qb_model *model,
-                              const qb_gpu_limits *limits) {
-    const size_t word_bytes = layout->word_bytes, degree = highest_degree(model);
-    shape->streaming = 1;
-    shape->threads = qb_wish_or(shape->threads, qb_min(USUAL_THREADS, limits->group_threads));
-    const size_t registers = shape->threads * 16 * word_bytes;
-    const size_t groups = qb_min(limits->unit_registers / registers,
-                                 qb_min(limits->unit_threads / shape->threads, limits->unit_groups));
-    shape->groups_per_unit = qb_wish_or(shape->groups_per_unit, qb_max(1, groups));
-    shape->piece_quads = qb_wish_or(shape->piece_quads, USUAL_PIECE_QUADS);
+static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits, size_t word_bytes) {
+    qb_shape shape = *wish;
+    shape.streaming = 1;
+    shape.groups_per_unit =
+        qb_wish_or(wish->groups_per_unit, qb_min(USUAL_GROUPS, limits->unit_groups));
     const size_t share =
-        limits->unit_local_bytes / shape->groups_per_unit - limits->reserved_local_bytes;
-    shape->tile_kib = qb_wish_or(shape->tile_kib, qb_max(1, share / 1024));
+        qb_min(limits->unit_local_bytes / shape.groups_per_unit - limits->reserved_local_bytes,
+               limits->group_local_bytes);
+    shape.tile_kib = qb_wish_or(wish->tile_kib, qb_max(1, share / 1024));
+    const size_t words = 1024 * shape.tile_kib / word_bytes;
+    const size_t most_threads =
+        qb_min(words / WORDS_PER_THREAD,
+               qb_min(limits->group_threads, limits->unit_threads / shape.groups_per_unit));
+    size_t threads = limits->warp_threads;
+    while (2 * threads <= most_threads)
+        threads *= 2;
+    shape.threads = qb_wish_or(wish->threads, threads);
+    shape.piece_quads = qb_wish_or(wish->piece_quads,
+                                   words > LARGE_TILE_WORDS ? LONG_PIECE_QUADS : SHORT_PIECE_QUADS);
+    return shape;
+}
 
+/* A tile is larger than the shape says if one variable needs that. */
+static qb_status limit_tiles(qb_streaming_layout *layout, const qb_shape *shape,
+                             const qb_model *model, const qb_gpu_limits *limits) {
+    const size_t word_bytes = layout->word_bytes, degree = highest_degree(model);
     const size_t most_words =
         qb_min(MOST_WORDS, (limits->group_local_bytes - QB_CONTROL_BYTES) / word_bytes / 4 * 4);
     const size_t needed = qb_words_for_variable(degree, word_bytes);
@@ -97,7 +116,8 @@ static qb_status add_variable_side(qb_plan *plan, const qb_streaming_layout *lay
 
 /* What the kernel would make of a piece whose messages are the priors. */
 static void summarize_priors(const qb_streaming_layout *layout, const qb_problem *problem,
-                             const double *priors, size_t piece, double minima[2], uint32_t *place) {
+                             const double *priors, size_t piece, double minima[2],
+                             uint32_t *place) {
     const qb_lists edges = layout->piece_edges;
     minima[0] = minima[1] = problem->message_limit;
     for (uint32_t k = edges.starts[piece]; k < edges.starts[piece + 1]; k++) {
@@ -124,7 +144,8 @@ static qb_status add_check_side(qb_plan *plan, const qb_streaming_layout *layout
     QB_TRY(qb_plan_add_table(plan, "TILES", layout->tiles, layout->num_tiles * sizeof(qb_tile)));
     QB_TRY(qb_plan_add_table(plan, "CHECK_STARTS", layout->check_starts,
                              (model->num_detectors + 1) * sizeof(uint32_t)));
-    QB_TRY(qb_plan_add_table(plan, "CHECK_PIECES", layout->piece_indices, count * sizeof(uint32_t)));
+    QB_TRY(
+        qb_plan_add_table(plan, "CHECK_PIECES", layout->piece_indices, count * sizeof(uint32_t)));
     QB_TRY(qb_plan_add_table(plan, "DETECTOR_OFFSET", model->detector_offset,
                              qb_bytes_for(model->num_detectors)));
     QB_NEW_TABLE(plan, "PIECES", pieces, count);
@@ -136,7 +157,8 @@ static qb_status add_check_side(qb_plan *plan, const qb_streaming_layout *layout
     for (size_t piece = 0; piece < count; piece++) {
         const size_t index = layout->piece_indices[piece];
         double minima[2];
-        pieces[index] = qb_list_length(layout->piece_edges, piece) << 16 | layout->piece_words[piece];
+        pieces[index] =
+            qb_list_length(layout->piece_edges, piece) << 16 | layout->piece_words[piece];
         summarize_priors(layout, problem, priors, piece, minima, &places[index]);
         places[index] *= qb_lanes(precision) == 2 ? 0x10001 : 1;
         for (size_t k = 0; k < 2; k++) {
@@ -162,8 +184,8 @@ qb_status qb_plan_streaming(qb_plan *plan, const qb_problem *problem, const qb_g
     const qb_model *model = problem->model;
     qb_streaming_layout layout = {.word_bytes = qb_word_bytes(problem->settings.precision)};
     size_t highest_listed;
-    plan->shape = *wish;
-    QB_TRY(choose_shape(&plan->shape, &layout, model, limits));
+    plan->shape = choose_shape(wish, limits, layout.word_bytes);
+    QB_TRY(limit_tiles(&layout, &plan->shape, model, limits));
     QB_TRY(qb_streaming_layout_init(&layout, model, &plan->arena));
     plan->source = qb_streaming_source;
     plan->local_bytes = layout.tile_words * layout.word_bytes + QB_CONTROL_BYTES;

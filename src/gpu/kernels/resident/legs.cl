@@ -12,7 +12,8 @@
 
 /* A barrier must come between this and the next iteration. */
 INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 leg) {
-    GLOBAL const word *table = TABLE_OF(job, word, GAMMAS) + (u64)leg * (PACKED(ROUNDS) * THREADS) + me->index;
+    GLOBAL const word *table =
+        TABLE_OF(job, word, GAMMAS) + (u64)leg * (PACKED(ROUNDS) * THREADS) + me->index;
     word gammas[PACKED(ROUNDS)];
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)

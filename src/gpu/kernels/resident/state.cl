@@ -1,4 +1,5 @@
-/* What a group of threads holds while it decodes. src/gpu/resident/layout.h describes the layout. */
+/* What a group of threads holds while it decodes. src/gpu/resident/layout.h describes the layout.
+ */
 
 #define HALVES(count) (((count) + 1) / 2)
 #define PACKED(count) (((count) + LANES - 1) / LANES) /* Words, at a number per lane. */

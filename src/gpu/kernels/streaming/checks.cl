@@ -33,16 +33,16 @@ INLINE void expand(const Thread *me, LOCAL Chip *chip, const Job *job, u32 index
         signs[k] = k == 0 || 4 * k < piece.quads ? *signs_of(me, index, k) : 0;
     UNROLL
     for (int q = 0; q < PIECE_QUADS; q++) {
-            if (q > 0 && q >= piece.quads)
-                break;
-            word quad[4];
-            UNROLL
-            for (int k = 0; k < 4; k++) {
-                const word sign = with_top(signs[q / 4] << (4 * q + k) % 16 & SIGNS_IN_U32);
-                quad[k] = q == 0 && k < piece.padding ? PADDING : answers.smallest ^ sign;
-            }
-            store_quad(piece.row + 4 * q, quad);
+        if (q > 0 && q >= piece.quads)
+            break;
+        word quad[4];
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const word sign = with_top(signs[q / 4] << (4 * q + k) % 16 & SIGNS_IN_U32);
+            quad[k] = q == 0 && k < piece.padding ? PADDING : answers.smallest ^ sign;
         }
+        store_quad(piece.row + 4 * q, quad);
+    }
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
         store_lane(piece.row + (places >> 16 * lane & 0xffff), lane, lane_of(answers.second, lane));
@@ -72,9 +72,9 @@ INLINE Pair look_into_best_quad(Piece piece, Minima minima, u32 *places) {
         absorb(&within, best[k]);
     }
     *places += place;
-    const Pair pair = {
-        LEAST_MULTIPLIES_SIGNS ? minima.smallest : with_sign(minima.smallest, minima.parity),
-        with_sign(within.second, smallest)};
+    const Pair pair = {LEAST_MULTIPLIES_SIGNS ? minima.smallest
+                                              : with_sign(minima.smallest, minima.parity),
+                       with_sign(within.second, smallest)};
     return pair;
 }
 
@@ -85,22 +85,21 @@ INLINE void summarize(const Thread *me, LOCAL Chip *chip, const Job *job, u32 in
     u32 places = 0, signs[SIGN_WORDS] = {0};
     UNROLL
     for (int q = 0; q < PIECE_QUADS; q++) {
-            if (q > 0 && q >= piece.quads)
-                break;
-            word quad[4];
-            load_quad(quad, piece.row + 4 * q);
-            const word least =
-                word_least(word_least(quad[0], quad[1]), word_least(quad[2], quad[3]));
-            const u32 smaller = word_smaller(least, minima.smallest);
-            places = (4 * q * LANE_BITS & smaller) | (places & ~smaller);
-            absorb(&minima, least);
-            UNROLL
-            for (int k = 0; k < 4; k++) {
-                const int shift = (4 * q + k) % 16;
-                signs[q / 4] |= top_of(quad[k]) >> shift & SIGNS_IN_U32 >> shift;
-                minima.parity ^= quad[k];
-            }
+        if (q > 0 && q >= piece.quads)
+            break;
+        word quad[4];
+        load_quad(quad, piece.row + 4 * q);
+        const word least = word_least(word_least(quad[0], quad[1]), word_least(quad[2], quad[3]));
+        const u32 smaller = word_smaller(least, minima.smallest);
+        places = (4 * q * LANE_BITS & smaller) | (places & ~smaller);
+        absorb(&minima, least);
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const int shift = (4 * q + k) % 16;
+            signs[q / 4] |= top_of(quad[k]) >> shift & SIGNS_IN_U32 >> shift;
+            minima.parity ^= quad[k];
         }
+    }
     SCRATCH(me, Pair, PAIRS)[index] = look_into_best_quad(piece, minima, &places);
     SCRATCH(me, u32, PLACES)[index] = places;
     UNROLL
@@ -118,7 +117,8 @@ INLINE void answer_checks(const Thread *me, const Job *job) {
     FOR_OWN(me, check, 0, CHECKS) {
         const u32 first = starts[check], end = starts[check + 1];
         const u32 syndrome = SCRATCH(me, u32, RESIDUALS)[check] >> SYNDROME_SHIFT & LANE_BITS;
-        Minima minima = {MESSAGE_LIMIT, MESSAGE_LIMIT, with_top(syndrome << (LANES == 2 ? 15 : 31))};
+        Minima minima = {MESSAGE_LIMIT, MESSAGE_LIMIT,
+                         with_top(syndrome << (LANES == 2 ? 15 : 31))};
         UNROLL_A_LITTLE
         for (u32 k = first; k < end; k++) {
             const Pair pair = pairs[pieces[k]];
@@ -142,7 +142,7 @@ INLINE void answer_checks(const Thread *me, const Job *job) {
 INLINE void find_unexplained(const Thread *me, LOCAL Chip *chip) {
     u32 residuals = 0;
     FOR_OWN(me, check, 0, CHECKS)
-        residuals |= SCRATCH(me, u32, RESIDUALS)[check] & LANE_BITS;
+    residuals |= SCRATCH(me, u32, RESIDUALS)[check] & LANE_BITS;
     if (residuals)
         local_or(&chip->unexplained, residuals);
 }

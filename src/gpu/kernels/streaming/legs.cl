@@ -50,8 +50,9 @@ INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
 
 INLINE void clear_answer(const Thread *me, const Job *job, GLOBAL u32 *record) {
     const qb_record_layout layout = job->numbers.record;
-    FOR_OWN(me, k, QB_RECORD_OBSERVABLES, layout.posteriors_at ? layout.posteriors_at : layout.words)
-        record[k] = 0;
+    FOR_OWN(me, k, QB_RECORD_OBSERVABLES,
+            layout.posteriors_at ? layout.posteriors_at : layout.words)
+    record[k] = 0;
 }
 
 INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, int lane) {

@@ -10,7 +10,10 @@ typedef struct Variable {
 } Variable;
 
 /* A tile's degrees fall, so a variable's own is enough to fetch the thread's next. */
-INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 position, int highest_degree) {
+INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 position, u32 end,
+                  int highest_degree) {
+    if (position >= end)
+        return;
     UNROLL
     for (int k = 0; k < LIST_WORDS(MAX_DEGREE); k++)
         if (k < LIST_WORDS(highest_degree))
@@ -106,26 +109,34 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
             add_weight(chip->lanes[lane].weight, flipped & LANE_FIELD(lane) ? weight : -weight);
 }
 
-/* `next` is the thread's first variable. Each one's successor is on its way while it is updated. */
+/* `variable` starts as the thread's first. Fetching further ahead than the next measured no faster.
+ */
 INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job, qb_tile tile,
-                             Variable next) {
+                             Variable *variable) {
     FOR_OWN(me, position, tile.first_position, tile.end_position) {
-        const Variable variable = next;
-        const u32 ahead = position + THREADS < tile.end_position ? position + THREADS : position;
+        const u32 was_flipped = word_not_positive(variable->posterior);
         word posterior = 0;
-        switch (variable.list[0] & 0xffff) {
+        switch (variable->list[0] & 0xffff) {
 #define UPDATE(degree)                                                                             \
     case degree:                                                                                   \
-        fetch(&next, me, job, ahead, degree);                      \
-        posterior = degree == QB_WIDE ? update_wide(chip, job, bias_for(&variable), position)      \
-                                      : update_listed(chip, &variable, degree);                    \
+        posterior = degree == QB_WIDE ? update_wide(chip, job, bias_for(variable), position)       \
+                                      : update_listed(chip, variable, degree);                     \
+        SCRATCH(me, word, POSTERIORS)[position] = posterior;                                       \
+        fetch(variable, me, job, position + THREADS, tile.end_position, degree);                   \
         break;
             FOR_EACH_DEGREE(UPDATE)
         }
-        SCRATCH(me, word, POSTERIORS)[position] = posterior;
         const u32 flipped = word_not_positive(posterior);
-        const u32 changed = (flipped ^ word_not_positive(variable.posterior)) & LANE_BITS;
+        const u32 changed = (flipped ^ was_flipped) & LANE_BITS;
         if (changed)
             track_change(me, chip, job, position, changed, flipped);
     }
+}
+
+/* The posteriors are the part of a tile that is least likely to be in a cache. */
+INLINE void prefetch_posteriors(const Thread *me, qb_tile tile) {
+    const u32 line = 128 / sizeof(word);
+    for (u32 position = tile.first_position + line * me->index; position < tile.end_position;
+         position += line * THREADS)
+        prefetch_line(SCRATCH(me, word, POSTERIORS) + position);
 }
