@@ -90,6 +90,7 @@ def simulator_environment(tmp_path):
     """With a cache of its own, and no OpenCL to fall back on."""
     (tmp_path / "no-vendors").mkdir()
     folders = {"QBATON_CACHE_DIR": tmp_path / "cache", "OCL_ICD_VENDORS": tmp_path / "no-vendors"}
+    folders["OCL_ICD_FILENAMES"] = ""
     return os.environ | build_simulator(tmp_path) | {k: str(v) for k, v in folders.items()}
 
 

@@ -49,7 +49,7 @@ def test_ctrl_c_ends_a_single_long_shot(monkeypatch):
 
 
 def test_auto_never_prefers_a_processors_opencl(simulator_environment):
-    environment = {k: v for k, v in simulator_environment.items() if k != "OCL_ICD_VENDORS"}
+    environment = {k: v for k, v in simulator_environment.items() if not k.startswith("OCL_")}
     environment["SIMULATOR_INIT_RESULT"] = "100"
     output = run_program("info", "--algorithm=bp", env=environment).stdout.decode()
     if "(GPU, " in output or "not a GPU" not in output:
@@ -66,7 +66,7 @@ def test_a_missing_device_is_refused():
 def test_a_missing_driver_is_named(tmp_path):
     if sys.platform != "linux":
         pytest.skip("needs the loader of Linux")
-    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
+    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     result = run_program("info", "--backend=opencl", env=environment)
     assert result.returncode == 1
     assert b"install your GPU's OpenCL driver" in result.stderr

@@ -13,6 +13,10 @@ enum {
     /* Groups that share a unit fill each other's waits at barriers, but more mean smaller tiles. */
     USUAL_GROUPS = 2,
     WORDS_PER_THREAD = 22,
+    THREAD_GRAIN = 256,
+    /* More threads with fewer registers each measured slower. */
+    FIXED_REGISTERS = 40,
+    FLOAT_REGISTERS = 64,
     /* Long pieces take less device memory, but in a small tile they leave threads idle. */
     LARGE_TILE_WORDS = 1 << 14,
     LONG_PIECE_QUADS = 23,
@@ -26,7 +30,7 @@ static size_t highest_degree(const qb_model *model) {
     return degree;
 }
 
-static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits, size_t word_bytes) {
+static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits, qb_precision precision) {
     qb_shape shape = *wish;
     shape.streaming = 1;
     shape.groups_per_unit =
@@ -35,14 +39,13 @@ static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits, 
         qb_min(limits->unit_local_bytes / shape.groups_per_unit - limits->reserved_local_bytes,
                limits->group_local_bytes);
     shape.tile_kib = qb_wish_or(wish->tile_kib, qb_max(1, share / 1024));
-    const size_t words = 1024 * shape.tile_kib / word_bytes;
-    const size_t most_threads =
-        qb_min(words / WORDS_PER_THREAD,
-               qb_min(limits->group_threads, limits->unit_threads / shape.groups_per_unit));
-    size_t threads = limits->warp_threads;
-    while (2 * threads <= most_threads)
-        threads *= 2;
-    shape.threads = qb_wish_or(wish->threads, threads);
+    const size_t words = 1024 * shape.tile_kib / qb_word_bytes(precision);
+    const size_t registers = precision == QB_FIXED ? FIXED_REGISTERS : FLOAT_REGISTERS;
+    const size_t unit_threads = qb_min(limits->unit_threads, limits->unit_registers / registers);
+    const size_t most = qb_min(qb_min(words / WORDS_PER_THREAD, limits->group_threads),
+                               unit_threads / shape.groups_per_unit);
+    const size_t grain = most >= THREAD_GRAIN ? THREAD_GRAIN : limits->warp_threads;
+    shape.threads = qb_wish_or(wish->threads, qb_max(1, most / grain) * grain);
     shape.piece_quads = qb_wish_or(wish->piece_quads,
                                    words > LARGE_TILE_WORDS ? LONG_PIECE_QUADS : SHORT_PIECE_QUADS);
     return shape;
@@ -184,7 +187,7 @@ qb_status qb_plan_streaming(qb_plan *plan, const qb_problem *problem, const qb_g
     const qb_model *model = problem->model;
     qb_streaming_layout layout = {.word_bytes = qb_word_bytes(problem->settings.precision)};
     size_t highest_listed;
-    plan->shape = choose_shape(wish, limits, layout.word_bytes);
+    plan->shape = choose_shape(wish, limits, problem->settings.precision);
     QB_TRY(limit_tiles(&layout, &plan->shape, model, limits));
     QB_TRY(qb_streaming_layout_init(&layout, model, &plan->arena));
     plan->source = qb_streaming_source;
