@@ -183,7 +183,7 @@ QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, 
 
 /* ---- Back ends ---- */
 
-/* Lists the back ends from index 0, fastest first, and returns NULL past the last. */
+/* Lists the back ends from index 0, GPUs first, and returns NULL past the last. */
 QB_API const char *qb_backend_at(size_t index);
 
 /* Succeeds if the back end can run on this machine, and then describes its devices in at most

@@ -19,7 +19,7 @@ class DetectorErrorModel(Protocol):
 
 
 def available_backends() -> list[str]:
-    """The back ends that can run on this machine, fastest first."""
+    """The back ends that can run on this machine, those for GPUs first."""
     return _native.available_backends()
 
 
