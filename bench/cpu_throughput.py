@@ -7,6 +7,7 @@ import numpy as np
 import relay_bp
 
 import qbaton
+from qbaton.adapters import matrices
 from harness import (
     load,
     measure_qbaton,
@@ -66,7 +67,7 @@ def one_by_one(decoder, shots):
 
 
 def compare_relay(workload, legs, lone_shots):
-    checks, priors, observables = workload.matrices()
+    checks, priors, observables = matrices(workload.dem)
     shots, options = workload.unpacked(None), RELAY | {"num_sets": legs}
     name, trial_seconds = fastest_class(checks, priors, shots)
     peer = make_peer(name, checks, priors, options)
@@ -82,7 +83,7 @@ def compare_relay(workload, legs, lone_shots):
 
 
 def compare_bp(workload):
-    checks, priors, observables = workload.matrices()
+    checks, priors, observables = matrices(workload.dem)
     peer = ldpc.BpDecoder(checks, error_channel=list(priors), bp_method="minimum_sum", **BP)
     decode = one_by_one(peer, workload.unpacked(None))
     runs = measure_ours(workload, BP | {"algorithm": "bp"}, 3)

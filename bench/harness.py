@@ -2,10 +2,8 @@
 
 import argparse
 import datetime
-import hashlib
 import importlib.metadata
 import json
-import math
 import os
 import platform
 import re
@@ -16,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse
 import stim
 
 import qbaton
+from qbaton import circuits, validation
 
 SAMPLER_SEED = 2026
 PACKED = {"bit_packed_shots": True, "bit_packed_predictions": True}
@@ -41,42 +39,47 @@ class Workload:
         actual = self.observables[: len(packed_predictions)]
         return int((packed_predictions != actual).any(axis=1).sum())
 
-    def matrices(self):
-        """The sparse check matrix, the priors and the sparse observables, for peers."""
-        errors = [line for line in self.dem.flattened() if line.type == "error"]
-        detectors = self.dem.num_detectors
-        entries = [
-            (target.val + detectors * target.is_logical_observable_id(), column)
-            for column, error in enumerate(errors)
-            for target in error.targets_copy()
-        ]
-        shape = detectors + self.dem.num_observables, len(errors)
-        both = scipy.sparse.csr_matrix(
-            (np.ones(len(entries), np.uint8), np.transpose(entries)), shape
-        )
-        return both[:detectors], np.array([e.args_copy()[0] for e in errors]), both[detectors:]
-
     def describe(self):
-        digest = hashlib.sha256(str(self.dem.flattened()).encode()).hexdigest()
-        return {"workload": self.name, "model_sha256": digest, "sampler_seed": SAMPLER_SEED}
+        return {
+            "workload": self.name,
+            "model_sha256": validation.dem_hash(self.dem),
+            "model_fingerprint": validation.model_fingerprint(self.dem),
+            "sampler_seed": SAMPLER_SEED,
+        }
 
 
 def parser(description):
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("circuits", type=Path, help="the folder with the workloads' .stim files")
+    result.add_argument("--circuits", type=Path, help="a folder of .stim files, used in place of generated circuits")
     result.add_argument("--receipts", type=Path, default=Path(__file__).parent / "receipts")
     result.add_argument("--commit", help="the commit under test, where git cannot tell")
     return result
 
 
-def circuit_named(arguments, name):
-    if name != "surface_d25_p0.001":
-        return stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
+def stim_circuit(task, distance, p):
     noise = ["after_clifford_depolarization", "before_measure_flip_probability"]
     noise += ["after_reset_flip_probability", "before_round_data_depolarization"]
     return stim.Circuit.generated(
-        "surface_code:rotated_memory_z", distance=25, rounds=25, **dict.fromkeys(noise, 0.001)
+        task, distance=distance, rounds=distance, **dict.fromkeys(noise, p)
     )
+
+
+CIRCUITS = {
+    "bb72_si1000": circuits.tridec_circuit,
+    "gross_xz": lambda p: circuits.memory_circuit("gross", p),
+    "gross_xyz": lambda p: circuits.memory_circuit("gross", p, detectors="all"),
+    "twogross_xz": lambda p: circuits.memory_circuit("two-gross", p),
+    "color_d7": lambda p: stim_circuit("color_code:memory_xyz", 7, p),
+    "surface_d25": lambda p: stim_circuit("surface_code:rotated_memory_z", 25, p),
+}
+
+
+def circuit_named(arguments, name):
+    """A name is like gross_xz_p0.003."""
+    if arguments.circuits and f"{name}.stim" in [f.name for f in arguments.circuits.iterdir()]:
+        return stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
+    family, _, p = name.rpartition("_p")
+    return CIRCUITS[family](float(p))
 
 
 def load(arguments, name, shots):
@@ -149,12 +152,6 @@ def show(name, record):
         f"{record['failures']:>7,} of {record['shots']:>9,} fail  {record['options']}",
         flush=True,
     )
-
-
-def wilson(failures, shots, z):
-    centre = failures + z * z / 2
-    reach = z * math.sqrt(failures * (1 - failures / shots) + z * z / 4)
-    return (centre - reach) / (shots + z * z), (centre + reach) / (shots + z * z)
 
 
 def processor():

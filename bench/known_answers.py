@@ -2,7 +2,8 @@
 
 import sys
 
-from harness import load, measure_qbaton, parser, show, wilson, write_receipt
+from harness import load, measure_qbaton, parser, show, write_receipt
+from qbaton.validation import wilson_consistent
 
 RELAY_5_60 = {"stop_nconv": 5, "num_sets": 60}
 
@@ -32,9 +33,8 @@ def main():
         workload = workloads[name]
         for precision in ["fixed"] if name in LARGE else ["fixed", "float32", "float64"]:
             run = measure_qbaton(workload, options | {"precision": precision}, 0)
-            low, high = wilson(run["failures"], run["shots"], z=1.96)
-            known_low, known_high = wilson(rate * known_shots, known_shots, z=1.96)
-            run |= {"known_rate": rate, "agrees": low <= known_high and known_low <= high}
+            agrees = wilson_consistent(run["failures"], run["shots"], rate * known_shots, known_shots)
+            run |= {"known_rate": rate, "agrees": agrees}
             show(f"{name} {'agrees' if run['agrees'] else 'DIFFERS'}", run)
             runs.append(workload.describe() | run)
     write_receipt(arguments, "known-answers", runs[0]["device"], [], {"runs": runs})

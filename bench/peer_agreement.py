@@ -5,6 +5,7 @@ import numpy as np
 import relay_bp
 
 import qbaton
+from qbaton.adapters import matrices
 from harness import load, parser, processor, write_receipt
 
 CASES = [("bb72_si1000_p0.003", 20_000, 60), ("gross_xz_p0.003", 1_000, 300)]
@@ -32,7 +33,7 @@ def main():
     runs = []
     for name, count, legs in CASES:
         workload = load(arguments, name, count)
-        checks, priors, _ = workload.matrices()
+        checks, priors, _ = matrices(workload.dem)
         shots = workload.unpacked(count)
         relay = {"gamma0": 0.1, "num_sets": legs, "stop_nconv": 5}
         gammas = {

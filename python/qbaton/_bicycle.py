@@ -1,0 +1,152 @@
+"""Bivariate bicycle codes: their checks and logical operators."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import TypeAlias
+
+# The exponents of x and y.
+Term: TypeAlias = tuple[int, int]
+
+_LARGEST_BLOCK = 10_000
+_FACTOR = r"([xy])(?:(?:\^|\*\*)(-?[0-9]{1,9}))?"
+
+
+def pauli(basis: str) -> str:
+    if basis not in ("X", "Z", "x", "z"):
+        raise ValueError(f"basis must be Z or X, not {basis!r}")
+    return basis.upper()
+
+
+def _parse_term(text: str, name: str) -> Term:
+    if not re.fullmatch(rf"1|{_FACTOR}(\*?{_FACTOR})*", text):
+        raise ValueError(f"{name} has the term {text!r}, but terms are like 1, x, y^2 or x^3*y")
+    powers = {"x": 0, "y": 0}
+    for variable, power in re.findall(_FACTOR, text):
+        powers[variable] += int(power or 1)
+    return powers["x"], powers["y"]
+
+
+def _extend(pivots: dict[int, int], vector: int) -> int:
+    """Adds the vector to a span, kept by lowest bits, and returns the part that was new."""
+    while vector & -vector in pivots:
+        vector ^= pivots[vector & -vector]
+    if vector:
+        pivots[vector & -vector] = vector
+    return vector
+
+
+class BivariateBicycleCode:
+    """The code with checks Hx = [A|B] and Hz = [B'|A'], where x^l = y^m = 1.
+
+    Data qubit i * m + j of a block is at site (i, j), and the right block follows the left.
+
+    >>> code = BivariateBicycleCode(6, 6, "x^3 + y + y^2", "y^3 + x + x^2")
+    >>> code.n, code.k
+    (72, 12)
+
+    Args:
+        a, b: polynomials, as text or as pairs of exponents. The order of their terms sets that of
+            a circuit's gates.
+        distance: if known. It is not checked, and serves as the default number of rounds.
+    """
+
+    def __init__(
+        self,
+        l: int,  # noqa: E741 (the paper's name)
+        m: int,
+        a: str | Iterable[Term],
+        b: str | Iterable[Term],
+        *,
+        distance: int | None = None,
+    ) -> None:
+        self.l, self.m, self.distance = operator.index(l), operator.index(m), distance
+        if l < 1 or m < 1 or l * m > _LARGEST_BLOCK:
+            raise ValueError(
+                f"l and m must be positive, with l * m at most {_LARGEST_BLOCK}, not {l} and {m}"
+            )
+        self.a, self.b = self._terms(a, "a"), self._terms(b, "b")
+
+    def _terms(self, polynomial: str | Iterable[Term], name: str) -> tuple[Term, ...]:
+        if isinstance(polynomial, str):
+            parts = "".join(polynomial.lower().split()).split("+")
+            polynomial = [_parse_term(part, name) for part in parts]
+        terms = tuple((operator.index(i) % self.l, operator.index(j) % self.m) for i, j in polynomial)
+        if not terms or len(set(terms)) < len(terms):
+            raise ValueError(f"{name} needs terms that differ where x^{self.l} = y^{self.m} = 1")
+        return terms
+
+    def __repr__(self) -> str:
+        return (
+            f"BivariateBicycleCode({self.l}, {self.m}, {self.a}, {self.b}, "
+            f"distance={self.distance})"
+        )
+
+    @property
+    def n(self) -> int:
+        """The number of data qubits."""
+        return 2 * self.l * self.m
+
+    @property
+    def k(self) -> int:
+        """The number of logical qubits."""
+        return len(self.logicals("Z"))
+
+    def neighbours(self, basis: str, block: int, term: Term) -> list[int]:
+        """For each check of a basis, its qubit in the left (0) or right (1) block by one term."""
+        di, dj = term if pauli(basis) == "X" else (-term[0], -term[1])
+        return [
+            (block * self.l + (i + di) % self.l) * self.m + (j + dj) % self.m
+            for i in range(self.l)
+            for j in range(self.m)
+        ]
+
+    def checks(self, basis: str) -> list[list[int]]:
+        """The qubits of each X or Z check."""
+        blocks = (self.a, self.b) if pauli(basis) == "X" else (self.b, self.a)
+        layers = [self.neighbours(basis, k, t) for k, terms in enumerate(blocks) for t in terms]
+        return [sorted(qubits) for qubits in zip(*layers, strict=True)]
+
+    def logicals(self, basis: str) -> list[list[int]]:
+        """The qubits of k independent X or Z logical operators, which need not be the lightest."""
+        opposite = self.checks("X" if pauli(basis) == "Z" else "Z")
+        stabilizers: dict[int, int] = {}
+        for check in self.checks(basis):
+            _extend(stabilizers, sum(1 << qubit for qubit in check))
+        # Each qubit is a bit, above the opposite checks that it anticommutes with. Leaving out the
+        # stabilizers' pivots leaves one operator of each logical class.
+        shift = len(opposite)
+        columns = [1 << shift + qubit for qubit in range(self.n)]
+        for index, check in enumerate(opposite):
+            for qubit in check:
+                columns[qubit] |= 1 << index
+        span: dict[int, int] = {}
+        found = [_extend(span, c) for q, c in enumerate(columns) if 1 << q not in stabilizers]
+        commuting = [vector >> shift for vector in found if vector % (1 << shift) == 0]
+        return [[q for q in range(self.n) if vector >> q & 1] for vector in commuting]
+
+
+_A, _B = "x^3 + y + y^2", "y^3 + x + x^2"
+_BY_SIZE = {
+    "[[72,12,6]]": BivariateBicycleCode(6, 6, _A, _B, distance=6),
+    "[[90,8,10]]": BivariateBicycleCode(15, 3, "x^9 + y + y^2", "1 + x^2 + x^7", distance=10),
+    "[[108,8,10]]": BivariateBicycleCode(9, 6, _A, _B, distance=10),
+    "[[144,12,12]]": BivariateBicycleCode(12, 6, _A, _B, distance=12),
+    "[[288,12,18]]": BivariateBicycleCode(12, 12, "x^3 + y^2 + y^7", _B, distance=18),
+}
+
+CODES: Mapping[str, BivariateBicycleCode] = MappingProxyType(
+    _BY_SIZE
+    | {f"bb{code.n}": code for code in _BY_SIZE.values()}
+    | {"gross": _BY_SIZE["[[144,12,12]]"], "two-gross": _BY_SIZE["[[288,12,18]]"]}
+)
+
+
+def code_named(name: str) -> BivariateBicycleCode:
+    try:
+        return CODES["".join(name.lower().split())]
+    except KeyError:
+        raise ValueError(f"unknown code {name!r}; the names are {', '.join(CODES)}") from None

@@ -1,0 +1,62 @@
+"""A stim model's errors as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+import stim
+from numpy.typing import NDArray
+
+
+class Column(NamedTuple):
+    """An error. A target that it lists twice is here twice."""
+
+    probability: float
+    detectors: list[int]
+    observables: list[int]
+
+
+def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
+    """In order, with loops unrolled and decompositions ignored."""
+    if not isinstance(dem, stim.DetectorErrorModel):
+        raise TypeError(f"dem must be a stim.DetectorErrorModel, not {type(dem).__name__}")
+    instructions: Any = dem.flattened()
+    for instruction in instructions:
+        if instruction.type == "error":
+            targets = instruction.targets_copy()
+            yield Column(
+                instruction.args_copy()[0],
+                [target.val for target in targets if target.is_relative_detector_id()],
+                [target.val for target in targets if target.is_logical_observable_id()],
+            )
+
+
+def counts_matrix(lists: Sequence[list[int]], rows: int) -> Any:
+    """How often each list, a column, names each row."""
+    starts = np.cumsum([0, *map(len, lists)])
+    indices = np.array([row for each in lists for row in each], np.int64)
+    ones = np.ones(len(indices), np.uint8)
+    matrix = scipy.sparse.csc_matrix((ones, indices, starts), (rows, len(lists))).tocsr()
+    matrix.sum_duplicates()
+    return matrix
+
+
+def matrices(dem: stim.DetectorErrorModel) -> tuple[Any, NDArray[np.float64], Any]:
+    """H, the priors and the observables, as `qbaton.from_matrices` takes them.
+
+    The matrices are SciPy CSR of 0 and 1, with a column per error. None is merged or dropped.
+
+    >>> H, priors, observables = matrices(stim.DetectorErrorModel("error(0.25) D0 ^ D1 L0"))
+    >>> H.toarray().tolist(), priors.tolist(), observables.toarray().tolist()
+    ([[1], [1]], [0.25], [[1]])
+    """
+    columns = list(columns_of(dem))
+    checks = counts_matrix([column.detectors for column in columns], dem.num_detectors)
+    observables = counts_matrix([column.observables for column in columns], dem.num_observables)
+    for matrix in checks, observables:
+        matrix.data %= 2
+        matrix.eliminate_zeros()
+    return checks, np.array([column.probability for column in columns], np.float64), observables

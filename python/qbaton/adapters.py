@@ -1,0 +1,247 @@
+"""qbaton's decoders and its peers behind one surface, for `qbaton.validation.run_matched`.
+
+Needs stim and SciPy. Each peer's package is imported only when its adapter is made.
+
+>>> dem = stim.DetectorErrorModel("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
+>>> adapter = make_qbaton(dem, algorithm="bp")
+>>> adapter.name, adapter.decode_batch([[1, 0], [1, 1]]).tolist()
+('qbaton-bp', [[True], [False]])
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+import importlib.util
+from collections.abc import Callable, Iterable
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import stim
+from numpy.typing import ArrayLike, NDArray
+
+import qbaton
+from qbaton._arrays import shaped_shots
+from qbaton._columns import matrices
+from qbaton.validation.identity import model_fingerprint
+
+__all__ = [
+    "DEFAULT_DECODERS",
+    "RELAY_DEFAULTS",
+    "Adapter",
+    "build_decoders",
+    "ldpc_available",
+    "make_bp",
+    "make_bplsd",
+    "make_bposd0",
+    "make_bposd10",
+    "make_pymatching",
+    "make_qbaton",
+    "make_relay_bp",
+    "make_tesseract",
+    "matrices",
+    "relay_bp_available",
+]
+
+TIE_BREAKS = {"bp": "min_sum_parallel_hard_decision", "relay": "relay_bp_nconv_disjoint_ensemble"}
+RELAY_DEFAULTS = MappingProxyType(
+    {
+        "gamma0": 0.1,
+        "pre_iter": 80,
+        "num_sets": 60,
+        "set_max_iter": 60,
+        "gamma_dist_interval": (-0.24, 0.66),
+        "stop_nconv": 5,
+        "stopping_criterion": "nconv",
+    }
+)
+_LDPC_SETTINGS = {
+    "bp_method": "minimum_sum",
+    "ms_scaling_factor": 0.625,
+    "max_iter": 30,
+    "schedule": "parallel",
+}
+_LDPC_SMALLEST_PRIOR = 1e-6
+
+
+class Adapter:
+    """A decoder of `dem`, with what a record of its results should say of it.
+
+    Args:
+        config: its settings, ready for JSON.
+        tie_break: names the rule by which it chooses among answers.
+        decode: from shots as a C-ordered uint8 array of 0 and 1, to their observable flips.
+    """
+
+    def __init__(
+        self,
+        dem: stim.DetectorErrorModel,
+        name: str,
+        config: dict[str, Any],
+        tie_break: str,
+        decode: Callable[[NDArray[np.uint8]], ArrayLike],
+    ) -> None:
+        self.dem, self.name, self.config, self.tie_break = dem, name, config, tie_break
+        self._decode = decode
+        self._detectors, self._observables = dem.num_detectors, dem.num_observables
+
+    def __repr__(self) -> str:
+        return f"<qbaton.adapters.Adapter: {self.name}>"
+
+    def decode_batch(self, dets: ArrayLike) -> NDArray[np.bool_]:
+        """From a row of detection events per shot to a row of observable flips."""
+        shots = shaped_shots(np.asarray(dets, bool), self._detectors, bit_packed=False)
+        flips = self._decode(np.ascontiguousarray(shots).view(np.uint8)) if len(shots) else []
+        return np.asarray(flips, bool).reshape(len(shots), self._observables)
+
+
+def _require(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        message = f"this adapter needs {module}: pip install 'qbaton[{extra}]'"
+        raise ImportError(message, name=module) from error
+
+
+def ldpc_available() -> bool:
+    return importlib.util.find_spec("ldpc") is not None
+
+
+def relay_bp_available() -> bool:
+    return importlib.util.find_spec("relay_bp") is not None
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    """For JSON."""
+    return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in settings.items()}
+
+
+def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options: Any) -> Adapter:
+    """The options are those of `qbaton.from_dem`."""
+    decoder = qbaton.from_dem(dem, **options)
+    algorithm = str(options.get("algorithm") or "relay").strip().lower()
+    config = {"decoder": "qbaton", "version": qbaton.__version__, **_plain(options)}
+    config |= {"backend": decoder.backend, "device_name": decoder.device}
+    return Adapter(
+        dem,
+        name or f"qbaton-{algorithm}",
+        config,
+        TIE_BREAKS[algorithm],
+        lambda shots: decoder.decode_detailed(shots.view(bool)).observables,
+    )
+
+
+def _make_ldpc(
+    dem: stim.DetectorErrorModel, name: str, kind: str, tie_break: str, **settings: Any
+) -> Adapter:
+    decoder_class = getattr(_require("ldpc", "ldpc"), kind)
+    checks, priors, observables = matrices(dem)
+    priors = priors.clip(_LDPC_SMALLEST_PRIOR, 1 - _LDPC_SMALLEST_PRIOR)
+    settings = _LDPC_SETTINGS | settings
+    # With as many errors as detectors, plain BP would not know which its input is.
+    hint = {"input_vector_type": "syndrome"} if kind == "BpDecoder" else {}
+    decoder = decoder_class(checks, error_channel=priors.tolist(), **settings, **hint)
+    return Adapter(
+        dem,
+        name,
+        {"decoder": kind, **settings},
+        tie_break,
+        lambda shots: [observables @ decoder.decode(shot) % 2 for shot in shots],
+    )
+
+
+def make_bp(dem: stim.DetectorErrorModel) -> Adapter:
+    """ldpc's min-sum BP: 30 iterations, scaled by 0.625."""
+    return _make_ldpc(dem, "BP", "BpDecoder", TIE_BREAKS["bp"])
+
+
+def make_bposd0(dem: stim.DetectorErrorModel) -> Adapter:
+    """`make_bp`, followed by OSD of order 0."""
+    settings = {"osd_method": "osd_0", "osd_order": 0}
+    return _make_ldpc(dem, "BPOSD-0", "BpOsdDecoder", "osd0_reliability_order", **settings)
+
+
+def make_bposd10(dem: stim.DetectorErrorModel) -> Adapter:
+    """`make_bp`, followed by OSD with a combination sweep of order 10."""
+    settings = {"osd_method": "osd_cs", "osd_order": 10}
+    return _make_ldpc(dem, "BPOSD-10", "BpOsdDecoder", "osd_cs_order10", **settings)
+
+
+def make_bplsd(dem: stim.DetectorErrorModel) -> Adapter:
+    """`make_bp`, followed by LSD with a combination sweep of order 10."""
+    settings = {"lsd_method": "lsd_cs", "lsd_order": 10}
+    return _make_ldpc(dem, "BPLSD", "BpLsdDecoder", "lsd_cs_order10", **settings)
+
+
+def make_relay_bp(dem: stim.DetectorErrorModel, **params: Any) -> Adapter:
+    """IBM's relay-bp in float64, with `RELAY_DEFAULTS` updated by `params`."""
+    relay_bp = _require("relay_bp", "relay-bp")
+    checks, priors, observables = matrices(dem)
+    settings = RELAY_DEFAULTS | params
+    decoder = relay_bp.RelayDecoderF64(checks, priors, **settings)
+    config = {"decoder": "RelayBP", "relay_bp_version": importlib.metadata.version("relay-bp")}
+    return Adapter(
+        dem,
+        "RelayBP",
+        config | _plain(settings),
+        TIE_BREAKS["relay"],
+        lambda shots: [observables @ decoder.decode(shot) % 2 for shot in shots],
+    )
+
+
+def make_pymatching(
+    dem: stim.DetectorErrorModel, decomposed: stim.DetectorErrorModel | None = None
+) -> Adapter:
+    """PyMatching, which needs every error in parts that flip one or two detectors.
+
+    Args:
+        decomposed: the same model with `decompose_errors=True`, if `dem` itself is not so.
+    """
+    pymatching = _require("pymatching", "pymatching")
+    if decomposed is not None and model_fingerprint(decomposed) != model_fingerprint(dem):
+        raise ValueError("decomposed is not the same model as dem")
+    graphlike: Any = dem if decomposed is None else decomposed
+    # PyMatching would leave such an error out without a word.
+    for line in graphlike.flattened():
+        for part in line.target_groups() if line.type == "error" else ():
+            if sum(target.is_relative_detector_id() for target in part) > 2:
+                raise ValueError(
+                    f"PyMatching cannot take `{line}`: also pass "
+                    "decomposed=circuit.detector_error_model(decompose_errors=True)"
+                )
+    matching = pymatching.Matching.from_detector_error_model(graphlike)
+    config = {"decoder": "PyMatching", "pymatching_version": pymatching.__version__}
+    return Adapter(dem, "PyMatching", config, "mwpm_sparse_blossom", matching.decode_batch)
+
+
+def make_tesseract(dem: stim.DetectorErrorModel, det_beam: int = 64, **params: Any) -> Adapter:
+    """Google's Tesseract, a search for the likeliest error. `params` go to its TesseractConfig."""
+    tesseract = _require("tesseract_decoder", "tesseract").tesseract
+    decoder = tesseract.TesseractConfig(dem=dem, det_beam=det_beam, **params).compile_decoder()
+    config = {"decoder": "Tesseract", "det_beam": det_beam, **_plain(params)}
+    config["tesseract_version"] = importlib.metadata.version("tesseract-decoder")
+    return Adapter(
+        dem,
+        "Tesseract",
+        config,
+        f"astar_beam{det_beam}_lowest_cost",
+        lambda shots: decoder.decode_batch(shots.view(bool)),
+    )
+
+
+_LDPC = {"BPOSD-0": make_bposd0, "BPOSD-10": make_bposd10, "BPLSD": make_bplsd, "BP": make_bp}
+DEFAULT_DECODERS = tuple(_LDPC)
+
+
+def build_decoders(
+    dem: stim.DetectorErrorModel,
+    which: Iterable[str] = DEFAULT_DECODERS,
+    include_relay: bool = False,
+) -> list[Adapter]:
+    """ldpc's decoders by name, and then relay-bp if it is asked for and installed."""
+    names = list(which)
+    if unknown := [name for name in names if name not in _LDPC]:
+        raise KeyError(f"unknown decoder {unknown[0]!r}; the names are {', '.join(_LDPC)}")
+    relay = [make_relay_bp] if include_relay and relay_bp_available() else []
+    return [make(dem) for make in [*map(_LDPC.__getitem__, names), *relay]]

@@ -1,0 +1,215 @@
+"""Memory experiments on bivariate bicycle codes (Bravyi et al., arXiv:2308.07915). Needs stim.
+
+>>> circuit = memory_circuit("gross", p=0.003)
+>>> dem = circuit.detector_error_model()
+>>> dem.num_detectors, dem.num_errors, dem.num_observables
+(936, 8784, 12)
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import stim
+
+from qbaton._bicycle import CODES, BivariateBicycleCode, Term, code_named, pauli
+
+__all__ = ["CODES", "BivariateBicycleCode", "memory_circuit", "tridec_circuit"]
+
+
+@dataclass(frozen=True)
+class _Noise:
+    """Strengths, as multiples of p."""
+
+    reset: float
+    measurement: float
+    idle: float
+    waiting: float  # Added to `idle` while other qubits are measured or reset.
+
+
+_NOISES = {"uniform": _Noise(1, 1, 1, 0), "si1000": _Noise(2, 5, 0.1, 2)}
+_HIGHEST_P = {"uniform": 0.5, "si1000": 0.1}
+
+
+class _Writer:
+    """A circuit's text, with the place of each measurement."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.measured = 0
+
+    def add(self, name: str, qubits: Iterable[object], p: float | None = None) -> None:
+        targets = " ".join(map(str, qubits))
+        if targets and p != 0:
+            self.lines.append(f"{name} {targets}" if p is None else f"{name}({p!r}) {targets}")
+
+    def reset(self, basis: str, qubits: Sequence[int], flip: float) -> None:
+        self.add(f"R{basis}", qubits)
+        self.add("X_ERROR" if basis == "Z" else "Z_ERROR", qubits, flip)
+
+    def gates(self, pairs: Iterable[tuple[int, int]], p: float) -> list[int]:
+        qubits = [qubit for pair in pairs for qubit in pair]
+        self.add("CX", qubits)
+        self.add("DEPOLARIZE2", qubits, p)
+        return qubits
+
+    def measure(self, basis: str, qubits: Sequence[int], flip: float) -> range:
+        self.add(f"M{basis}", qubits, flip or None)
+        self.measured += len(qubits)
+        return range(self.measured - len(qubits), self.measured)
+
+    def parity(self, name: str, measurements: Iterable[int]) -> None:
+        self.add(name, (f"rec[{index - self.measured}]" for index in measurements))
+
+
+class _Experiment(_Writer):
+    """The data qubits come first, and then an ancilla for each check in use."""
+
+    def __init__(self, code: BivariateBicycleCode, basis: str, kinds: str) -> None:
+        super().__init__()
+        self.code, self.basis, self.data = code, basis, range(code.n)
+        sites = code.n // 2
+        self.ancillas = {
+            kind: range(code.n + k * sites, code.n + (k + 1) * sites)
+            for k, kind in enumerate(kinds)
+        }
+        self.outcomes: dict[str, list[range]] = {kind: [] for kind in kinds}
+
+    def layer(self, kind: str, block: int, term: Term) -> list[tuple[int, int]]:
+        pairs = zip(self.code.neighbours(kind, block, term), self.ancillas[kind], strict=True)
+        return [(data, ancilla) if kind == "Z" else (ancilla, data) for data, ancilla in pairs]
+
+    def detectors(self, kind: str, measurements: Iterable[Iterable[int]], time: int) -> None:
+        for site, parts in enumerate(measurements):
+            row, column = divmod(site, self.code.m)
+            self.parity(f"DETECTOR({row}, {column}, {time}, {'ZX'.index(kind)})", parts)
+
+    def measure_checks(self, kind: str, flip: float, detect: bool) -> None:
+        """In the first round, only the memory basis's checks have a known value."""
+        outcomes = self.outcomes[kind]
+        outcomes.append(self.measure(kind, self.ancillas[kind], flip))
+        if detect and (kind == self.basis or len(outcomes) > 1):
+            self.detectors(kind, zip(*outcomes[-2:], strict=True), len(outcomes) - 1)
+
+    def finish(self, flip: float, observables: list[list[int]]) -> stim.Circuit:
+        data, earlier = self.measure(self.basis, self.data, flip), self.outcomes[self.basis]
+        checks = zip(self.code.checks(self.basis), earlier[-1], strict=True)
+        parts = ([last, *(data[qubit] for qubit in check)] for check, last in checks)
+        self.detectors(self.basis, parts, len(earlier))
+        for index, qubits in enumerate(observables):
+            self.parity(f"OBSERVABLE_INCLUDE({index})", (data[qubit] for qubit in qubits))
+        return stim.Circuit("\n".join(self.lines))
+
+
+def _schedule(code: BivariateBicycleCode) -> dict[str, list[tuple[int, Term]]]:
+    """Each kind of check's gates in order, as a data block and a term.
+
+    An X check and a Z check share qubits in pairs, one for each term of A. On both qubits of a pair
+    the same check comes first, so measuring them together disturbs neither.
+    """
+    even, odd, b = code.a[::2], code.a[1::2], code.b
+    parts = {
+        "X": [(0, odd), (1, b[1::-1] + b[2:]), (0, even)],
+        "Z": [(1, even), (0, b), (1, odd)],
+    }
+    return {k: [(block, t) for block, terms in v for t in terms] for k, v in parts.items()}
+
+
+def _require_choice(name: str, value: str, choices: Iterable[str]) -> str:
+    if str(value).lower() not in choices:
+        raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}")
+    return value.lower()
+
+
+def _require_noise(p: float, noise: str) -> float:
+    if not 0 <= p <= _HIGHEST_P[noise]:
+        raise ValueError(f"p must be from 0 to {_HIGHEST_P[noise]} with {noise} noise, not {p}")
+    return float(p)
+
+
+def _require_rounds(rounds: int | None) -> int:
+    if rounds is None or operator.index(rounds) < 1:
+        raise ValueError(f"rounds must be a whole number from 1, not {rounds}")
+    return rounds
+
+
+def memory_circuit(
+    code: BivariateBicycleCode | str,
+    p: float,
+    *,
+    rounds: int | None = None,
+    basis: str = "Z",
+    detectors: str = "basis",
+    noise: str = "uniform",
+) -> stim.Circuit:
+    """Prepares the logical qubits, measures every check for some rounds, and reads the data out.
+
+    For polynomials of three terms, a round is the paper's, with seven layers of gates.
+
+    Args:
+        code: a code, or a name in `CODES`.
+        p: the noise's strength.
+        rounds: by default the code's distance, if that is known.
+        basis: "Z" or "X", of the preparation, the read-out and the observables.
+        detectors: "basis" for those of that basis alone, or "all".
+        noise: "uniform" or "si1000".
+    """
+    code = code_named(code) if isinstance(code, str) else code
+    every_detector = _require_choice("detectors", detectors, ["basis", "all"]) == "all"
+    noise = _require_choice("noise", noise, _NOISES)
+    p, strengths = _require_noise(p, noise), _NOISES[noise]
+    rounds = _require_rounds(code.distance if rounds is None else rounds)
+    out, schedule = _Experiment(code, pauli(basis), "XZ"), _schedule(code)
+
+    # An ancilla is reset, goes through its gates and is measured. X checks may run one step late.
+    period, delays = len(schedule["Z"]) + 2, {"Z": 0, "X": len(code.a) % 2}
+    last_step = rounds * period + delays["X"] - 1
+    out.reset(out.basis, out.data, strengths.reset * p)
+    for step in range(last_step + 1):
+        busy, slow = set(out.data if step in (0, last_step) else ()), False
+        for kind, ancillas in out.ancillas.items():
+            index, phase = divmod(step - delays[kind], period)
+            if not 0 <= index < rounds:
+                continue
+            slow |= phase in (0, period - 1)
+            if phase == 0:
+                out.reset(kind, ancillas, strengths.reset * p)
+            elif phase == period - 1:
+                detect = every_detector or kind == out.basis
+                out.measure_checks(kind, strengths.measurement * p, detect)
+            else:
+                busy.update(out.gates(out.layer(kind, *schedule[kind][phase - 1]), p))
+        idle = [qubit for qubit in out.data if qubit not in busy]
+        out.add("DEPOLARIZE1", idle, strengths.idle * p)
+        out.add("DEPOLARIZE1", idle, slow * strengths.waiting * p)
+        if step < last_step:
+            out.lines.append("TICK")
+    return out.finish(strengths.measurement * p, code.logicals(out.basis))
+
+
+def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circuit:
+    """The circuit of tridec's benchmarks, on the [[72,12,6]] code, to compare with its figures.
+
+    It measures the memory basis's checks alone, under its own variant of SI1000 noise. Its
+    observables have the supports of the other basis's logical operators, so failure rates read
+    higher than with true ones. For new work, use `memory_circuit`.
+
+    >>> dem = tridec_circuit(0.003).detector_error_model()
+    >>> dem.num_detectors, dem.num_errors
+    (252, 1584)
+    """
+    code, basis, p = CODES["bb72"], pauli(basis), _require_noise(p, "si1000")
+    out = _Experiment(code, basis, basis)
+    blocks = (code.b[::-1], code.a[::-1]) if basis == "Z" else (code.a, code.b)
+    out.reset(basis, out.data, p / 10)
+    for _ in range(_require_rounds(rounds)):
+        out.reset(basis, out.ancillas[basis], p / 10)
+        for block, terms in enumerate(blocks):
+            for term in terms:
+                busy = set(out.gates(out.layer(basis, block, term), p))
+                out.add("DEPOLARIZE1", (q for q in out.data if q not in busy), p / 10)
+        out.measure_checks(basis, 5 * p, detect=True)
+        out.add("DEPOLARIZE1", out.data, 2 * p)
+    return out.finish(5 * p, code.logicals("X" if basis == "Z" else "Z"))
