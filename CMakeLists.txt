@@ -41,14 +41,14 @@ embed_text(qb_streaming_source src/gpu/kernels ${shared_kernel_files} streaming/
 embed_text(qb_deliver_source src/gpu/kernels interface.h words.cl deliver.cl)
 
 add_library(qbaton_objects OBJECT
-  src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
+  src/base/cores.c src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
   src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/lists.c
   src/model/matrices.c src/model/model.c
   src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
   src/decode/problem.c src/decode/reference.c
   src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/team.c
   src/cpu/worker.c
-  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/pci.c src/gpu/pipeline.c
+  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/presence.c src/gpu/pipeline.c
   src/gpu/plan.c src/gpu/records.c src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
   src/gpu/trial.c src/gpu/tune.c
   src/gpu/resident/layout.c src/gpu/resident/plan.c src/gpu/resident/shape.c

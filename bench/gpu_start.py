@@ -21,7 +21,7 @@ other = qbaton.from_dem("error(0.1) D0 L0", backend=backend)
 times.append(time.perf_counter())
 decoder = qbaton.from_dem(dem, backend=backend)
 times.append(time.perf_counter())
-print(json.dumps([decoder.device, times[1] - times[0], times[2] - times[1]]))
+print(json.dumps([decoder.device_name, times[1] - times[0], times[2] - times[1]]))
 """
 
 

@@ -133,7 +133,7 @@ def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
     record = run_record("qbaton", options, workload, predictions, seconds)
     iterations = float(details.iterations.mean())
     record |= {
-        "device": decoder.device,
+        "device": decoder.device_name,
         "kernel_shape": decoder.kernel_shape,
         "unconverged": int((~details.converged).sum()),
         "mean_iterations": iterations,

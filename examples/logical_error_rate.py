@@ -10,7 +10,7 @@ P, SECONDS, LARGEST_BATCH = 0.003, 4, 1 << 20
 circuit = memory_circuit(P)
 decoder = qbaton.from_dem(circuit.detector_error_model(), num_sets=60)
 sampler = circuit.compile_detector_sampler()
-print(f"[[72, 12, 6]] memory, 6 rounds, p = {P}; Relay-BP on {decoder.backend}: {decoder.device}")
+print(f"[[72, 12, 6]] memory, 6 rounds, p = {P}; Relay-BP on {decoder.backend}: {decoder.device_name}")
 
 shots = failures = 0
 batch, decoding_seconds, start = 256, 0.0, time.perf_counter()

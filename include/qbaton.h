@@ -135,7 +135,7 @@ QB_API void qb_decoder_free(qb_decoder *decoder);
 
 /* The back end in use (never "auto") and what it runs on. Both live as long as the decoder. */
 QB_API const char *qb_decoder_backend(const qb_decoder *decoder);
-QB_API const char *qb_decoder_device(const qb_decoder *decoder);
+QB_API const char *qb_decoder_device_name(const qb_decoder *decoder);
 
 /* A GPU kernel's launch shape, for people to read; its form may change. NULL on other back ends. */
 QB_API const char *qb_decoder_kernel_shape(const qb_decoder *decoder);
@@ -169,6 +169,7 @@ typedef struct qb_results {
     uint32_t *iterations; /* Summed over the legs. */
     uint32_t *legs;       /* Legs run, the first included. */
     double *weight;       /* ln(P(likeliest error pattern) / P(estimate)), from the priors. */
+    uint32_t *solutions; /* Legs that ended with an explanation of the detection events. */
 } qb_results;
 
 /* After a failure the arrays' contents are unspecified. */

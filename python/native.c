@@ -27,7 +27,7 @@ static PyObject *raise_status(qb_status status) {
 
 /* The buffers that one call borrows. `failed` means that an exception is set. */
 typedef struct borrowed {
-    Py_buffer views[8];
+    Py_buffer views[9];
     int count;
     bool failed, on_device;
 } borrowed;
@@ -172,7 +172,7 @@ static PyObject *describe_decoder(const qb_model *model, const qb_options *optio
         qb_decoder_free(decoder);
         return NULL;
     }
-    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device(decoder),
+    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device_name(decoder),
                          qb_decoder_kernel_shape(decoder), qb_decoder_fallback_reason(decoder));
 }
 
@@ -209,12 +209,12 @@ static size_t packed(size_t bits) {
 }
 
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *decoder_capsule, *model_capsule, *shot_array, *out[7];
+    PyObject *decoder_capsule, *model_capsule, *shot_array, *out[8];
     size_t count;
     int on_device;
-    if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
+    if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
                           &count, &shot_array, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5],
-                          &out[6]))
+                          &out[6], &out[7]))
         return NULL;
     qb_decoder *decoder = PyCapsule_GetPointer(decoder_capsule, DECODER);
     const qb_model *model = decoder ? PyCapsule_GetPointer(model_capsule, MODEL) : NULL;
@@ -233,6 +233,7 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     results.iterations = borrow(&held, out[4], count * sizeof(uint32_t), PyBUF_WRITABLE);
     results.legs = borrow(&held, out[5], count * sizeof(uint32_t), PyBUF_WRITABLE);
     results.weight = borrow(&held, out[6], count * sizeof(double), PyBUF_WRITABLE);
+    results.solutions = borrow(&held, out[7], count * sizeof(uint32_t), PyBUF_WRITABLE);
 
     PyThreadState *thread = PyEval_SaveThread();
     qb_decoder_set_progress(decoder, check_signals, &thread);

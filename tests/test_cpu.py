@@ -33,7 +33,7 @@ UNSOLVABLE = "error(0.1) D0 D1 L0"
 
 
 def chosen_under(cap):
-    return qbaton.from_dem(REP3, backend="cpu", instruction_set=cap).device.split(",")[0]
+    return qbaton.from_dem(REP3, backend="cpu", instruction_set=cap).device_name.split(",")[0]
 
 
 @pytest.fixture(params=["portable", "sse4.1", "avx2", "avx512", "neon"])
@@ -136,7 +136,7 @@ def test_threads_follow_the_affinity():
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(allowed)])
     try:
-        assert qbaton.from_dem(REP3, backend="cpu").device.endswith(", 1 thread")
+        assert qbaton.from_dem(REP3, backend="cpu").device_name.endswith(", 1 thread")
     finally:
         os.sched_setaffinity(0, allowed)
 

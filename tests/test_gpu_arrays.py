@@ -52,7 +52,7 @@ def assert_same_as_on_host(decoder, shots, library):
     results = everything(decoder, to_gpu(shots))
     assert {array.__dlpack_device__()[0] for array in results.values()} == {2}
     results = {name: to_host(array) for name, array in results.items()}
-    for name in "iterations", "legs":
+    for name in "iterations", "legs", "solutions":
         results[name] = results[name].view(np.uint32)
     assert_same_bits(results, everything(decoder, shots))
 

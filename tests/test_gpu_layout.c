@@ -2,7 +2,7 @@
 #include "cmocka_support.h"
 
 #include "base/bits.h"
-#include "gpu/pci.h"
+#include "gpu/presence.h"
 #include "gpu/plan.h"
 #include "gpu/resident/layout.h"
 #include "gpu/scalars.h"

@@ -42,6 +42,7 @@ def test_a_kernel_is_compiled_once_for_all_that_it_depends_on(machine):
     assert machine.compilations("--seed=3", "--num_sets=7") == 0
     assert machine.compilations("--precision=float32") == 1
     assert machine.compilations(SIMULATOR_DRIVER_VERSION="13010") == 1
+    assert machine.compilations("--device=1", SIMULATOR_DEVICES="2") == 1
     assert machine.compilations(QBATON_CUDA_ARCH="80") == 1
     assert machine.cache.stat().st_mode & 0o077 == 0
 
@@ -105,7 +106,7 @@ def test_tuning_is_kept_and_changes_no_answer(machine):
     lines = result.stdout.decode().splitlines()
     assert result.returncode == 0, result.stderr
     assert len(lines) > 4
-    kept = re.fullmatch("kept for Simulated GPU 0: (.*)", lines[-1])[1]
+    kept = re.fullmatch("kept for backend cuda on Simulated GPU 0: (.*)", lines[-1])[1]
     rates = {line.split()[-1]: float(line.split()[0]) for line in lines if "shots/s" in line}
     assert rates[kept] > max(rates.values()) / 1.03
     assert next(machine.cache.glob("tuning-*")).read_bytes()[16:].decode() == kept
@@ -116,6 +117,25 @@ def test_tuning_is_kept_and_changes_no_answer(machine):
 
     assert f"kernel shape: {kept} (tuned)" in decode()
     assert "(tuned)" not in decode("--precision=float32")
+
+
+def test_tuning_follows_the_watchdog_and_is_only_a_hint(machine):
+    flags = ["--algorithm=bp", "--max_iter=10000000", "--precision=float32"]
+    watched = {"SIMULATOR_WATCHDOG": "1", "SIMULATOR_LARGEST_BLOCK": "64"}
+    assert b": streaming=1" in machine.run("tune", *flags, **watched).stdout.splitlines()[-1]
+    assert b"(tuned)" in machine.run("info", *flags, **watched).stdout
+    result = machine.run("info", *flags, **watched | {"SIMULATOR_LARGEST_BLOCK": "16"})
+    assert b"cannot run groups of 32 threads" in result.stdout
+
+
+def test_groups_that_proved_too_large_are_not_compiled_again(machine):
+    machine.dem.write_text(REP3 + "repeat 60000 {\nerror(0.1) D2\nshift_detectors 1\n}")
+    counts = []
+    for _ in range(2):
+        result = machine.run("info", "--algorithm=bp", SIMULATOR_LARGEST_BLOCK="512")
+        assert b"threads=256" in result.stdout
+        counts.append(len(list(machine.folder.glob("kernel-*"))))
+    assert counts == [2, 2]
 
 
 def test_tuning_says_why_it_cannot(machine):

@@ -1,6 +1,8 @@
 """The opencl back end on any device, in few enough kernels for PoCL."""
 
+import multiprocessing
 import os
+import subprocess
 import sys
 
 import numpy as np
@@ -70,3 +72,29 @@ def test_a_missing_driver_is_named(tmp_path):
     result = run_program("info", "--backend=opencl", env=environment)
     assert result.returncode == 1
     assert b"install your GPU's OpenCL driver" in result.stderr
+
+
+def test_starting_opencl_leaves_signal_handlers_alone():
+    script = (
+        "import signal, qbaton; signal.signal(signal.SIGUSR1, lambda *_: print('handled'));"
+        "qbaton.available_backends(); signal.raise_signal(signal.SIGUSR1)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], env=os.environ) == b"handled\n"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_gets_an_error_and_not_a_hang(monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
+    options = {"algorithm": "bp", "backend": "opencl", "precision": "float32"}
+    decoder = qbaton.from_dem("error(0.1) D0 D1 L0", **options)
+
+    def child():
+        for use in lambda: decoder.decode([1, 1]), lambda: qbaton.from_dem(REP3, **options):
+            with pytest.raises(qbaton.BackendError, match="start workers with spawn"):
+                use()
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(60)
+    process.kill()
+    assert process.exitcode == 0

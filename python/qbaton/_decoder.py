@@ -30,6 +30,8 @@ class Results:
     """Summed over the legs."""
     legs: NDArray[np.uint32]
     """Legs run, the first included."""
+    solutions: NDArray[np.uint32]
+    """Legs that ended with an explanation of the detection events."""
     weight: NDArray[np.float64]
     """ln(P(likeliest error pattern) / P(estimate)), from the priors."""
     errors: NDArray[np.uint8] | None
@@ -47,7 +49,7 @@ class Decoder:
 
     backend: str
     """The back end in use, never "auto"."""
-    device: str
+    device_name: str
     """What the back end runs on."""
     kernel_shape: str | None
     """A GPU kernel's launch shape, for people to read."""
@@ -61,7 +63,7 @@ class Decoder:
     def __init__(self, model: _native.SizedModel, options: tuple[_native.Option, ...]) -> None:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
-        self._handle, self.backend, self.device, self.kernel_shape, fallback = (
+        self._handle, self.backend, self.device_name, self.kernel_shape, fallback = (
             _native.create_decoder(self._model, options)
         )
         self._lock = threading.Lock()
@@ -115,7 +117,7 @@ class Decoder:
         `errors` and `posteriors` ask for those arrays, which are large. `bit_packed_predictions`
         packs the observables and the errors.
         """
-        wanted = ["observables", "converged", "iterations", "legs", "weight"]
+        wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight"]
         wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
         return Results(**self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions))
 
@@ -134,6 +136,7 @@ class Decoder:
                 "iterations": ((count,), arrays.count_type),
                 "legs": ((count,), arrays.count_type),
                 "weight": ((count,), "float64"),
+                "solutions": ((count,), arrays.count_type),
             }
             results = {
                 name: arrays.empty(*form) if name in wanted else None

@@ -122,7 +122,7 @@ def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options
     decoder = qbaton.from_dem(dem, **options)
     algorithm = str(options.get("algorithm") or "relay").strip().lower()
     config = {"decoder": "qbaton", "version": qbaton.__version__, **_plain(options)}
-    config |= {"backend": decoder.backend, "device_name": decoder.device}
+    config |= {"backend": decoder.backend, "device_name": decoder.device_name}
     return Adapter(
         dem,
         name or f"qbaton-{algorithm}",

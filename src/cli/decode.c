@@ -183,7 +183,7 @@ static qb_status finish(session *self) {
         fprintf(stderr, "qbaton: decoded %zu shots in %.3g s (%.0f shots/s) on backend %s: %s\n",
                 self->total, self->decoding_seconds,
                 self->total ? (double)self->total / self->decoding_seconds : 0,
-                qb_decoder_backend(self->decoder), qb_decoder_device(self->decoder));
+                qb_decoder_backend(self->decoder), qb_decoder_device_name(self->decoder));
     return QB_OK;
 }
 

@@ -21,7 +21,7 @@ static qb_status print_choice(const qb_model *model, const qb_options *options) 
     if (qb_decoder_fallback_reason(decoder))
         printf("these options pass over %s\n", qb_decoder_fallback_reason(decoder));
     printf("these options decode on backend %s: %s\n", qb_decoder_backend(decoder),
-           qb_decoder_device(decoder));
+           qb_decoder_device_name(decoder));
     if (qb_decoder_kernel_shape(decoder))
         printf("kernel shape: %s\n", qb_decoder_kernel_shape(decoder));
     qb_decoder_free(decoder);

@@ -4,11 +4,11 @@
 
 static void print_step(const qb_tuning_step *step) {
     if (step->is_result)
-        printf("kept for %s: %s\n", step->device, step->shape);
-    else if (step->shots_per_second > 0)
+        printf("kept for backend %s on %s: %s\n", step->backend, step->device, step->shape);
+    else if (!step->failure)
         printf("%12.0f trial shots/s  %s\n", step->shots_per_second, step->shape);
     else
-        printf("%26s  %s\n", "too large", step->shape);
+        printf("%26s  %s: %s\n", "passed over", step->shape, step->failure);
     fflush(stdout);
 }
 

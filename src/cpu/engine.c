@@ -1,4 +1,5 @@
 /* The cpu back end. */
+#include "base/cores.h"
 #include "cpu/machine.h"
 #include "cpu/team.h"
 #include "decode/backend.h"

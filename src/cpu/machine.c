@@ -1,11 +1,5 @@
 #include "cpu/machine.h"
 
-#include "base/text.h"
-
-#include <sched.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #define DEFINE_SET(isa, name, level)                                                               \
     extern const qb_cpu_kernel QB_CPU_KERNEL_NAME(isa, 8), QB_CPU_KERNEL_NAME(isa, 32),            \
         QB_CPU_KERNEL_NAME(isa, 64);                                                               \
@@ -40,28 +34,4 @@ const qb_instruction_set *qb_best_instruction_set(qb_vector_level cap) {
         if (supported[k] && supported[k]->level <= cap)
             return supported[k];
     return &portable;
-}
-
-/* A container's limit under cgroup v2, or SIZE_MAX. */
-static size_t quota_in_cores(void) {
-    char quota_text[24], period_text[24];
-    uint64_t quota, period;
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return SIZE_MAX;
-    const bool limited = fscanf(file, "%23s %23s", quota_text, period_text) == 2 &&
-                         qb_parse_unsigned(qb_span_of(quota_text), &quota) &&
-                         qb_parse_unsigned(qb_span_of(period_text), &period) && period;
-    fclose(file);
-    return limited ? qb_divide_up(quota, period) : SIZE_MAX;
-}
-
-size_t qb_usable_cores(void) {
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        cores = CPU_COUNT(&allowed);
-#endif
-    return cores < 1 ? 1 : qb_max(1, qb_min((size_t)cores, quota_in_cores()));
 }

@@ -13,7 +13,4 @@ typedef struct qb_instruction_set {
 /* The best that the processor and the operating system support, up to the cap. */
 const qb_instruction_set *qb_best_instruction_set(qb_vector_level cap);
 
-/* The cores that the process may use, by its affinity and its container's quota. */
-size_t qb_usable_cores(void);
-
 #endif

@@ -46,6 +46,8 @@ void qb_batch_deliver(const qb_batch *batch, size_t shot, const qb_outcome *outc
         out->iterations[shot] = outcome->iterations;
     if (out->legs)
         out->legs[shot] = outcome->legs;
+    if (out->solutions)
+        out->solutions[shot] = outcome->solutions;
     if (out->weight)
         out->weight[shot] = (double)outcome->weight / QB_WEIGHT_UNITS;
 }

@@ -51,7 +51,7 @@ const char *qb_decoder_backend(const qb_decoder *decoder) {
     return decoder ? decoder->backend->name : NULL;
 }
 
-const char *qb_decoder_device(const qb_decoder *decoder) {
+const char *qb_decoder_device_name(const qb_decoder *decoder) {
     return decoder ? decoder->engine->device : NULL;
 }
 
@@ -72,7 +72,7 @@ void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback callback,
 
 /* The caller's struct may come from an older header or, with nothing new asked for, a newer one. */
 static qb_status copy_results(const qb_results *given, qb_results *copy) {
-    const size_t first_release = offsetof(qb_results, weight) + sizeof given->weight;
+    const size_t first_release = offsetof(qb_results, solutions) + sizeof given->solutions;
     QB_REQUIRE(given->size >= first_release && given->size <= 64 * sizeof(void *), QB_ERROR_INVALID,
                "results.size is %zu; set it to sizeof(qb_results)", given->size);
     for (size_t k = sizeof *copy; k < given->size; k++)

@@ -45,6 +45,11 @@ static inline bool qb_has_memory(const qb_settings *settings) {
     return settings->first_gamma != 0 || settings->later_legs != 0;
 }
 
+static inline size_t qb_most_iterations(const qb_settings *settings) {
+    return settings->first_leg_iterations +
+           (size_t)settings->later_legs * settings->later_leg_iterations;
+}
+
 static inline uint32_t qb_leg_iterations(const qb_settings *settings, uint32_t leg) {
     return leg ? settings->later_leg_iterations : settings->first_leg_iterations;
 }

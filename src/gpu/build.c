@@ -3,25 +3,40 @@
 static qb_digest key_of(const qb_gpu_engine *engine, const qb_gpu_program *program) {
     const char *const texts[] = {QB_VERSION,       engine->info.name,       engine->info.toolchain,
                                  program->defines, engine->driver->prelude, program->source};
-    qb_digest key = {0};
+    qb_digest key = {{engine->device}}; /* Each card must pass the known-answer test. */
     for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
         qb_digest_add_text(&key, texts[k]);
     return key;
+}
+
+static qb_status refuse(const qb_gpu_program *program) {
+    return QB_FAIL(QB_ERROR_UNSUPPORTED, "the device cannot run groups of %zu threads and %zu bytes",
+                   program->threads, program->local_bytes);
 }
 
 qb_status qb_gpu_build(const qb_gpu_engine *engine, const qb_gpu_program *program,
                        qb_gpu_kernel **kernel, size_t *resident_groups, bool *remembered) {
     const qb_gpu_driver *driver = engine->driver;
     qb_arena arena = {0};
-    const qb_span binary = qb_cache_load("kernel", key_of(engine, program), &arena);
+    const qb_digest key = key_of(engine, program);
+    const qb_span binary = qb_cache_load("kernel", key, &arena);
+    const bool refused = !binary.at && qb_cache_load("refusal", key, &arena).at;
     *remembered =
         binary.at && driver->build(engine->gpu, program, binary, kernel, resident_groups) == QB_OK;
     qb_arena_free(&arena);
+    if (refused)
+        return refuse(program);
     if (*remembered)
         return QB_OK;
     driver->discard(engine->gpu, *kernel);
     *kernel = NULL;
-    return driver->build(engine->gpu, program, (qb_span){0}, kernel, resident_groups);
+    const qb_status status =
+        driver->build(engine->gpu, program, (qb_span){0}, kernel, resident_groups);
+    if (status != QB_ERROR_UNSUPPORTED)
+        return status;
+    /* Finding this out took a compilation too. */
+    (void)qb_cache_store("refusal", key, "", 1);
+    return refuse(program);
 }
 
 void qb_gpu_remember(const qb_gpu_engine *engine, const qb_gpu_program *program,

@@ -57,8 +57,8 @@ typedef struct qb_gpu_driver {
     void (*close)(qb_gpu *gpu);
 
     /* Loads what `save` gave earlier or, if `binary` is empty, compiles. Sets `kernel` as soon as
-     * there is something to discard, and tells how many groups the device holds at once. Fails with
-     * QB_ERROR_UNSUPPORTED if the groups turn out too large. */
+     * there is something to discard, and tells how many groups the device holds at once. Returns
+     * QB_ERROR_UNSUPPORTED, with no message, if the groups turn out too large. */
     qb_status (*build)(qb_gpu *gpu, const qb_gpu_program *program, qb_span binary,
                        qb_gpu_kernel **kernel, size_t *resident_groups);
     qb_status (*save)(const qb_gpu_kernel *kernel, qb_arena *arena, qb_span *binary);

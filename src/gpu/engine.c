@@ -1,6 +1,7 @@
 #include "gpu/engine.h"
 
 #include "gpu/build.h"
+#include "gpu/library.h"
 #include "gpu/pipeline.h"
 #include "gpu/self_test.h"
 #include "gpu/sources.h"
@@ -9,21 +10,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { GAMMA_BYTES_AT_ONCE = 4 << 20, SCRATCH_SHARE_OF_MEMORY = 4 };
+enum { GAMMA_BYTES_AT_ONCE = 16 << 20, SCRATCH_SHARE_OF_MEMORY = 4 };
 
 /* A unit's edge updates in one launch. Without a watchdog, about a quarter of a second of a fast
  * GPU, for the sake of progress reports. With one, what even a slow GPU does in less; the pipeline
  * raises that when launches prove short. */
 static const size_t LAUNCH_WORK = 4000000000, WATCHED_LAUNCH_WORK = 10000000;
 
+static void release_kernel(qb_gpu_engine *self) {
+    self->driver->discard(self->gpu, self->kernel);
+    self->driver->release(self->gpu, self->tables);
+    self->driver->release(self->gpu, self->scratch);
+    self->kernel = NULL;
+    self->tables = self->scratch = 0;
+}
+
 static void destroy(qb_engine *engine) {
     qb_gpu_engine *self = (qb_gpu_engine *)engine;
-    if (self->gpu) {
+    if (self->gpu && getpid() == self->process) {
         qb_pipeline_release(self);
-        self->driver->release(self->gpu, self->tables);
-        self->driver->release(self->gpu, self->scratch);
+        release_kernel(self);
         self->driver->release(self->gpu, self->delivery_tables);
-        self->driver->discard(self->gpu, self->kernel);
         self->driver->discard(self->gpu, self->delivery_kernel);
         self->driver->close(self->gpu);
     }
@@ -35,11 +42,9 @@ qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *p
                           qb_gpu_buffer *buffer) {
     const qb_status status = bytes <= self->info.limits.buffer_bytes
                                  ? self->driver->allocate(self->gpu, bytes, buffer)
-                                 : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB",
-                                           self->info.limits.buffer_bytes >> 20);
-    QB_REQUIRE(status != QB_ERROR_MEMORY, status,
-               "%s is out of memory for %s, which take %zu MiB: stop other programs that use it, "
-               "choose another with the option device, or use backend cpu (%s)",
+                                 : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB: use backend cpu",
+                      self->info.limits.buffer_bytes >> 20);
+    QB_REQUIRE(status != QB_ERROR_MEMORY, status, "%s is out of memory for %s (%zu MiB); %s",
                self->info.name, purpose, qb_divide_up(bytes, 1 << 20), qb_last_error());
     return status;
 }
@@ -61,8 +66,7 @@ static qb_status upload_tables(const qb_gpu_engine *self, const qb_problem *prob
     QB_TAKE(&plan->arena, rows, at_once * leg_bytes);
     for (size_t first = 0; first < legs; first += at_once) {
         const size_t count = qb_min(at_once, legs - first);
-        for (size_t k = 0; k < count; k++)
-            qb_fill_gammas(plan, problem, (uint32_t)(first + k), rows + k * leg_bytes);
+        qb_fill_gammas(plan, problem, first, count, rows);
         QB_TRY(qb_gpu_write(self, self->tables, plan->gammas_offset + first * leg_bytes, rows,
                             count * leg_bytes));
     }
@@ -89,7 +93,7 @@ static qb_status realize(qb_gpu_engine *self, const qb_problem *problem, qb_plan
     self->shape = plan->shape;
     self->budget = qb_wish_or(
         plan->shape.launch_iterations,
-        qb_divide_up(work, qb_iteration_work(problem, &plan->shape) * plan->shape.groups_per_unit));
+        qb_divide_up(work, qb_iteration_work(problem, &plan->shape)));
     QB_TRY(qb_gpu_allocate(self, plan->table_bytes,
                            "the model and its num_sets legs of memory strengths", &self->tables));
     QB_TRY(qb_gpu_build(self, &program, &self->kernel, &self->groups, &proven));
@@ -105,7 +109,10 @@ static qb_status realize(qb_gpu_engine *self, const qb_problem *problem, qb_plan
 
 qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem) {
     const qb_model *model = problem->model;
-    qb_digest key = {{problem->settings.precision, qb_has_memory(&problem->settings)}};
+    const qb_settings *settings = &problem->settings;
+    /* With a watchdog, the longest shot decides which kernel may run. */
+    qb_digest key = {{2 * settings->precision + qb_has_memory(settings),
+                      self->info.limits.has_watchdog ? qb_most_iterations(settings) : 0}};
     const char *const texts[] = {self->info.name, self->info.toolchain, qb_resident_source,
                                  qb_streaming_source};
     for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
@@ -114,20 +121,6 @@ qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem) {
     qb_digest_add(&key, model->checks.starts, (model->num_variables + 1) * sizeof(uint32_t));
     qb_digest_add(&key, model->checks.items, model->num_edges * sizeof(uint32_t));
     return key;
-}
-
-static qb_status find_wish(qb_gpu_engine *self, const qb_problem *problem, qb_shape *wish) {
-    const char *overrides = getenv("QBATON_KERNEL_SHAPE");
-    if (overrides && *overrides) {
-        const qb_status status = qb_shape_parse(qb_span_of(overrides), &self->info.limits, wish);
-        QB_REQUIRE(status == QB_OK, status, "QBATON_KERNEL_SHAPE: %s", qb_last_error());
-        return QB_OK;
-    }
-    const qb_span tuned = qb_cache_load("tuning", qb_tuning_key(self, problem), &self->arena);
-    self->is_tuned = tuned.at && qb_shape_parse(tuned, &self->info.limits, wish) == QB_OK;
-    if (!self->is_tuned)
-        *wish = qb_open_shape();
-    return QB_OK;
 }
 
 /* Only the compiler can tell that a group's registers do not fit. Smaller groups are tried then. */
@@ -143,31 +136,47 @@ static qb_status prepare(qb_gpu_engine *self, const qb_problem *problem, const q
         if (!planned || status != QB_ERROR_UNSUPPORTED || wish->threads != QB_OPEN ||
             limits.group_threads < limits.warp_threads)
             return status;
-        self->driver->discard(self->gpu, self->kernel);
-        self->driver->release(self->gpu, self->tables);
-        self->kernel = NULL;
-        self->tables = 0;
+        release_kernel(self);
     }
+}
+
+/* A tuned shape is only a hint: if it fails, the built-in one gets its turn. */
+static qb_status prepare_as_usual(qb_gpu_engine *self, const qb_problem *problem, bool *is_tuned) {
+    const char *overrides = getenv("QBATON_KERNEL_SHAPE");
+    qb_shape wish = qb_open_shape();
+    if (overrides && *overrides) {
+        const qb_status status = qb_shape_parse(qb_span_of(overrides), &self->info.limits, &wish);
+        QB_REQUIRE(status == QB_OK, status, "QBATON_KERNEL_SHAPE: %s", qb_last_error());
+        return prepare(self, problem, &wish);
+    }
+    const qb_span tuned = qb_cache_load("tuning", qb_tuning_key(self, problem), &self->arena);
+    *is_tuned = tuned.at && qb_shape_parse(tuned, &self->info.limits, &wish) == QB_OK &&
+                prepare(self, problem, &wish) == QB_OK;
+    if (*is_tuned)
+        return QB_OK;
+    release_kernel(self);
+    wish = qb_open_shape();
+    return prepare(self, problem, &wish);
 }
 
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,
                                const qb_shape *wish, qb_engine **engine) {
     qb_gpu_engine *self;
-    qb_shape usual = qb_open_shape();
+    bool is_tuned = false;
     QB_NEW(self);
     self->engine = (qb_engine){.decode = qb_pipeline_decode,
                                .destroy = destroy,
                                .takes_device_memory = driver->adopt != NULL};
     self->driver = driver;
+    self->device = problem->settings.device;
+    self->process = getpid();
     *engine = &self->engine;
     QB_TRY(driver->open(problem->settings.device, &self->gpu, &self->info));
     snprintf(self->engine.device, sizeof self->engine.device, "%s", self->info.name);
     QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
-    if (!wish)
-        QB_TRY(find_wish(self, problem, &usual));
-    QB_TRY(prepare(self, problem, wish ? wish : &usual));
+    QB_TRY(wish ? prepare(self, problem, wish) : prepare_as_usual(self, problem, &is_tuned));
     QB_TRY(qb_shape_spell(&self->shape, &self->shape_text));
-    if (self->is_tuned && self->shape.streaming == usual.streaming)
+    if (is_tuned)
         QB_TRY(qb_text_append(&self->shape_text, " (tuned)"));
     self->engine.shape = self->shape_text.items;
     return QB_OK;

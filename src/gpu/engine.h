@@ -6,6 +6,8 @@
 #include "gpu/cache.h"
 #include "gpu/shape.h"
 
+#include <sys/types.h>
+
 /* A queue's buffers for one chunk of shots. They grow on demand, up to a chunk's size. */
 typedef struct qb_gpu_staging {
     qb_gpu_pinned host;
@@ -19,9 +21,10 @@ typedef struct qb_gpu_engine {
     const qb_gpu_driver *driver;
     qb_gpu *gpu;
     qb_gpu_info info;
+    size_t device;
+    pid_t process;
 
     qb_shape shape;
-    bool is_tuned;
     qb_text shape_text;
     qb_gpu_kernel *kernel;
     qb_gpu_buffer tables, scratch;

@@ -2,9 +2,12 @@
 #ifndef QB_GPU_LIBRARY_H
 #define QB_GPU_LIBRARY_H
 
+#include "base/error.h"
+
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 /* `function` points to a function pointer. Returns whether the library has the symbol. */
 static inline bool qb_load_symbol(void *library, const char *name, void *function) {
@@ -12,6 +15,18 @@ static inline bool qb_load_symbol(void *library, const char *name, void *functio
     memcpy(function, &symbol, sizeof symbol);
     return symbol;
 }
+
+/* In a forked child, a driver's calls fail or hang. */
+static inline qb_status qb_require_same_process(pid_t starter) {
+    QB_REQUIRE(getpid() == starter, QB_ERROR_UNAVAILABLE,
+               "GPU drivers do not survive fork, and the parent process has used this one: start "
+               "workers with spawn, or use backend cpu");
+    return QB_OK;
+}
+
+#define QB_MEMORY_ADVICE                                                                           \
+    "stop other programs that use the GPU, choose another with the option device, or use backend " \
+    "cpu"
 
 /* For lists of X(name, parameters), each a function that returns an int. */
 #define QB_DECLARE_FUNCTION(name, ...) int (*(name))(__VA_ARGS__);

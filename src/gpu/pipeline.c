@@ -1,6 +1,7 @@
 #include "gpu/pipeline.h"
 
 #include "base/clock.h"
+#include "gpu/library.h"
 #include "gpu/records.h"
 #include "gpu/scalars.h"
 
@@ -166,7 +167,7 @@ static qb_status await(const pipeline *self, size_t queue, size_t shots_done) {
 static void adapt_budget(const pipeline *self, const qb_chunk *chunk, size_t shots_taken,
                          double seconds) {
     qb_gpu_engine *engine = self->engine;
-    const size_t lanes = qb_lanes(self->batch->problem->settings.precision);
+    const size_t lanes = qb_word_lanes(self->batch->problem->settings.precision);
     if (seconds < SHORT_LAUNCH_SECONDS && engine->shape.launch_iterations == QB_OPEN &&
         lanes * groups_for(self, chunk) + shots_taken < chunk->shots)
         engine->budget = qb_min(2 * engine->budget, LARGEST_BUDGET);
@@ -177,12 +178,19 @@ static qb_status finish_chunk(const pipeline *self, const qb_chunk *chunk) {
     QB_TRY(await(self, chunk->queue, chunk->first));
     if (header[QB_HEADER_SHOTS_DONE] == chunk->shots)
         return QB_OK;
-    while (header[QB_HEADER_SHOTS_DONE] < chunk->shots) {
-        const size_t done = chunk->first + header[QB_HEADER_SHOTS_DONE];
+    /* The iterations within which a working kernel must end some shot. */
+    const size_t patience =
+        self->engine->shape.streaming ? qb_most_iterations(&self->batch->problem->settings) : 1;
+    for (size_t waited = 0, done; (done = header[QB_HEADER_SHOTS_DONE]) != chunk->shots;) {
+        QB_REQUIRE(waited < patience && done < chunk->shots, QB_ERROR_DEVICE,
+                   "the kernel makes no progress on %s. Update its driver or use another backend, "
+                   "and please report this",
+                   self->engine->info.name);
         const double start = qb_seconds();
         QB_TRY(launch(self, chunk, true));
         QB_TRY(download(self, chunk, false));
-        QB_TRY(await(self, chunk->queue, done));
+        QB_TRY(await(self, chunk->queue, chunk->first + done));
+        waited = header[QB_HEADER_SHOTS_DONE] > done ? 0 : waited + self->engine->budget;
         adapt_budget(self, chunk, header[QB_HEADER_SHOTS_TAKEN], qb_seconds() - start);
     }
     QB_TRY(download(self, chunk, true));
@@ -209,6 +217,7 @@ static qb_status run(const pipeline *self) {
 
 qb_status qb_pipeline_decode(qb_engine *engine, qb_batch *batch) {
     pipeline self = {(qb_gpu_engine *)engine, batch, qb_lay_out_record(batch)};
+    QB_TRY(qb_require_same_process(self.engine->process));
     if (batch->on_device)
         QB_TRY(qb_prepare_device_delivery(self.engine, batch));
     QB_TRY(size_chunks(&self));

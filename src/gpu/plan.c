@@ -9,8 +9,8 @@
 enum {
     ALIGNMENT = 256,
     WORK_PER_THREAD = 16,
-    /* About a second of a slow GPU's unit. */
-    LONGEST_UNBROKEN_WORK = 1000000000,
+    /* A second or two of a slow GPU's unit. */
+    LONGEST_UNBROKEN_WORK = 2000000000,
 };
 
 qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count) {
@@ -69,7 +69,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
 }
 
 size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape) {
-    return qb_lanes(problem->settings.precision) *
+    return shape->groups_per_unit * qb_word_lanes(problem->settings.precision) *
            (problem->model->num_edges + problem->model->num_detectors +
             WORK_PER_THREAD * shape->threads);
 }
@@ -77,11 +77,9 @@ size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape) {
 /* The resident kernel cannot end a launch within a shot. */
 static bool could_wake_watchdog(const qb_plan *plan, const qb_problem *problem,
                                 const qb_gpu_limits *limits) {
-    const qb_settings *settings = &problem->settings;
-    const size_t iterations = settings->first_leg_iterations +
-                              (size_t)settings->later_legs * settings->later_leg_iterations;
     return limits->has_watchdog &&
-           iterations * qb_iteration_work(problem, &plan->shape) > LONGEST_UNBROKEN_WORK;
+           qb_most_iterations(&problem->settings) * qb_iteration_work(problem, &plan->shape) >
+               LONGEST_UNBROKEN_WORK;
 }
 
 /* A wish for a resident kernel that does not serve says nothing about the streaming one. */

@@ -41,7 +41,7 @@ void qb_plan_free(qb_plan *plan);
 
 qb_gpu_program qb_plan_program(const qb_plan *plan);
 
-/* The time of a group's iteration, counted in edge updates. */
+/* The time of an iteration on a full unit, counted in edge updates. */
 size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape);
 
 /* ---- For the kernels' planners ---- */

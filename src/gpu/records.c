@@ -38,9 +38,9 @@ void qb_deliver_on_host(const qb_gpu_engine *engine, const qb_batch *batch, cons
     const qb_record_layout layout = chunk->record;
     uint32_t *record = (uint32_t *)engine->outputs[chunk->queue].host.memory + QB_HEADER_WORDS;
     for (size_t k = 0; k < chunk->shots; k++, record += layout.words) {
-        const qb_outcome outcome = {.solutions = record[QB_RECORD_LEGS_AND_CONVERGED] & 1,
+        const qb_outcome outcome = {.solutions = record[QB_RECORD_SOLUTIONS],
                                     .iterations = record[QB_RECORD_ITERATIONS],
-                                    .legs = record[QB_RECORD_LEGS_AND_CONVERGED] >> 1,
+                                    .legs = record[QB_RECORD_LEGS],
                                     .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 |
                                               record[QB_RECORD_WEIGHT_LOW],
                                     .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
@@ -111,7 +111,7 @@ qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batc
                   {"converged", results->converged},
                   {"iterations", results->iterations},
                   {"legs", results->legs},
-                  {"weight", results->weight}};
+                  {"weight", results->weight}, {"solutions", results->solutions}};
     for (size_t k = 0; k < QB_COUNT_OF(arrays); k++) {
         const qb_status status =
             arrays[k].address ? engine->driver->adopt(engine->gpu, arrays[k].address) : QB_OK;
@@ -131,7 +131,8 @@ qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batc
                                         .iterations = (uintptr_t)results->iterations,
                                         .legs = (uintptr_t)results->legs,
                                         .weight = (uintptr_t)results->weight,
-                                        .first_shot = chunk->first,
+                                        .solutions = (uintptr_t)results->solutions,
+.first_shot = chunk->first,
                                         .steps_per_unit = (float)problem->steps_per_unit,
                                         .num_shots = (unsigned)chunk->shots,
                                         .num_observables =

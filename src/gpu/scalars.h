@@ -9,12 +9,12 @@ static inline size_t qb_scalar_bytes(qb_precision precision) {
 }
 
 /* The shots that share a word. */
-static inline size_t qb_lanes(qb_precision precision) {
+static inline size_t qb_word_lanes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : 1;
 }
 
 static inline size_t qb_word_bytes(qb_precision precision) {
-    return qb_lanes(precision) * qb_scalar_bytes(precision);
+    return qb_word_lanes(precision) * qb_scalar_bytes(precision);
 }
 
 /* A half float is a float with a smaller exponent bias and fewer digits. This covers zero and the

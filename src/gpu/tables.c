@@ -1,7 +1,10 @@
 #include "gpu/tables.h"
 
 #include "base/bits.h"
+#include "base/cores.h"
 #include "gpu/scalars.h"
+
+#include <pthread.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tables are in the GPU's byte order");
 
@@ -23,7 +26,7 @@ size_t qb_leg_bytes(const qb_plan *plan, const qb_problem *problem) {
     return padded_count(&plan->positions) * qb_scalar_bytes(problem->settings.precision);
 }
 
-void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, uint32_t leg, void *row) {
+static void fill_leg(const qb_plan *plan, const qb_problem *problem, uint32_t leg, void *row) {
     enum { RUN = 256 };
     const qb_positions *positions = &plan->positions;
     double gammas[RUN];
@@ -41,6 +44,38 @@ void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, uint32_t leg
     }
 }
 
+typedef struct filling {
+    const qb_plan *plan;
+    const qb_problem *problem;
+    size_t first_leg, legs;
+    char *rows;
+    atomic_size_t taken;
+} filling;
+
+static void *fill_legs(void *argument) {
+    filling *self = argument;
+    const size_t bytes = qb_leg_bytes(self->plan, self->problem);
+    for (size_t k; (k = atomic_fetch_add(&self->taken, 1)) < self->legs;)
+        fill_leg(self->plan, self->problem, (uint32_t)(self->first_leg + k), self->rows + k * bytes);
+    return NULL;
+}
+
+/* On a large model this is most of the time that a cached start takes, so threads share it. */
+void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg, size_t legs,
+                    void *rows) {
+    enum { MOST_HELPERS = 7, GAMMAS_PER_HELPER = 1 << 19 };
+    filling self = {plan, problem, first_leg, legs, rows};
+    const size_t wanted = qb_min(qb_min(MOST_HELPERS, qb_usable_cores() - 1),
+                                 legs * plan->positions.count / GAMMAS_PER_HELPER);
+    pthread_t helpers[MOST_HELPERS];
+    size_t started = 0;
+    while (started < wanted && pthread_create(&helpers[started], NULL, fill_legs, &self) == 0)
+        started++;
+    fill_legs(&self);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+}
+
 static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {
     const qb_precision precision = problem->settings.precision;
     const qb_positions *positions = &plan->positions;
@@ -53,28 +88,35 @@ static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {
         store_scalar(precision, priors, qb_packed_place(at, positions->width, positions->packing),
                      variable == QB_NONE ? 1 : qb_prior(problem, variable));
     }
-    for (size_t k = 0; k < QB_SCALE_STEPS * qb_lanes(precision); k++)
-        store_scalar(precision, scales, k, qb_scale(problem, (uint32_t)(k / qb_lanes(precision))));
+    for (size_t k = 0; k < QB_SCALE_STEPS * qb_word_lanes(precision); k++)
+        store_scalar(precision, scales, k, qb_scale(problem, (uint32_t)(k / qb_word_lanes(precision))));
+    return QB_OK;
+}
+
+static qb_status add_observables(qb_plan *plan, const qb_model *model) {
+    const qb_lists lists = model->observables;
+    if (model->num_observables > 32) {
+        QB_TRY(qb_plan_add_table(plan, "OBSERVABLE_STARTS", lists.starts,
+                                 (model->num_variables + 1) * sizeof *lists.starts));
+        return qb_plan_add_table(plan, "OBSERVABLES", lists.items,
+                                 lists.starts[model->num_variables] * sizeof *lists.items);
+    }
+    uint32_t *words;
+    QB_NEW_TABLE(plan, "OBSERVABLES", words, plan->positions.count);
+    for (size_t at = 0; at < plan->positions.count; at++)
+        if (plan->positions.variables[at] != QB_NONE)
+            qb_model_flip_observables(model, plan->positions.variables[at], (uint8_t *)(words + at));
     return QB_OK;
 }
 
 qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem) {
-    const qb_model *model = problem->model;
     const uint32_t *variables = plan->positions.variables;
-    const size_t count = plan->positions.count, words = qb_divide_up(model->num_observables, 32);
-    size_t used = count;
-    while (used && variables[used - 1] == QB_NONE)
-        used--;
-    uint32_t *weights, *observables;
+    const size_t count = plan->positions.count;
+    uint32_t *weights;
     QB_TRY(add_numbers(plan, problem));
     QB_TRY(qb_plan_add_table(plan, "VARIABLES", variables, count * sizeof *variables));
-    QB_NEW_TABLE(plan, "WEIGHTS", weights, used);
-    QB_NEW_TABLE(plan, "OBSERVABLES", observables, used * words);
-    for (size_t position = 0; position < used; position++)
-        if (variables[position] != QB_NONE) {
-            weights[position] = model->weights[variables[position]];
-            qb_model_flip_observables(model, variables[position],
-                                      (uint8_t *)(observables + position * words));
-        }
-    return QB_OK;
+    QB_NEW_TABLE(plan, "WEIGHTS", weights, count);
+    for (size_t at = 0; at < count; at++)
+        weights[at] = variables[at] == QB_NONE ? 0 : problem->model->weights[variables[at]];
+    return add_observables(plan, problem->model);
 }

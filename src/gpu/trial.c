@@ -38,6 +38,7 @@ qb_status qb_trial_batch(const qb_problem *problem, const uint8_t *shots, size_t
     QB_TAKE(arena, results->converged, count);
     QB_TAKE(arena, results->iterations, count);
     QB_TAKE(arena, results->legs, count);
+    QB_TAKE(arena, results->solutions, count);
     QB_TAKE(arena, results->weight, count);
     if (in_full) {
         QB_TAKE(arena, results->errors, count * qb_bytes_for(model->num_errors));
@@ -59,6 +60,7 @@ const char *qb_trial_difference(const qb_batch *first, const qb_batch *second) {
     COMPARE(converged, 1);
     COMPARE(iterations, 1);
     COMPARE(legs, 1);
+    COMPARE(solutions, 1);
     COMPARE(weight, 1);
     return NULL;
 }

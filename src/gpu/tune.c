@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gpu/engine.h"
+#include "gpu/plan.h"
 #include "gpu/trial.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static const double TRIAL_SECONDS = 0.1, LEAST_GAIN = 1.02;
 typedef struct tuner {
     qb_arena arena;
     qb_problem problem, brief;
-    const qb_gpu_driver *driver;
+    const qb_backend *backend;
     qb_tuning_report *report;
     qb_gpu_info info;
     qb_digest key;
@@ -77,25 +78,26 @@ static qb_status tell(const tuner *self, const qb_shape *shape, double rate, boo
     qb_text text = {0};
     const qb_status status = qb_shape_spell(shape, &text);
     if (status == QB_OK)
-        self->report(&(qb_tuning_step){self->info.name, text.items, rate, is_result});
+        self->report(&(qb_tuning_step){self->backend->name, self->info.name, text.items, rate ? NULL : qb_last_error(), rate, is_result});
     free(text.items);
     return status;
 }
 
-/* Once one shape has run, others may prove too large for the device. */
+/* Once one shape has run, others that cannot be built are passed over. */
 static qb_status try_shape(tuner *self, qb_shape wish) {
     qb_engine *engine = NULL;
     qb_shape planned = wish;
     double rate = 0;
-    qb_status status = qb_gpu_engine_create(self->driver, &self->brief, &wish, &engine);
+    qb_status status = qb_gpu_engine_create(self->backend->gpu, &self->brief, &wish, &engine);
     if (status == QB_OK) {
         planned = ((qb_gpu_engine *)engine)->shape;
         status = measure(self, engine, &rate);
+    } else if (self->best_rate > 0) {
+        status = QB_OK;
     }
     if (engine)
         engine->destroy(engine);
-    if (status != QB_OK && (status != QB_ERROR_UNSUPPORTED || self->best_rate == 0))
-        return status;
+    QB_TRY(status);
     if (rate > LEAST_GAIN * self->best_rate) {
         self->wish = wish;
         self->shape = planned;
@@ -145,20 +147,28 @@ static qb_status search(tuner *self) {
 
 /* It is that of the decoder that these options make. */
 static qb_status find_device(tuner *self) {
-    const qb_backend *backend;
     qb_engine *engine = NULL;
     char passed_over[QB_MESSAGE_BYTES] = "";
-    QB_TRY(qb_engine_create(&self->brief, &backend, &engine, passed_over));
-    self->driver = backend->gpu;
-    if (self->driver) {
+    QB_TRY(qb_engine_create(&self->brief, &self->backend, &engine, passed_over));
+    if (self->backend->gpu) {
         self->info = ((qb_gpu_engine *)engine)->info;
         self->key = qb_tuning_key((qb_gpu_engine *)engine, &self->problem);
     }
     engine->destroy(engine);
-    QB_REQUIRE(self->driver, QB_ERROR_UNAVAILABLE,
+    QB_REQUIRE(self->backend->gpu, QB_ERROR_UNAVAILABLE,
                "only a GPU has kernel shapes to tune, but these options decode on backend %s%s%s",
-               backend->name, passed_over[0] ? " instead of " : "", passed_over);
+               self->backend->name, passed_over[0] ? " instead of " : "", passed_over);
     return QB_OK;
+}
+
+/* Shots that are not cut short may be too long for the resident kernel. */
+static qb_status rule_out_resident(tuner *self) {
+    qb_plan plan = {0};
+    const qb_status status = qb_plan_init(&plan, &self->problem, &self->info.limits, &self->wish);
+    if (plan.shape.streaming)
+        self->wish.streaming = 1;
+    qb_plan_free(&plan);
+    return status;
 }
 
 static qb_status tune(tuner *self, qb_model *model, const qb_options *options, qb_text *result) {
@@ -168,6 +178,7 @@ static qb_status tune(tuner *self, qb_model *model, const qb_options *options, q
     self->brief = qb_problem_cut_short(&self->problem, LATER_LEGS, LEG_ITERATIONS);
     QB_TRY(find_device(self));
     QB_TRY(qb_cache_require_writable());
+    QB_TRY(rule_out_resident(self));
     QB_TRY(search(self));
     QB_TRY(qb_shape_spell(&self->shape, result));
     QB_TRY(qb_cache_store("tuning", self->key, result->items, result->count));

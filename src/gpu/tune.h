@@ -7,9 +7,10 @@
 #include <stdbool.h>
 
 typedef struct qb_tuning_step {
-    const char *device, *shape;
-    double shots_per_second; /* 0 if the device cannot run the shape. */
-    bool is_result;          /* The last step, which repeats the shape that was kept. */
+    const char *backend, *device, *shape;
+    const char *failure; /* Why the device cannot run the shape, or NULL. */
+    double shots_per_second;
+    bool is_result; /* The last step, which repeats the shape that was kept. */
 } qb_tuning_step;
 
 typedef void qb_tuning_report(const qb_tuning_step *step);

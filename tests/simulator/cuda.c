@@ -92,6 +92,8 @@ int cuPointerGetAttribute(int *ordinal, int attribute, const void *address) {
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {
+    if (setting("SIMULATOR_IS_FULL", 0))
+        return QB_CU_OUT_OF_MEMORY;
     return is_missing(device) ? INVALID : GIVES(context, &some_handle);
 }
 
@@ -209,7 +211,7 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     pthread_mutex_lock(&one_at_a_time);
     if (setting("SIMULATOR_LOG_LAUNCHES", 0))
         fprintf(stderr, "launch of %u groups\n", groups);
-    const bool ran = kernel(groups, threads, local_bytes, arguments);
+    const bool ran = setting("SIMULATOR_DOES_NOTHING", 0) || kernel(groups, threads, local_bytes, arguments);
     pthread_mutex_unlock(&one_at_a_time);
     if (setting("SIMULATOR_WRONG_ANSWERS", 0))
         (*(uint32_t **)arguments[QB_BUFFER_OUTPUT])[QB_HEADER_WORDS + QB_RECORD_WEIGHT_LOW] ^= 1;

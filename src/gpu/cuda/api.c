@@ -1,30 +1,30 @@
 #include "gpu/cuda/api.h"
 
-#include "gpu/pci.h"
+#include "gpu/presence.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { NVIDIA = 0x10de };
-
 qb_cuda_api qb_cu;
 
 static char start_failure[QB_MESSAGE_BYTES];
+static pid_t starter;
 static bool present;
 
 qb_status qb_cuda_check(int result, const char *function) {
     if (result == 0)
         return QB_OK;
+    QB_REQUIRE(result != QB_CU_OUT_OF_MEMORY, QB_ERROR_MEMORY,
+               "%s ran out of memory: " QB_MEMORY_ADVICE, function);
     const char *meaning = NULL;
     qb_cu.cuGetErrorString(result, &meaning);
-    return QB_FAIL(result == QB_CU_OUT_OF_MEMORY ? QB_ERROR_MEMORY : QB_ERROR_DEVICE,
-                   "%s failed: %s (CUDA error %d)", function, meaning ? meaning : "unknown",
-                   result);
+    return QB_FAIL(QB_ERROR_DEVICE, "%s failed: %s (CUDA error %d)", function,
+                   meaning ? meaning : "unknown", result);
 }
 
 static qb_status load(qb_cuda_api *api) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    present = library || qb_has_pci_gpu(QB_PCI_DEVICES, NVIDIA);
+    present = library || qb_has_pci_gpu(QB_PCI_DEVICES, QB_PCI_NVIDIA);
     QB_REQUIRE(
         library, QB_ERROR_UNAVAILABLE,
         "no NVIDIA driver was found (%s): install one for CUDA 12 or later, give a container "
@@ -38,6 +38,7 @@ static qb_status load(qb_cuda_api *api) {
 }
 
 static void start_once(void) {
+    starter = getpid();
     if (load(&qb_cu) != QB_OK)
         snprintf(start_failure, sizeof start_failure, "%s", qb_last_error());
 }
@@ -46,7 +47,7 @@ qb_status qb_cuda_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
     QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
-    return QB_OK;
+    return qb_require_same_process(starter);
 }
 
 bool qb_cuda_is_present(void) {

@@ -122,9 +122,8 @@ static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binar
                 (int)program->local_bytes));
     QB_TRY(CALL(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_unit, kernel->function,
                 (int)program->threads, program->local_bytes));
-    QB_REQUIRE(per_unit > 0, QB_ERROR_UNSUPPORTED,
-               "the GPU cannot hold a block of %zu threads and %zu bytes", program->threads,
-               program->local_bytes);
+    if (per_unit == 0)
+        return QB_ERROR_UNSUPPORTED;
     *resident_groups = gpu->units * (size_t)per_unit;
     return QB_OK;
 }

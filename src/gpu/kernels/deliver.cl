@@ -48,11 +48,13 @@ INLINE u8 error_byte(GLOBAL const qb_error_entry *errors, u32 count, GLOBAL cons
 INLINE void deliver_summary(NUMBERS numbers, GLOBAL const u32 *record, u64 shot) {
     const u64 weight = (u64)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW];
     if (numbers.converged)
-        RESULT(u8, converged)[shot] = record[QB_RECORD_LEGS_AND_CONVERGED] & 1;
+        RESULT(u8, converged)[shot] = record[QB_RECORD_SOLUTIONS] > 0;
     if (numbers.iterations)
         RESULT(u32, iterations)[shot] = record[QB_RECORD_ITERATIONS];
     if (numbers.legs)
-        RESULT(u32, legs)[shot] = record[QB_RECORD_LEGS_AND_CONVERGED] >> 1;
+        RESULT(u32, legs)[shot] = record[QB_RECORD_LEGS];
+    if (numbers.solutions)
+        RESULT(u32, solutions)[shot] = record[QB_RECORD_SOLUTIONS];
     if (numbers.weight)
         RESULT(double, weight)[shot] = (double)weight / WEIGHT_UNITS;
 }

@@ -16,7 +16,8 @@ enum { QB_HEADER_SHOTS_TAKEN, QB_HEADER_SHOTS_DONE, QB_HEADER_WORDS = 4 };
  * follow if they are wanted. */
 enum {
     QB_RECORD_ITERATIONS,
-    QB_RECORD_LEGS_AND_CONVERGED, /* The flag is the lowest bit. */
+    QB_RECORD_LEGS,
+    QB_RECORD_SOLUTIONS,
     QB_RECORD_WEIGHT_LOW,
     QB_RECORD_WEIGHT_HIGH,
     QB_RECORD_OBSERVABLES
@@ -36,9 +37,9 @@ typedef struct qb_decode_numbers {
     unsigned resumed; /* 1 if an earlier launch left this chunk unfinished. */
 } qb_decode_numbers;
 
-/* For the kernel that delivers results on the device. The first seven are addresses, or 0. */
+/* For the kernel that delivers results on the device. The first eight are addresses, or 0. */
 typedef struct qb_deliver_numbers {
-    unsigned long observables, errors, posteriors, converged, iterations, legs, weight;
+    unsigned long observables, errors, posteriors, converged, iterations, legs, weight, solutions;
     unsigned long first_shot;
     float steps_per_unit;
     unsigned num_shots, num_observables, num_errors;

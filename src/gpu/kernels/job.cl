@@ -74,23 +74,31 @@ INLINE void record_posterior(const Job *job, GLOBAL u32 *record, u32 position, w
             lane_of(clamp_magnitude(posterior, POSTERIOR_LIMIT), lane);
 }
 
+INLINE void flip_bit(GLOBAL u32 *bits, u32 index) {
+    global_xor(bits + index / 32, 1U << index % 32);
+}
+
 INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
-    for (u32 k = 0; k != OBSERVABLE_WORDS; k++) {
-        const u32 flips = TABLE_OF(job, u32, OBSERVABLES)[(u64)position * OBSERVABLE_WORDS + k];
-        if (flips)
-            global_xor(record + QB_RECORD_OBSERVABLES + k, flips);
-    }
-    if (job->numbers.record.variables_at) {
-        const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
-        global_xor(record + job->numbers.record.variables_at + variable / 32, 1U << variable % 32);
-    }
+    GLOBAL const u32 *observables = TABLE_OF(job, u32, OBSERVABLES);
+#if OBSERVABLE_WORDS <= 1
+    if (observables[position])
+        global_xor(record + QB_RECORD_OBSERVABLES, observables[position]);
+#else
+    GLOBAL const u32 *starts =
+        TABLE_OF(job, u32, OBSERVABLE_STARTS) + TABLE_OF(job, u32, VARIABLES)[position];
+    for (u32 k = starts[0]; k < starts[1]; k++)
+        flip_bit(record + QB_RECORD_OBSERVABLES, observables[k]);
+#endif
+    if (job->numbers.record.variables_at)
+        flip_bit(record + job->numbers.record.variables_at, TABLE_OF(job, u32, VARIABLES)[position]);
 }
 
 /* For one thread of the group. */
 INLINE void record_end(const Job *job, const Progress *progress) {
     GLOBAL u32 *record = record_of(job, progress->shot);
     record[QB_RECORD_ITERATIONS] = progress->iterations;
-    record[QB_RECORD_LEGS_AND_CONVERGED] = 2 * progress->leg + (progress->solutions > 0);
+    record[QB_RECORD_LEGS] = progress->leg;
+    record[QB_RECORD_SOLUTIONS] = progress->solutions;
     record[QB_RECORD_WEIGHT_LOW] = (u32)progress->best_weight;
     record[QB_RECORD_WEIGHT_HIGH] = (u32)(progress->best_weight >> 32);
     global_add(job->output + QB_HEADER_SHOTS_DONE, 1U);

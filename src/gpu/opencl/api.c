@@ -12,10 +12,13 @@
 qb_opencl_api qb_cl;
 
 static char start_failure[QB_MESSAGE_BYTES];
+static pid_t starter;
 
 qb_status qb_opencl_check(int result, const char *function) {
     QB_REQUIRE(result != QB_CL_MEM_OBJECT_ALLOCATION_FAILURE && result != QB_CL_OUT_OF_HOST_MEMORY,
-               QB_ERROR_MEMORY, "%s failed: out of memory (OpenCL error %d)", function, result);
+               QB_ERROR_MEMORY, "%s ran out of memory: " QB_MEMORY_ADVICE, function);
+    QB_REQUIRE(result != QB_CL_OUT_OF_RESOURCES, QB_ERROR_MEMORY,
+               "%s ran out of memory or another resource of the device: " QB_MEMORY_ADVICE, function);
     QB_REQUIRE(result == 0, QB_ERROR_DEVICE, "%s failed with OpenCL error %d", function, result);
     return QB_OK;
 }
@@ -36,6 +39,7 @@ static qb_status load(qb_opencl_api *api) {
 }
 
 static void start_once(void) {
+    starter = getpid();
     if (load(&qb_cl) != QB_OK)
         snprintf(start_failure, sizeof start_failure, "%s", qb_last_error());
 }
@@ -44,5 +48,5 @@ qb_status qb_opencl_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
     QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
-    return QB_OK;
+    return qb_require_same_process(starter);
 }

@@ -2,12 +2,14 @@
 
 #include "decode/backend.h"
 #include "gpu/opencl/api.h"
+#include "gpu/presence.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, KIB = 1024 };
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, STANDARD_SIGNALS = 32, KIB = 1024 };
 
 typedef struct device_list {
     void *platforms[MOST_DEVICES], *ids[MOST_DEVICES];
@@ -29,7 +31,7 @@ static void add_devices(device_list *list, void *const *platforms, size_t count,
 static device_list known;
 
 /* A device may claim several types, so all but the GPUs are checked against those listed. */
-static void list_once(void) {
+static void list_devices(void) {
     void *platforms[MOST_PLATFORMS];
     uint32_t count = 0;
     if (qb_cl.clGetPlatformIDs(MOST_PLATFORMS, platforms, &count) != 0)
@@ -50,19 +52,40 @@ static void list_once(void) {
     }
 }
 
+/* Drivers built on LLVM take over the program's signal handlers when they start. */
+static void list_once(void) {
+    struct sigaction before[STANDARD_SIGNALS];
+    for (int number = 1; number < STANDARD_SIGNALS; number++)
+        sigaction(number, NULL, &before[number]);
+    list_devices();
+    for (int number = 1; number < STANDARD_SIGNALS; number++)
+        if (number != SIGKILL && number != SIGSTOP)
+            sigaction(number, &before[number], NULL);
+}
+
+#define DRIVER_ADVICE                                                                              \
+    "install your GPU's OpenCL driver (ROCm for AMD, the compute runtime for Intel), which "       \
+    "`clinfo` should then list, or use backend cpu"
+
 qb_status qb_opencl_count_devices(size_t *count) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     QB_TRY(qb_opencl_start());
     pthread_once(&once, list_once);
     QB_REQUIRE(*count = known.count, QB_ERROR_UNAVAILABLE,
-               "no OpenCL device was found: install your GPU's OpenCL driver (ROCm for AMD, the "
-               "compute runtime for Intel), which `clinfo` should then list");
+               "no OpenCL device was found: " DRIVER_ADVICE);
     return QB_OK;
 }
 
-bool qb_opencl_has_gpu(void) {
+qb_status qb_opencl_require_gpu(size_t index) {
     size_t count;
-    return qb_opencl_count_devices(&count) == QB_OK && known.gpus;
+    QB_TRY(qb_opencl_count_devices(&count));
+    QB_REQUIRE(known.gpus, QB_ERROR_UNAVAILABLE, "OpenCL lists no GPU: " DRIVER_ADVICE);
+    return qb_check_device(index, known.gpus);
+}
+
+/* Starting every OpenCL driver takes time and memory, so a machine with no GPU is spared it. */
+bool qb_opencl_has_gpu(void) {
+    return (qb_may_have_gpu() && (qb_opencl_require_gpu(0) == QB_OK || known.gpus)) || qb_has_pci_gpu(QB_PCI_DEVICES, QB_PCI_AMD);
 }
 
 /* For numbers of 32 or 64 bits alike. 0 if the device does not know the name. */

@@ -20,6 +20,9 @@ qb_status qb_opencl_count_devices(size_t *count);
 /* QBATON_OPENCL_ARITHMETIC, "half" or "portable", passes over the faster kinds, to test them. */
 qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
 
+qb_status qb_opencl_require_gpu(size_t index);
+
+/* Whether OpenCL lists a GPU, or the machine has one of AMD's that it should list. */
 bool qb_opencl_has_gpu(void);
 
 #endif

@@ -102,9 +102,8 @@ static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binar
     QB_TRY(QB_OPENCL_CALL(clGetKernelWorkGroupInfo, kernel->function, device->id,
                           QB_CL_KERNEL_WORK_GROUP_SIZE, sizeof most_threads, &most_threads, NULL));
     /* NVIDIA's driver gives a low figure, but the cap on registers has made the group fit. */
-    QB_REQUIRE(device->is_nvidia || program->threads <= most_threads, QB_ERROR_UNSUPPORTED,
-               "the device cannot run this kernel with %zu threads a group, but only with %zu",
-               program->threads, most_threads);
+    if (!device->is_nvidia && program->threads > most_threads)
+        return QB_ERROR_UNSUPPORTED;
     kernel->threads = program->threads;
     *resident_groups = device->info.limits.units * program->groups_per_unit;
     return QB_OK;
@@ -258,9 +257,11 @@ static qb_status probe(qb_text *devices) {
     return QB_OK;
 }
 
+/* For "auto", a processor's OpenCL does not count: the cpu back end is far faster. */
 static qb_status create(const qb_problem *problem, qb_engine **engine) {
+    if (!problem->settings.backend)
+        QB_TRY(qb_opencl_require_gpu(problem->settings.device));
     return qb_gpu_engine_create(&DRIVER, problem, NULL, engine);
 }
 
-/* For "auto", a processor's OpenCL does not count: the cpu back end is far faster. */
 const qb_backend qb_opencl_backend = {"opencl", qb_opencl_has_gpu, probe, create, &DRIVER};

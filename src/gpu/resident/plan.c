@@ -86,7 +86,7 @@ qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gp
     plan->local_bytes = layout.local_bytes;
     plan->positions =
         (qb_positions){layout.variables_by_position, layout.rounds * layout.shape.threads,
-                       layout.shape.threads, qb_lanes(problem->settings.precision)};
+                       layout.shape.threads, qb_word_lanes(problem->settings.precision)};
     QB_TRY(define_layout(plan, &layout));
     return add_tables(plan, &layout, problem->model);
 }

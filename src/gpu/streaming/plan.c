@@ -163,7 +163,7 @@ static qb_status add_check_side(qb_plan *plan, const qb_streaming_layout *layout
         pieces[index] =
             qb_list_length(layout->piece_edges, piece) << 16 | layout->piece_words[piece];
         summarize_priors(layout, problem, priors, piece, minima, &places[index]);
-        places[index] *= qb_lanes(precision) == 2 ? 0x10001 : 1;
+        places[index] *= qb_word_lanes(precision) == 2 ? 0x10001 : 1;
         for (size_t k = 0; k < 2; k++) {
             const uint64_t word = qb_word_encode(precision, minima[k]);
             memcpy(pairs + (2 * index + k) * word_bytes, &word, word_bytes);

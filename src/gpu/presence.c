@@ -1,6 +1,7 @@
-#include "gpu/pci.h"
+#include "gpu/presence.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,4 +27,21 @@ bool qb_has_pci_gpu(const char *devices, unsigned vendor) {
     if (folder)
         closedir(folder);
     return found;
+}
+
+bool qb_may_have_gpu(void) {
+#ifdef __linux__
+    static const char *const FILES[] = {"/dev/kfd", "/dev/dri/render*", "/dev/nvidiactl",
+                                        "/dev/dxg", "/dev/mali*",       "/dev/kgsl*"};
+    for (size_t k = 0; k < sizeof FILES / sizeof *FILES; k++) {
+        glob_t found;
+        if (glob(FILES[k], 0, NULL, &found) == 0) {
+            globfree(&found);
+            return true;
+        }
+    }
+    return false;
+#else
+    return true;
+#endif
 }
