@@ -3,14 +3,10 @@
 import ctypes
 import os
 import statistics
-import sys
-from pathlib import Path
 
 import qbaton
 from harness import Workload, load, measure_qbaton, parser, processor, show, write_receipt
-
-sys.path.append(str(Path(__file__).parent.parent / "examples"))
-from bb72 import memory_circuit
+from qbaton.circuits import tridec_circuit
 
 CPU = {"backend": "cpu", "threads": 1}
 # Every shot then takes the same 40 iterations or nearly so, whatever the model's size.
@@ -41,7 +37,7 @@ def memory_of(workload):
 
 
 def rounds_workload(rounds, shots):
-    circuit = memory_circuit(0.003, rounds)
+    circuit = tridec_circuit(0.003, rounds=rounds)
     sampler = circuit.compile_detector_sampler(seed=1)
     samples = sampler.sample(shots, separate_observables=True, bit_packed=True)
     return Workload(f"bb72, {rounds} rounds", circuit.detector_error_model(), *samples)

@@ -7,7 +7,6 @@ import numpy as np
 import relay_bp
 
 import qbaton
-from qbaton.adapters import matrices
 from harness import (
     load,
     measure_qbaton,
@@ -19,6 +18,7 @@ from harness import (
     timed,
     write_receipt,
 )
+from qbaton.adapters import matrices
 
 RELAY = {"gamma0": 0.1, "pre_iter": 80, "set_max_iter": 60, "stop_nconv": 5}
 BP = {"max_iter": 30, "ms_scaling_factor": 0.625}

@@ -50,7 +50,9 @@ class Workload:
 
 def parser(description):
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("--circuits", type=Path, help="a folder of .stim files, used in place of generated circuits")
+    result.add_argument(
+        "--circuits", type=Path, help="a folder of .stim files, used in place of generated circuits"
+    )
     result.add_argument("--receipts", type=Path, default=Path(__file__).parent / "receipts")
     result.add_argument("--commit", help="the commit under test, where git cannot tell")
     return result

@@ -33,7 +33,9 @@ def main():
         workload = workloads[name]
         for precision in ["fixed"] if name in LARGE else ["fixed", "float32", "float64"]:
             run = measure_qbaton(workload, options | {"precision": precision}, 0)
-            agrees = wilson_consistent(run["failures"], run["shots"], rate * known_shots, known_shots)
+            agrees = wilson_consistent(
+                run["failures"], run["shots"], rate * known_shots, known_shots
+            )
             run |= {"known_rate": rate, "agrees": agrees}
             show(f"{name} {'agrees' if run['agrees'] else 'DIFFERS'}", run)
             runs.append(workload.describe() | run)

@@ -5,8 +5,8 @@ import numpy as np
 import relay_bp
 
 import qbaton
-from qbaton.adapters import matrices
 from harness import load, parser, processor, write_receipt
+from qbaton.adapters import matrices
 
 CASES = [("bb72_si1000_p0.003", 20_000, 60), ("gross_xz_p0.003", 1_000, 300)]
 BP = {"max_iter": 30, "ms_scaling_factor": 0.625}

@@ -116,6 +116,7 @@ typedef struct qb_option_info {
     const char *accepts;       /* The allowed values, in words. */
     const char *default_value; /* NULL if it has none, or if the help says what it depends on. */
     const char *help;
+    const char *algorithm; /* The only one that has this option, or NULL if all have. */
 } qb_option_info;
 
 /* Lists the options from index 0, and returns NULL past the last. */
@@ -169,7 +170,7 @@ typedef struct qb_results {
     uint32_t *iterations; /* Summed over the legs. */
     uint32_t *legs;       /* Legs run, the first included. */
     double *weight;       /* ln(P(likeliest error pattern) / P(estimate)), from the priors. */
-    uint32_t *solutions; /* Legs that ended with an explanation of the detection events. */
+    uint32_t *solutions;  /* Legs that ended with an explanation of the detection events. */
 } qb_results;
 
 /* After a failure the arrays' contents are unspecified. */

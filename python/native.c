@@ -4,7 +4,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "model/model.h"
+#include "decode/backend.h"
 
 #include <stdbool.h>
 
@@ -172,8 +172,23 @@ static PyObject *describe_decoder(const qb_model *model, const qb_options *optio
         qb_decoder_free(decoder);
         return NULL;
     }
-    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder), qb_decoder_device_name(decoder),
-                         qb_decoder_kernel_shape(decoder), qb_decoder_fallback_reason(decoder));
+    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder),
+                         qb_decoder_device_name(decoder), qb_decoder_kernel_shape(decoder),
+                         qb_decoder_fallback_reason(decoder));
+}
+
+/* NULL, with an exception set, if any is refused. */
+static qb_options *options_from(PyObject *given) {
+    qb_options *options;
+    const qb_status status = qb_options_create(&options);
+    if (status != QB_OK)
+        return (qb_options *)raise_status(status);
+    for (Py_ssize_t k = 0; k < PyTuple_Size(given); k++)
+        if (!set_option(options, PyTuple_GetItem(given, k))) {
+            qb_options_free(options);
+            return NULL;
+        }
+    return options;
 }
 
 static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -181,18 +196,34 @@ static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyTuple_Type, &given))
         return NULL;
     const qb_model *model = PyCapsule_GetPointer(capsule, MODEL);
-    if (!model)
-        return NULL;
-    qb_options *options;
-    const qb_status status = qb_options_create(&options);
-    if (status != QB_OK)
-        return raise_status(status);
-    bool valid = true;
-    for (Py_ssize_t k = 0; valid && k < PyTuple_Size(given); k++)
-        valid = set_option(options, PyTuple_GetItem(given, k));
-    PyObject *result = valid ? describe_decoder(model, options) : NULL;
+    qb_options *options = model ? options_from(given) : NULL;
+    PyObject *result = options ? describe_decoder(model, options) : NULL;
     qb_options_free(options);
     return result;
+}
+
+static PyObject *check_options(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &given))
+        return NULL;
+    qb_options *options = options_from(given);
+    if (!options)
+        return NULL;
+    qb_settings settings;
+    const qb_status status = qb_options_resolve(options, &settings);
+    qb_options_free(options);
+    return status == QB_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+static PyObject *option_algorithms(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    PyObject *algorithms = PyDict_New();
+    for (size_t k = 0; algorithms && qb_option_at(k); k++) {
+        PyObject *algorithm = Py_BuildValue("z", qb_option_at(k)->algorithm);
+        if (!algorithm || PyDict_SetItemString(algorithms, qb_option_at(k)->name, algorithm) != 0)
+            Py_CLEAR(algorithms);
+        Py_XDECREF(algorithm);
+    }
+    return algorithms;
 }
 
 /* Lets Ctrl-C, and any other signal handler that raises, end a batch. */
@@ -260,6 +291,17 @@ static PyObject *available_backends(PyObject *Py_UNUSED(module), PyObject *Py_UN
     return names;
 }
 
+static PyObject *has_usable_gpu(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name))
+        return NULL;
+    const qb_backend *backend = qb_backend_named(qb_span_of(name));
+    PyThreadState *thread = PyEval_SaveThread();
+    const bool usable = backend && backend->find_gpu && backend->find_gpu() == QB_GPU_USABLE;
+    PyEval_RestoreThread(thread);
+    return PyBool_FromLong(usable);
+}
+
 static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     return PyUnicode_FromString(qb_version());
 }
@@ -274,6 +316,9 @@ static PyMethodDef METHODS[] = {
     {"create_decoder", create_decoder, METH_VARARGS, NULL},
     {"decode", decode, METH_VARARGS, NULL},
     {"available_backends", available_backends, METH_NOARGS, NULL},
+    {"has_usable_gpu", has_usable_gpu, METH_VARARGS, NULL},
+    {"check_options", check_options, METH_VARARGS, NULL},
+    {"option_algorithms", option_algorithms, METH_NOARGS, NULL},
     {"most_errors", most_errors, METH_NOARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -43,7 +43,7 @@ install_for_tests() {
     need 'pkg-config --exists cmocka' pkg-config libcmocka-dev
     install_qbaton '.[cuda]' --requirement tests/requirements.txt
     # Oracles. Where one has no wheel, its tests are skipped and say so.
-    for peer in ldpc relay-bp; do
+    for peer in ldpc pymatching relay-bp tesseract-decoder; do
         pip install --quiet --only-binary "$peer" "$peer" || echo "Going on without $peer" >&2
     done
 }

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import stim
 
-from bb72 import memory_circuit
+from qbaton import adapters, circuits
 
 ROOT = Path(__file__).parent.parent
 PRECISIONS = ["fixed", "float32", "float64"]
@@ -22,7 +22,7 @@ PROGRAM = os.environ.get("QBATON_PROGRAM", f"{sysconfig.get_path('scripts')}/qba
 
 @functools.cache
 def bb72(p=0.003):
-    return memory_circuit(p).detector_error_model()
+    return circuits.tridec_circuit(p).detector_error_model()
 
 
 @functools.cache
@@ -43,16 +43,9 @@ def sample(dem, shots, seed=1):
 
 
 def matrices(dem):
-    """H, the priors and the observables, with a column per error as stim unrolls them."""
-    errors = [line for line in dem.flattened() if line.type == "error"]
-    checks = np.zeros((dem.num_detectors, len(errors)), np.uint8)
-    observables = np.zeros((dem.num_observables, len(errors)), np.uint8)
-    for column, error in enumerate(errors):
-        for target in error.targets_copy():
-            if not target.is_separator():
-                matrix = checks if target.is_relative_detector_id() else observables
-                matrix[target.val, column] ^= 1
-    return checks, np.array([error.args_copy()[0] for error in errors]), observables
+    """Dense, with a column per error."""
+    checks, priors, observables = adapters.matrices(dem)
+    return checks.toarray(), priors, observables.toarray()
 
 
 def everything(decoder, shots):

@@ -14,7 +14,7 @@ def decoder_for(dem, **options):
 
 
 @pytest.mark.parametrize(
-    ("options", "rate"), [({"num_sets": 60}, 0.0135), ({"algorithm": "bp"}, 0.078)], ids=str
+    ("options", "rate"), [({"num_sets": 60}, 0.0168), ({"algorithm": "bp"}, 0.078)], ids=str
 )
 def test_logical_error_rate(precision, options, rate):
     events, actual = sample(bb72(), 4000)

@@ -88,7 +88,8 @@ static void *run_trial(void *argument) {
         require(qb_options_set(options, option[0], option[1]));
     require(qb_decoder_create(self->model, options, &decoder));
     qb_decoder_set_progress(decoder, carry_on, NULL);
-    self->ran = strcmp(self->backend, "cpu") != 0 || strstr(qb_decoder_device_name(decoder), self->set);
+    self->ran =
+        strcmp(self->backend, "cpu") != 0 || strstr(qb_decoder_device_name(decoder), self->set);
     for (size_t k = 0, count; self->ran && k < SHOTS; k += count) {
         answers *out = &self->found;
         const qb_results results = {sizeof results,     out->observables[k], out->errors[k],

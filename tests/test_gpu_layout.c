@@ -2,8 +2,8 @@
 #include "cmocka_support.h"
 
 #include "base/bits.h"
-#include "gpu/presence.h"
 #include "gpu/plan.h"
+#include "gpu/presence.h"
 #include "gpu/resident/layout.h"
 #include "gpu/scalars.h"
 

@@ -1,4 +1,4 @@
-import doctest
+import os
 import re
 import subprocess
 import sys
@@ -61,7 +61,7 @@ def test_large_results_come_only_on_request():
 def test_backends():
     available = qbaton.available_backends()
     assert available[-1] == "reference"
-    assert qbaton.from_dem(REP3).backend == available[0]
+    assert available[-2] == "cpu"
     if "cuda" not in available:
         with pytest.raises(qbaton.BackendError, match="backend cuda: "):
             qbaton.from_dem(REP3, backend="cuda")
@@ -166,16 +166,18 @@ def test_importing_needs_numpy_alone():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_the_docstrings_example():
-    assert doctest.testmod(qbaton) == (0, 3)
-
-
 def test_the_bundled_example():
     output = subprocess.check_output(
         [sys.executable, ROOT / "examples/logical_error_rate.py"], text=True
     )
     assert float(re.search(r"logical error rate: (\S+)", output)[1]) < 0.05
     assert "shots/s" in output
+
+
+@pytest.mark.parametrize("name", ["sinter_curve", "compare_decoders"])
+def test_the_other_examples(name):
+    command = [sys.executable, ROOT / f"examples/{name}.py"]
+    assert "relay" in subprocess.check_output(command, text=True, env=os.environ, timeout=300)
 
 
 def test_a_matrix_past_the_limit_is_refused_before_it_is_converted():

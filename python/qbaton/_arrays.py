@@ -119,4 +119,5 @@ def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
         raise ValueError(f"{name}[{rows[at]}, {columns[at]}] is {values[at]}, not a whole number")
     odd = values % 2 == 1
     starts = np.searchsorted(columns[odd], np.arange(matrix.shape[1] + 1))
-    return matrix.shape[0], matrix.shape[1], starts.astype(np.uintp), rows[odd].astype(np.uint32)
+    indices = starts.astype(np.uintp).tobytes(), rows[odd].astype(np.uint32).tobytes()
+    return int(matrix.shape[0]), int(matrix.shape[1]), *indices

@@ -74,7 +74,9 @@ class BivariateBicycleCode:
         if isinstance(polynomial, str):
             parts = "".join(polynomial.lower().split()).split("+")
             polynomial = [_parse_term(part, name) for part in parts]
-        terms = tuple((operator.index(i) % self.l, operator.index(j) % self.m) for i, j in polynomial)
+        terms = tuple(
+            (operator.index(i) % self.l, operator.index(j) % self.m) for i, j in polynomial
+        )
         if not terms or len(set(terms)) < len(terms):
             raise ValueError(f"{name} needs terms that differ where x^{self.l} = y^{self.m} = 1")
         return terms

@@ -7,7 +7,7 @@ import threading
 import warnings
 import weakref
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,10 @@ from qbaton import _arrays, _native
 from qbaton._arrays import Array, HostArrays, packed_bytes
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
+
+# A model's text, or its checks, priors and observables.
+_Source: TypeAlias = "str | bytes | tuple[_native.Matrix, bytes, _native.Matrix]"
+_PICKLE_FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +49,8 @@ class Decoder:
 
     Threads may share a decoder; their calls take turns. Decoding releases the GIL. With backend
     "cuda", shots that are a torch tensor or a CuPy array on the GPU give results of the same kind.
+
+    A pickle holds the model and the options, and loading it makes the decoder anew.
     """
 
     backend: str
@@ -60,7 +66,12 @@ class Decoder:
     """The errors that are decoded, after equal ones are merged and trivial ones dropped."""
     num_edges: int
 
-    def __init__(self, model: _native.SizedModel, options: tuple[_native.Option, ...]) -> None:
+    def __init__(self, source: _Source, options: tuple[_native.Option, ...]) -> None:
+        self._source, self._options = source, options
+        if isinstance(source, tuple):
+            model = _native.model_from_matrices(*source)
+        else:
+            model = _native.model_from_dem(source)
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
         self._handle, self.backend, self.device_name, self.kernel_shape, fallback = (
@@ -71,6 +82,9 @@ class Decoder:
         if fallback is not None:
             message = f"using backend {self.backend} instead of {fallback}"
             warnings.warn(message, FallbackWarning, stacklevel=3)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (_PICKLE_FORMAT, self._source, self._options)
 
     def __repr__(self) -> str:
         return (
@@ -97,6 +111,11 @@ class Decoder:
         If the model has no observables, returns the error estimates instead. Packed rows are as in
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
         the first leg's guess; `decode_detailed` tells which did.
+
+        >>> import qbaton
+        >>> decoder = qbaton.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
+        >>> decoder.decode_batch([[0b01], [0b11]], bit_packed_shots=True).tolist()
+        [[1], [0]]
         """
         name = "observables" if self.num_observables else "errors"
         results = self._decode(shots, [name], bit_packed_shots, bit_packed_predictions)
@@ -116,6 +135,11 @@ class Decoder:
 
         `errors` and `posteriors` ask for those arrays, which are large. `bit_packed_predictions`
         packs the observables and the errors.
+
+        >>> import qbaton
+        >>> results = qbaton.from_dem("error(0.1) D0 D1 L0").decode_detailed([[1, 1], [1, 0]])
+        >>> results.converged.tolist()
+        [True, False]
         """
         wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight"]
         wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
@@ -150,6 +174,13 @@ class Decoder:
                 if rows is not None and not packed_out:
                     results[name] = arrays.unpack(rows, bits)
         return results
+
+
+def _unpickle(version: int, *arguments: Any) -> Decoder:
+    """Stored pickles name this function and its module, so both must stay."""
+    if version > _PICKLE_FORMAT:
+        raise ValueError(f"this decoder was pickled by a later qbaton, in format {version}")
+    return Decoder(*arguments)
 
 
 _HOST_ARRAYS = HostArrays()

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from qbaton import _arrays, _native
+from qbaton import _arrays, _native, _options
 from qbaton._arrays import Array
 from qbaton._decoder import Decoder
 
@@ -37,6 +37,9 @@ def from_dem(
         backend: "auto", or one of `available_backends()`.
         precision: "fixed", "float32" or "float64".
         options: such as `num_sets=60`; `qbaton --help` lists them. None means the default.
+
+    >>> from_dem("error(0.1) D0 L0\\nerror(0.2) D0 D1", num_sets=60).decode([1, 0]).tolist()
+    [1]
     """
     if not isinstance(dem, str | bytes):
         if not hasattr(dem, "num_errors"):
@@ -45,8 +48,8 @@ def from_dem(
                 "use circuit.detector_error_model() for a circuit, and read a file first"
             )
         dem = str(dem)
-    settings = _encode(algorithm=algorithm, backend=backend, precision=precision, **options)
-    return Decoder(_native.model_from_dem(dem), settings)
+    settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
+    return Decoder(dem, settings)
 
 
 def from_matrices(
@@ -64,6 +67,9 @@ def from_matrices(
         H: a row per detector and a column per error, dense or SciPy sparse, taken modulo 2.
         priors: each error's probability, or one number for all.
         observables: a row per observable. Without it, the decoder returns error estimates.
+
+    >>> from_matrices([[1, 1, 0], [0, 1, 1]], 0.1).decode([1, 1]).tolist()
+    [0, 1, 0]
     """
     checks = _arrays.sparse_columns(H, "H")
     errors = checks[1]
@@ -75,18 +81,5 @@ def from_matrices(
     flips = _arrays.sparse_columns(
         np.zeros((0, errors)) if observables is None else observables, "observables"
     )
-    settings = _encode(algorithm=algorithm, backend=backend, precision=precision, **options)
-    return Decoder(_native.model_from_matrices(checks, probabilities.ravel(), flips), settings)
-
-
-def _encode(**options: Any) -> tuple[_native.Option, ...]:
-    """The C library knows the options and checks them; this only spells their values."""
-    return tuple(_spell(name, value) for name, value in options.items() if value is not None)
-
-
-def _spell(name: str, value: Any) -> _native.Option:
-    array = np.asarray(value)
-    if array.ndim == 2:
-        table = np.ascontiguousarray(_arrays.numbers(array, name), np.float64)
-        return name, table, table.shape[0], table.shape[1]
-    return name, ",".join(map(str, array.ravel().tolist()))
+    settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
+    return Decoder((checks, probabilities.tobytes(), flips), settings)

@@ -92,7 +92,9 @@ class Adapter:
     def decode_batch(self, dets: ArrayLike) -> NDArray[np.bool_]:
         """From a row of detection events per shot to a row of observable flips."""
         shots = shaped_shots(np.asarray(dets, bool), self._detectors, bit_packed=False)
-        flips = self._decode(np.ascontiguousarray(shots).view(np.uint8)) if len(shots) else []
+        if not len(shots):
+            return np.zeros((0, self._observables), bool)
+        flips = self._decode(np.ascontiguousarray(shots).view(np.uint8))
         return np.asarray(flips, bool).reshape(len(shots), self._observables)
 
 
@@ -221,13 +223,13 @@ def make_tesseract(dem: stim.DetectorErrorModel, det_beam: int = 64, **params: A
     decoder = tesseract.TesseractConfig(dem=dem, det_beam=det_beam, **params).compile_decoder()
     config = {"decoder": "Tesseract", "det_beam": det_beam, **_plain(params)}
     config["tesseract_version"] = importlib.metadata.version("tesseract-decoder")
-    return Adapter(
-        dem,
-        "Tesseract",
-        config,
-        f"astar_beam{det_beam}_lowest_cost",
-        lambda shots: decoder.decode_batch(shots.view(bool)),
-    )
+
+    def decode(shots: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        # Tesseract leaves off any last observables that no error flips.
+        flips = decoder.decode_batch(shots.view(bool))
+        return np.pad(np.asarray(flips, bool), ((0, 0), (0, dem.num_observables - flips.shape[1])))
+
+    return Adapter(dem, "Tesseract", config, f"astar_beam{det_beam}_lowest_cost", decode)
 
 
 _LDPC = {"BPOSD-0": make_bposd0, "BPOSD-10": make_bposd10, "BPLSD": make_bplsd, "BP": make_bp}

@@ -61,7 +61,7 @@ qb_status qb_engine_create(const qb_problem *problem, const qb_backend **backend
         return create_on(*backend, problem, engine);
     qb_status status = QB_ERROR_UNAVAILABLE;
     for (size_t k = 0; k < QB_COUNT_OF(BACKENDS) && status != QB_OK; k++) {
-        if (BACKENDS[k]->is_present && !BACKENDS[k]->is_present())
+        if (BACKENDS[k]->find_gpu && BACKENDS[k]->find_gpu() == QB_GPU_ABSENT)
             continue;
         *backend = BACKENDS[k];
         status = create_on(*backend, problem, engine);

@@ -15,10 +15,12 @@ typedef struct qb_engine {
     const char *shape; /* A GPU kernel's, in words. */
 } qb_engine;
 
+/* An unusable GPU lacks a driver, say, which the user should hear of. */
+typedef enum qb_gpu_presence { QB_GPU_ABSENT, QB_GPU_UNUSABLE, QB_GPU_USABLE } qb_gpu_presence;
+
 typedef struct qb_backend {
     const char *name;
-    /* Whether the machine has such hardware at all, usable or not. NULL if it always has. */
-    bool (*is_present)(void);
+    qb_gpu_presence (*find_gpu)(void); /* NULL if the back end needs none. */
     /* Appends a line per device, or fails with the reason why the back end cannot run. */
     qb_status (*probe)(qb_text *devices);
     /* The problem outlives the engine. Sets `engine` as soon as there is something to destroy,

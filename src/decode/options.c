@@ -49,7 +49,6 @@ typedef struct option option;
 struct option {
     qb_option_info info;
     bool (*parse)(const option *self, qb_span text, option_value *value);
-    enum { FOR_BOTH, FOR_RELAY, FOR_BP } scope;
     double lowest, highest;
     const char *words[7];
 };
@@ -116,7 +115,6 @@ static const option OPTIONS[OPTION_COUNT] = {
                  "Which of the back end's devices, as `qbaton info` numbers them. With it, auto "
                  "does not fall back."},
                 parse_whole,
-                FOR_BOTH,
                 0,
                 4095},
     [PRECISION] = {{"precision", "fixed, float32 or float64", "fixed",
@@ -126,7 +124,6 @@ static const option OPTIONS[OPTION_COUNT] = {
     [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
                   "The cpu back end's threads. 0 means every core that the process may use."},
                  parse_whole,
-                 FOR_BOTH,
                  0,
                  4096},
     [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
@@ -134,79 +131,71 @@ static const option OPTIONS[OPTION_COUNT] = {
                          parse_choice,
                          .words = {"auto", "portable", "sse4.1", "neon", "avx2", "avx512"}},
     [GAMMA0] = {{"gamma0", "a number from -1 to 1", "0.1",
-                 "relay: the memory strength in the first leg."},
+                 "relay: the memory strength in the first leg.", "relay"},
                 parse_real,
-                FOR_RELAY,
                 -1,
                 1},
-    [PRE_ITER] = {{"pre_iter", POSITIVE_COUNT, "80",
-                   "relay: the most iterations in the first leg."},
+    [PRE_ITER] = {{"pre_iter", POSITIVE_COUNT, "80", "relay: the most iterations in the first leg.",
+                   "relay"},
                   parse_whole,
-                  FOR_RELAY,
                   1,
                   MOST_ITERATIONS},
     [NUM_SETS] = {{"num_sets", "a whole number from 0 to 1000000000", "300",
-                   "relay: the most legs after the first."},
+                   "relay: the most legs after the first.", "relay"},
                   parse_whole,
-                  FOR_RELAY,
                   0,
                   MOST_ITERATIONS},
     [SET_MAX_ITER] = {{"set_max_iter", POSITIVE_COUNT, "60",
-                       "relay: the most iterations in each later leg."},
+                       "relay: the most iterations in each later leg.", "relay"},
                       parse_whole,
-                      FOR_RELAY,
                       1,
                       MOST_ITERATIONS},
     [GAMMA_DIST_INTERVAL] = {{"gamma_dist_interval", "low,high with -1 <= low <= high <= 1",
                               "-0.24,0.66",
-                              "relay: where the later legs draw their memory strengths."},
+                              "relay: where the later legs draw their memory strengths.", "relay"},
                              parse_interval,
-                             FOR_RELAY,
                              -1,
                              1},
     [STOP_NCONV] = {{"stop_nconv", POSITIVE_COUNT, "5",
-                     "relay: the solutions to find before returning the lightest."},
+                     "relay: the solutions to find before returning the lightest.", "relay"},
                     parse_whole,
-                    FOR_RELAY,
                     1,
                     MOST_ITERATIONS},
     [STOPPING_CRITERION] = {{"stopping_criterion", "nconv, pre_iter or all", "nconv",
                              "relay: stop at stop_nconv solutions, only if the first leg "
-                             "converges, or never early."},
+                             "converges, or never early.",
+                             "relay"},
                             parse_choice,
-                            FOR_RELAY,
                             .words = {"nconv", "pre_iter", "all"}},
     [EXPLICIT_GAMMAS] = {{"explicit_gammas", "a table of numbers from -1 to 1", NULL,
                           "relay: memory strengths in place of random ones, a column per error. "
-                          "Later leg k (from 1) takes row k mod rows."},
+                          "Later leg k (from 1) takes row k mod rows.",
+                          "relay"},
                          NULL,
-                         FOR_RELAY,
                          -1,
                          1},
     [SEED] = {{"seed", "a whole number from 0 to 2^64 - 1", "0",
                "Picks the random memory strengths."},
               parse_whole,
-              FOR_BOTH,
               0,
               0x1p64},
     [ALPHA] = {{"alpha", SCALE, NULL,
                 "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
                 "relay and 0.625 for bp."},
                parse_real,
-               FOR_BOTH,
                0,
                1},
-    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp: the most iterations."},
+    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp: the most iterations.", "bp"},
                   parse_whole,
-                  FOR_BP,
                   1,
                   MOST_ITERATIONS},
-    [MS_SCALING_FACTOR] =
-        {{"ms_scaling_factor", SCALE, NULL, "Another name for alpha."}, parse_real, FOR_BOTH, 0, 1},
+    [MS_SCALING_FACTOR] = {{"ms_scaling_factor", SCALE, NULL, "Another name for alpha."},
+                           parse_real,
+                           0,
+                           1},
     [EARLY_EXIT] = {{"early_exit", "true or false", "true",
-                     "bp: stop at the first iteration that explains the shot."},
-                    parse_switch,
-                    FOR_BP},
+                     "bp: stop at the first iteration that explains the shot.", "bp"},
+                    parse_switch},
 };
 
 const qb_option_info *qb_option_at(size_t index) {
@@ -290,9 +279,10 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
 /* An option that the algorithm would ignore is most likely a mistake. */
 static qb_status check_scopes(const qb_options *options, bool relay) {
     for (size_t id = 0; id < OPTION_COUNT; id++)
-        QB_REQUIRE(!options->given[id] || OPTIONS[id].scope != (relay ? FOR_BP : FOR_RELAY),
+        QB_REQUIRE(!options->given[id] || !OPTIONS[id].info.algorithm ||
+                       strcmp(OPTIONS[id].info.algorithm, relay ? "relay" : "bp") == 0,
                    QB_ERROR_INVALID, "%s is an option of algorithm %s, but the algorithm is %s",
-                   OPTIONS[id].info.name, relay ? "bp" : "relay",
+                   OPTIONS[id].info.name, OPTIONS[id].info.algorithm,
                    relay ? "relay (see pre_iter, set_max_iter and stopping_criterion)" : "bp");
     return QB_OK;
 }

@@ -10,8 +10,9 @@ static qb_digest key_of(const qb_gpu_engine *engine, const qb_gpu_program *progr
 }
 
 static qb_status refuse(const qb_gpu_program *program) {
-    return QB_FAIL(QB_ERROR_UNSUPPORTED, "the device cannot run groups of %zu threads and %zu bytes",
-                   program->threads, program->local_bytes);
+    return QB_FAIL(QB_ERROR_UNSUPPORTED,
+                   "the device cannot run groups of %zu threads and %zu bytes", program->threads,
+                   program->local_bytes);
 }
 
 qb_status qb_gpu_build(const qb_gpu_engine *engine, const qb_gpu_program *program,

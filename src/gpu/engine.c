@@ -40,9 +40,10 @@ static void destroy(qb_engine *engine) {
 
 qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
                           qb_gpu_buffer *buffer) {
-    const qb_status status = bytes <= self->info.limits.buffer_bytes
-                                 ? self->driver->allocate(self->gpu, bytes, buffer)
-                                 : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB: use backend cpu",
+    const qb_status status =
+        bytes <= self->info.limits.buffer_bytes
+            ? self->driver->allocate(self->gpu, bytes, buffer)
+            : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB: use backend cpu",
                       self->info.limits.buffer_bytes >> 20);
     QB_REQUIRE(status != QB_ERROR_MEMORY, status, "%s is out of memory for %s (%zu MiB); %s",
                self->info.name, purpose, qb_divide_up(bytes, 1 << 20), qb_last_error());
@@ -91,9 +92,8 @@ static qb_status realize(qb_gpu_engine *self, const qb_problem *problem, qb_plan
     const size_t work = self->info.limits.has_watchdog ? WATCHED_LAUNCH_WORK : LAUNCH_WORK;
     bool proven;
     self->shape = plan->shape;
-    self->budget = qb_wish_or(
-        plan->shape.launch_iterations,
-        qb_divide_up(work, qb_iteration_work(problem, &plan->shape)));
+    self->budget = qb_wish_or(plan->shape.launch_iterations,
+                              qb_divide_up(work, qb_iteration_work(problem, &plan->shape)));
     QB_TRY(qb_gpu_allocate(self, plan->table_bytes,
                            "the model and its num_sets legs of memory strengths", &self->tables));
     QB_TRY(qb_gpu_build(self, &program, &self->kernel, &self->groups, &proven));

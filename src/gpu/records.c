@@ -111,7 +111,8 @@ qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batc
                   {"converged", results->converged},
                   {"iterations", results->iterations},
                   {"legs", results->legs},
-                  {"weight", results->weight}, {"solutions", results->solutions}};
+                  {"weight", results->weight},
+                  {"solutions", results->solutions}};
     for (size_t k = 0; k < QB_COUNT_OF(arrays); k++) {
         const qb_status status =
             arrays[k].address ? engine->driver->adopt(engine->gpu, arrays[k].address) : QB_OK;
@@ -132,7 +133,7 @@ qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batc
                                         .legs = (uintptr_t)results->legs,
                                         .weight = (uintptr_t)results->weight,
                                         .solutions = (uintptr_t)results->solutions,
-.first_shot = chunk->first,
+                                        .first_shot = chunk->first,
                                         .steps_per_unit = (float)problem->steps_per_unit,
                                         .num_shots = (unsigned)chunk->shots,
                                         .num_observables =

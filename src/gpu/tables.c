@@ -56,7 +56,8 @@ static void *fill_legs(void *argument) {
     filling *self = argument;
     const size_t bytes = qb_leg_bytes(self->plan, self->problem);
     for (size_t k; (k = atomic_fetch_add(&self->taken, 1)) < self->legs;)
-        fill_leg(self->plan, self->problem, (uint32_t)(self->first_leg + k), self->rows + k * bytes);
+        fill_leg(self->plan, self->problem, (uint32_t)(self->first_leg + k),
+                 self->rows + k * bytes);
     return NULL;
 }
 
@@ -89,7 +90,8 @@ static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {
                      variable == QB_NONE ? 1 : qb_prior(problem, variable));
     }
     for (size_t k = 0; k < QB_SCALE_STEPS * qb_word_lanes(precision); k++)
-        store_scalar(precision, scales, k, qb_scale(problem, (uint32_t)(k / qb_word_lanes(precision))));
+        store_scalar(precision, scales, k,
+                     qb_scale(problem, (uint32_t)(k / qb_word_lanes(precision))));
     return QB_OK;
 }
 
@@ -105,7 +107,8 @@ static qb_status add_observables(qb_plan *plan, const qb_model *model) {
     QB_NEW_TABLE(plan, "OBSERVABLES", words, plan->positions.count);
     for (size_t at = 0; at < plan->positions.count; at++)
         if (plan->positions.variables[at] != QB_NONE)
-            qb_model_flip_observables(model, plan->positions.variables[at], (uint8_t *)(words + at));
+            qb_model_flip_observables(model, plan->positions.variables[at],
+                                      (uint8_t *)(words + at));
     return QB_OK;
 }
 

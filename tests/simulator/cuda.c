@@ -211,7 +211,8 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     pthread_mutex_lock(&one_at_a_time);
     if (setting("SIMULATOR_LOG_LAUNCHES", 0))
         fprintf(stderr, "launch of %u groups\n", groups);
-    const bool ran = setting("SIMULATOR_DOES_NOTHING", 0) || kernel(groups, threads, local_bytes, arguments);
+    const bool ran =
+        setting("SIMULATOR_DOES_NOTHING", 0) || kernel(groups, threads, local_bytes, arguments);
     pthread_mutex_unlock(&one_at_a_time);
     if (setting("SIMULATOR_WRONG_ANSWERS", 0))
         (*(uint32_t **)arguments[QB_BUFFER_OUTPUT])[QB_HEADER_WORDS + QB_RECORD_WEIGHT_LOW] ^= 1;

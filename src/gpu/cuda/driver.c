@@ -224,6 +224,13 @@ static const qb_gpu_driver DRIVER = {
     .wait = wait_for,
 };
 
+static qb_gpu_presence find_gpu(void) {
+    int driver, nvrtc;
+    if (start(&driver, &nvrtc) == QB_OK)
+        return QB_GPU_USABLE;
+    return qb_cuda_is_present() ? QB_GPU_UNUSABLE : QB_GPU_ABSENT;
+}
+
 static qb_status probe(qb_text *devices) {
     int driver, nvrtc, count;
     QB_TRY(start(&driver, &nvrtc));
@@ -246,4 +253,4 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     return qb_gpu_engine_create(&DRIVER, problem, NULL, engine);
 }
 
-const qb_backend qb_cuda_backend = {"cuda", qb_cuda_is_present, probe, create, &DRIVER};
+const qb_backend qb_cuda_backend = {"cuda", find_gpu, probe, create, &DRIVER};

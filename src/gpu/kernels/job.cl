@@ -90,7 +90,8 @@ INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
         flip_bit(record + QB_RECORD_OBSERVABLES, observables[k]);
 #endif
     if (job->numbers.record.variables_at)
-        flip_bit(record + job->numbers.record.variables_at, TABLE_OF(job, u32, VARIABLES)[position]);
+        flip_bit(record + job->numbers.record.variables_at,
+                 TABLE_OF(job, u32, VARIABLES)[position]);
 }
 
 /* For one thread of the group. */

@@ -18,7 +18,8 @@ qb_status qb_opencl_check(int result, const char *function) {
     QB_REQUIRE(result != QB_CL_MEM_OBJECT_ALLOCATION_FAILURE && result != QB_CL_OUT_OF_HOST_MEMORY,
                QB_ERROR_MEMORY, "%s ran out of memory: " QB_MEMORY_ADVICE, function);
     QB_REQUIRE(result != QB_CL_OUT_OF_RESOURCES, QB_ERROR_MEMORY,
-               "%s ran out of memory or another resource of the device: " QB_MEMORY_ADVICE, function);
+               "%s ran out of memory or another resource of the device: " QB_MEMORY_ADVICE,
+               function);
     QB_REQUIRE(result == 0, QB_ERROR_DEVICE, "%s failed with OpenCL error %d", function, result);
     return QB_OK;
 }

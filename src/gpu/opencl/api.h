@@ -8,7 +8,7 @@
 
 #define QB_OPENCL_CONSTANTS(X)                                                                     \
     X(MEM_OBJECT_ALLOCATION_FAILURE, -4)                                                           \
-    X(OUT_OF_RESOURCES, -5) \
+    X(OUT_OF_RESOURCES, -5)                                                                        \
     X(OUT_OF_HOST_MEMORY, -6)                                                                      \
     X(COMPLETE, 0)                                                                                 \
     X(DEVICE_TYPE_CPU, 2)                                                                          \

@@ -1,6 +1,5 @@
 #include "gpu/opencl/devices.h"
 
-#include "decode/backend.h"
 #include "gpu/opencl/api.h"
 #include "gpu/presence.h"
 
@@ -84,8 +83,12 @@ qb_status qb_opencl_require_gpu(size_t index) {
 }
 
 /* Starting every OpenCL driver takes time and memory, so a machine with no GPU is spared it. */
-bool qb_opencl_has_gpu(void) {
-    return (qb_may_have_gpu() && (qb_opencl_require_gpu(0) == QB_OK || known.gpus)) || qb_has_pci_gpu(QB_PCI_DEVICES, QB_PCI_AMD);
+qb_gpu_presence qb_opencl_find_gpu(void) {
+    const bool possible = qb_may_have_gpu();
+    if (possible && qb_opencl_require_gpu(0) == QB_OK)
+        return QB_GPU_USABLE;
+    const bool exists = (possible && known.gpus) || qb_has_pci_gpu(QB_PCI_DEVICES, QB_PCI_AMD);
+    return exists ? QB_GPU_UNUSABLE : QB_GPU_ABSENT;
 }
 
 /* For numbers of 32 or 64 bits alike. 0 if the device does not know the name. */

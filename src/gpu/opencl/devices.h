@@ -2,6 +2,7 @@
 #ifndef QB_GPU_OPENCL_DEVICES_H
 #define QB_GPU_OPENCL_DEVICES_H
 
+#include "decode/backend.h"
 #include "gpu/driver.h"
 
 typedef struct qb_opencl_device {
@@ -22,7 +23,7 @@ qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
 
 qb_status qb_opencl_require_gpu(size_t index);
 
-/* Whether OpenCL lists a GPU, or the machine has one of AMD's that it should list. */
-bool qb_opencl_has_gpu(void);
+/* A GPU of AMD's that OpenCL does not list counts as unusable. */
+qb_gpu_presence qb_opencl_find_gpu(void);
 
 #endif

@@ -264,4 +264,4 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     return qb_gpu_engine_create(&DRIVER, problem, NULL, engine);
 }
 
-const qb_backend qb_opencl_backend = {"opencl", qb_opencl_has_gpu, probe, create, &DRIVER};
+const qb_backend qb_opencl_backend = {"opencl", qb_opencl_find_gpu, probe, create, &DRIVER};

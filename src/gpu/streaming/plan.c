@@ -30,7 +30,8 @@ static size_t highest_degree(const qb_model *model) {
     return degree;
 }
 
-static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits, qb_precision precision) {
+static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,
+                             qb_precision precision) {
     qb_shape shape = *wish;
     shape.streaming = 1;
     shape.groups_per_unit =

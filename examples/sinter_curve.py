@@ -1,0 +1,24 @@
+"""Collects logical error rates of the [[72,12,6]] code with sinter."""
+
+import sinter
+
+from qbaton.circuits import memory_circuit
+from qbaton.sinter import sinter_decoders
+
+# sinter's workers import this file again.
+if __name__ == "__main__":
+    tasks = [
+        sinter.Task(circuit=memory_circuit("[[72,12,6]]", p), json_metadata={"p": p})
+        for p in (0.003, 0.004, 0.005)
+    ]
+    stats = sinter.collect(
+        num_workers=2,
+        tasks=tasks,
+        decoders=["qbaton_relay", "qbaton_bp"],
+        custom_decoders=sinter_decoders(num_sets=60),
+        max_shots=1_000_000,
+        max_errors=50,
+        max_batch_size=65_536,
+    )
+    for each in sorted(stats, key=lambda each: (each.decoder, each.json_metadata["p"])):
+        print(f"{each.decoder:13} p = {each.json_metadata['p']}: {each.errors / each.shots:.2e}")

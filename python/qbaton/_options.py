@@ -1,0 +1,27 @@
+"""Options on their way to the C library, which knows them and checks them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from qbaton import _arrays, _native
+
+
+def encode(**options: Any) -> tuple[_native.Option, ...]:
+    return tuple(_spell(name, value) for name, value in options.items() if value is not None)
+
+
+def _spell(name: str, value: Any) -> _native.Option:
+    array = np.asarray(value)
+    if array.ndim == 2:
+        table = _arrays.numbers(array, name).astype(np.float64)
+        return name, table.tobytes(), table.shape[0], table.shape[1]
+    return name, ",".join(map(str, array.ravel().tolist()))
+
+
+def those_of(algorithm: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Leaves out the options that only another algorithm has."""
+    owners = _native.option_algorithms()
+    return {name: value for name, value in options.items() if owners.get(name) in (None, algorithm)}

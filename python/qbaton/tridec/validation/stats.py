@@ -1,0 +1,3 @@
+"""Another name for `qbaton.validation`."""
+
+from qbaton.validation import *  # noqa: F403

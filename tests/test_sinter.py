@@ -1,0 +1,124 @@
+"""qbaton.sinter, through the released sinter."""
+
+import os
+import pickle
+import subprocess
+import sysconfig
+import threading
+
+import numpy as np
+import pytest
+import sinter
+import stim
+
+import qbaton
+from qbaton.circuits import tridec_circuit
+from qbaton.sinter import SinterDecoder, sinter_decoders
+from qbaton.validation import wilson_consistent
+from support import REP3, bb72, sample
+
+# From tridec's table for this circuit, in 16,667 shots.
+KNOWN_FAILURES = {"qbaton_relay": 284, "qbaton_bp": 1346}
+
+
+def predict(decoder, dem, rows):
+    compiled = decoder.compile_decoder_for_dem(dem=stim.DetectorErrorModel(dem))
+    return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=np.uint8(rows))
+
+
+@pytest.mark.parametrize(
+    "backend",
+    [
+        "cpu",
+        pytest.param("cuda", marks=[pytest.mark.gpu, pytest.mark.cuda]),
+        pytest.param("opencl", marks=[pytest.mark.gpu, pytest.mark.opencl_gpu]),
+    ],
+)
+def test_two_workers_give_the_known_rates(backend, simulated):
+    if simulated and backend != "cpu":
+        pytest.skip("too slow for the simulator")
+    shots = 30_000 if backend == "cpu" else 200_000
+    stats = sinter.collect(
+        num_workers=2,
+        tasks=[sinter.Task(circuit=tridec_circuit(0.003))],
+        decoders=list(KNOWN_FAILURES),
+        custom_decoders=sinter_decoders(backend=backend, num_sets=60),
+        max_shots=shots,
+    )
+    assert {each.decoder for each in stats} == set(KNOWN_FAILURES)
+    for each in stats:
+        assert (each.shots, each.discards) == (shots, 0)
+        # The shots are not seeded, so the intervals are wide.
+        assert wilson_consistent(each.errors, shots, KNOWN_FAILURES[each.decoder], 16_667, z=3.3)
+
+
+def test_command_line(tmp_path):
+    tridec_circuit(0.003).to_file(tmp_path / "bb72.stim")
+    command = [f"{sysconfig.get_path('scripts')}/sinter", "collect", "--quiet", "--processes", "1"]
+    command += ["--custom_decoders_module_function", "qbaton.sinter:sinter_decoders"]
+    command += ["--circuits", "bb72.stim", "--decoders", "qbaton_relay", "qbaton_bp"]
+    command += ["--max_shots", "2000", "--save_resume_filepath", "stats.csv"]
+    subprocess.run(command, cwd=tmp_path, check=True, env=os.environ, timeout=300)
+    stats = {s.decoder: s for s in sinter.read_stats_from_csv_files(tmp_path / "stats.csv")}
+    assert 0 < stats["qbaton_relay"].errors < stats["qbaton_bp"].errors < 400
+
+
+def test_each_algorithm_gets_its_own_options():
+    decoders = pickle.loads(pickle.dumps(sinter_decoders(num_sets=7, max_iter=9, seed=3)))
+    assert decoders["qbaton_relay"].options == {"num_sets": 7, "seed": 3}
+    assert decoders["qbaton_bp"].options == {"max_iter": 9, "seed": 3}
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"nun_sets": 7}, TypeError, "unknown option 'nun_sets'"),
+        ({"num_sets": -1}, ValueError, "num_sets must be"),
+        ({"algorithm": "bp"}, TypeError, "use SinterDecoder"),
+    ],
+)
+def test_bad_options_are_refused_before_any_worker_starts(options, error, cause):
+    with pytest.raises(error, match=cause):
+        sinter_decoders(**options)
+
+
+def test_shapes_that_sinter_relies_on():
+    decoder = SinterDecoder()
+    assert predict(decoder, "error(0.1) D0 D1 D2 L0", [[0b111]]).tolist() == [[1]]
+    assert predict(decoder, "error(0.1) D0 L8", [[0xFF]]).tolist() == [[0, 1]]
+    assert predict(decoder, REP3, np.zeros((0, 1))).shape == (0, 1)
+    assert predict(decoder, "error(0.1) D0", [[1]]).shape == (1, 0)
+    assert predict(decoder, "error(0.1) L0", np.zeros((3, 0))).tolist() == [[0]] * 3
+
+
+def test_unconverged_shots_are_guessed_or_discarded():
+    dem, rows = "error(0.1) D0 D1 L0", [[0b11], [0b01]]
+    assert predict(SinterDecoder(), dem, rows).shape == (2, 1)
+    assert predict(SinterDecoder(discard_unconverged=True), dem, rows)[:, 1].tolist() == [0, 1]
+    [stats] = sinter.collect(
+        num_workers=1,
+        tasks=[sinter.Task(circuit=tridec_circuit(0.005), decoder="qbaton_bp")],
+        custom_decoders=sinter_decoders(discard_unconverged=True),
+        max_shots=1000,
+    )
+    assert stats.discards > stats.errors
+
+
+def test_files_and_named_pipes(tmp_path):
+    events = np.packbits(sample(bb72(), 300)[0], axis=1, bitorder="little")
+    expected = qbaton.from_dem(bb72()).decode_batch(events, True, True)
+    named = {"decoder": "qbaton_relay", "custom_decoders": sinter_decoders()}
+    actual = sinter.predict_observables_bit_packed(dem=bb72(), dets_bit_packed=events, **named)
+    np.testing.assert_array_equal(actual, expected)
+
+    pipe, out = tmp_path / "pipe", tmp_path / "out"
+    bb72().to_file(tmp_path / "dem")
+    os.mkfifo(pipe)
+    files = {"dem_path": tmp_path / "dem", "dets_b8_in_path": pipe, "tmp_dir": tmp_path}
+    files |= {"obs_predictions_b8_out_path": out, "num_dets": 252, "num_obs": 12}
+    threading.Thread(target=pipe.write_bytes, args=[events.tobytes()]).start()
+    SinterDecoder().decode_via_files(num_shots=300, **files)
+    assert out.read_bytes() == expected.tobytes()
+    threading.Thread(target=pipe.write_bytes, args=[events.tobytes()]).start()
+    with pytest.raises(ValueError, match="ends after 300 of 301 shots"):
+        SinterDecoder().decode_via_files(num_shots=301, **files)
