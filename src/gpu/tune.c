@@ -79,7 +79,7 @@ static qb_status tell(const tuner *self, const qb_shape *shape, double rate, boo
     const qb_status status = qb_shape_spell(shape, &text);
     if (status == QB_OK)
         self->report(&(qb_tuning_step){self->backend->name, self->info.name, text.items,
-                                       rate ? NULL : qb_last_error(), rate, is_result});
+                                       rate > 0 ? NULL : qb_last_error(), rate, is_result});
     free(text.items);
     return status;
 }
