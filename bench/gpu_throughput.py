@@ -22,7 +22,7 @@ ALL = [*FIXED, ("cuda", "float32"), ("cuda", "float64")]
 class Case:
     workload: str
     shots: int
-    peer_shots: int  # tridec decodes the first so many.
+    peer_shots: int  # tridec decodes the first so many. It takes minutes to compile long checks.
     options: dict  # For both decoders.
     targets: list  # Our back ends and precisions.
     repeats: int = 0
@@ -33,7 +33,7 @@ CASES = {
     "bb72-relay": Case("bb72_si1000_p0.003", 1 << 20, 1 << 18, RELAY | {"num_sets": 60}, ALL, 5),
     "bb72-bp": Case("bb72_si1000_p0.003", 1 << 20, 1 << 20, BP, ALL, 5, {"early_exit": False}),
     "gross-relay": Case("gross_xz_p0.003", 1 << 19, 1 << 13, RELAY, ALL),
-    "gross-xyz-relay": Case("gross_xyz_p0.003", 1 << 15, 1 << 8, RELAY, FIXED),
+    "gross-xyz-relay": Case("gross_xyz_p0.003", 1 << 15, 0, RELAY, FIXED),
     "twogross-relay": Case(
         "twogross_xz_p0.003",
         1 << 17,
@@ -41,7 +41,7 @@ CASES = {
         RELAY | {"gamma0": 0.125, "gamma_dist_interval": (-0.161, 0.815)},
         FIXED,
     ),
-    "color-relay": Case("color_d7_p0.001", 1 << 15, 1 << 10, RELAY, FIXED),
+    "color-relay": Case("color_d7_p0.001", 1 << 15, 0, RELAY, FIXED),
     "surface-25-relay": Case(
         "surface_d25_p0.001",
         1 << 11,

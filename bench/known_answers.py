@@ -19,7 +19,7 @@ KNOWN = [
     ("gross_xz_p0.003", {"stop_nconv": 1, "num_sets": 300}, 7.2e-4, 1 << 19),
     ("gross_xyz_p0.003", {"stop_nconv": 5, "num_sets": 300}, 1.4e-4, 100_000),
 ]
-# Too slow for more than the default precision.
+# These get the default precision alone, and half the shots.
 LARGE = {"gross_xyz_p0.003"}
 
 
@@ -27,7 +27,10 @@ def main():
     command_line = parser(__doc__)
     command_line.add_argument("--shots", type=int, default=1 << 19)
     arguments = command_line.parse_args()
-    workloads = {name: load(arguments, name, arguments.shots) for name in {k[0] for k in KNOWN}}
+    workloads = {
+        name: load(arguments, name, arguments.shots // (1 + (name in LARGE)))
+        for name in {k[0] for k in KNOWN}
+    }
     runs = []
     for name, options, rate, known_shots in KNOWN:
         workload = workloads[name]

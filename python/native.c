@@ -215,15 +215,16 @@ static PyObject *check_options(PyObject *Py_UNUSED(module), PyObject *arguments)
     return status == QB_OK ? Py_NewRef(Py_None) : raise_status(status);
 }
 
-static PyObject *option_algorithms(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    PyObject *algorithms = PyDict_New();
-    for (size_t k = 0; algorithms && qb_option_at(k); k++) {
-        PyObject *algorithm = Py_BuildValue("z", qb_option_at(k)->algorithm);
-        if (!algorithm || PyDict_SetItemString(algorithms, qb_option_at(k)->name, algorithm) != 0)
-            Py_CLEAR(algorithms);
-        Py_XDECREF(algorithm);
+static PyObject *known_options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    PyObject *options = PyDict_New();
+    const qb_option_info *option;
+    for (size_t k = 0; options && (option = qb_option_at(k)); k++) {
+        PyObject *facts = Py_BuildValue("zz", option->algorithm, option->default_value);
+        if (!facts || PyDict_SetItemString(options, option->name, facts) != 0)
+            Py_CLEAR(options);
+        Py_XDECREF(facts);
     }
-    return algorithms;
+    return options;
 }
 
 /* Lets Ctrl-C, and any other signal handler that raises, end a batch. */
@@ -318,7 +319,7 @@ static PyMethodDef METHODS[] = {
     {"available_backends", available_backends, METH_NOARGS, NULL},
     {"has_usable_gpu", has_usable_gpu, METH_VARARGS, NULL},
     {"check_options", check_options, METH_VARARGS, NULL},
-    {"option_algorithms", option_algorithms, METH_NOARGS, NULL},
+    {"known_options", known_options, METH_NOARGS, NULL},
     {"most_errors", most_errors, METH_NOARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -60,8 +60,6 @@ def assert_same_bits(actual, expected):
 
 def run_program(*arguments, stdin=b"", wrapper=(), **more):
     command = list(map(str, [*wrapper, PROGRAM, *arguments]))
-    # Some OpenCL loaders cut OCL_ICD_FILENAMES short in the process's own environment.
-    more.setdefault("env", os.environ)
     return subprocess.run(command, input=stdin, capture_output=True, timeout=300, **more)
 
 

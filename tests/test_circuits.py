@@ -127,6 +127,7 @@ def test_tridecs_circuit_has_its_published_size(basis):
         (lambda: memory_circuit("bb72", 0.1, detectors="z"), "detectors must be basis or all"),
         (lambda: memory_circuit("bb72", 0.1, rounds=0), "rounds must be"),
         (lambda: memory_circuit(TORIC, 0.1), "rounds must be"),
+        (lambda: memory_circuit(BivariateBicycleCode(5, 5, "1", "x"), 0, rounds=1), "no logical"),
         (lambda: BivariateBicycleCode(6, 6, "x + z", "y"), "a has the term 'z'"),
         (lambda: BivariateBicycleCode(6, 6, "x", "y + y^7"), "b needs terms that differ"),
         (lambda: BivariateBicycleCode(10**6, 6, "x", "y"), "at most 10000"),

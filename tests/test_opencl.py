@@ -82,6 +82,13 @@ def test_starting_opencl_leaves_signal_handlers_alone():
     assert subprocess.check_output([sys.executable, "-c", script], env=os.environ) == b"handled\n"
 
 
+def test_starting_opencl_leaves_the_environment_alone():
+    script = "import os, qbaton; qbaton.available_backends(); os.system('echo $OCL_ICD_FILENAMES')"
+    environment = os.environ | {"OCL_ICD_FILENAMES": "first.so:second.so"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert output == b"first.so:second.so\n"
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_gets_an_error_and_not_a_hang(monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")

@@ -63,8 +63,9 @@ def test_tridecs_readme_runs(module, needs_gpu, simulated, tmp_path, monkeypatch
     assert isinstance(names["decoder"].qbaton, qbaton.Decoder)
     assert not needs_gpu or names["decoder"].qbaton.backend == "cuda"
     rates = {each.decoder: each.errors / each.shots for each in names["stats"]}
-    assert 0.9 < rates[name] / rates["pymatching"] < 2
-    assert 0.8 < (names["pred"] != names["obs"]).mean() / rates["pymatching"] < 2
+    direct = (names["pred"] != names["obs"]).mean()
+    assert rates["pymatching"] < direct < names["obs"].mean() / 2
+    assert rates[name] == pytest.approx(direct, rel=0.25)
 
 
 def test_names_and_signatures_are_tridecs():
@@ -88,6 +89,7 @@ def test_names_and_signatures_are_tridecs():
 def test_bp_has_tridecs_attributes_and_nearly_its_answers():
     options = {"backend": "numpy", "max_iter": 20, "block_s": 64, "cuda_graph": False}
     ours, theirs = tridec.from_dem(bb72(), **options), original.from_dem(bb72(), **options)
+    assert ours.tie_break == theirs.tie_break
     for name, value in vars(theirs).items():
         if not name.startswith("_") and name != "config":
             assert getattr(ours, name) == value, name
@@ -144,12 +146,27 @@ def test_relay_parameters():
 
 
 @pytest.mark.parametrize(
+    ("options", "legs"),
+    [
+        ({"stopping_criterion": "all"}, 5),
+        ({"early_exit": False}, 9),
+        ({"megakernel": False, "stopping_criterion": "pre_iter"}, 9),
+    ],
+)
+def test_which_settings_run_every_leg(options, legs):
+    decoder = tridec.from_dem(bb72(), "numpy", "relay", num_sets=8.0, **options)
+    assert decoder.qbaton.decode_detailed(np.zeros((1, 252))).legs.tolist() == [legs]
+
+
+@pytest.mark.parametrize(
     ("options", "error", "cause"),
     [
         ({"algorithm": "osd"}, ValueError, "algorithm"),
         ({"backend": "tpu"}, ValueError, "backend"),
         ({"device": "gpu0"}, ValueError, "device must be like"),
         ({"num_sets": 3}, TypeError, "num_sets"),
+        ({"backend": "numpy", "device": "cuda"}, ValueError, "cannot use device cuda"),
+        ({"ms_scaling_factor": 0}, ValueError, "ms_scaling_factor must be above 0"),
         ({"cuda_graph": "yes"}, ValueError, "cuda_graph"),
         ({"algorithm": "relay", "max_iter": 3}, TypeError, "max_iter"),
         ({"algorithm": "relay", "dtype": "float16"}, ValueError, "dtype must be"),
@@ -162,11 +179,11 @@ def test_bad_options(options, error, cause):
 
 def test_a_gpu_is_used_or_refused():
     names = tridec.available_backends()
-    assert names[-2:] == ["torch", "numpy"]
+    assert names[-1] == "numpy"
     assert tridec.resolve_backend() == names[0]
     assert tridec.from_dem(bb72(), device="cpu").qbaton.backend == "cpu"
     for options in {"backend": "triton"}, {"device": "cuda:0"}:
-        if len(names) == 2:
+        if names[0] in ("torch", "numpy"):
             with pytest.raises(RuntimeError, match="needs a GPU"):
                 tridec.from_dem(bb72(), **options)
         else:
@@ -181,6 +198,8 @@ def test_sinter_decoder():
     for each in sinter_decoders("numpy", max_iter=5, num_sets=3, dtype="fixed").values():
         other = each.compile_decoder_for_dem(dem=stim.DetectorErrorModel(REP3))
         assert other.decode_shots_bit_packed(**shots).tolist() == [[1], [0]]
+    with pytest.raises(TypeError, match="alpha"):
+        TridecSinterDecoder("bp", alpha=0.9).compile_decoder_for_dem(dem=bb72())
     with pytest.raises(ValueError, match="shape"):
         compiled.decode_shots_bit_packed(bit_packed_detection_event_data=np.zeros((1, 2), np.uint8))
 

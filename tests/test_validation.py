@@ -1,6 +1,8 @@
 """qbaton.validation and qbaton.adapters, against the installed tridec where it has the same."""
 
+import importlib.util
 import json
+import pickle
 import subprocess
 import sys
 import types
@@ -84,6 +86,7 @@ def test_paired_statistics_equal_tridecs():
         lambda: validation.wilson_ci(5, 4),
         lambda: validation.tost_equivalent(0, 0, 1, 2),
         lambda: validation.gap_to_mle_bootstrap([], []),
+        lambda: validation.holm_bonferroni([float("nan")]),
         lambda: validation.gate_a([1], [1, 0]),
         lambda: validation.per_shot_fails([[1, 0]], [[1]]),
     ],
@@ -109,6 +112,17 @@ def test_run_matched_equals_tridecs():
     assert ours == expected | {"model_fingerprint": validation.model_fingerprint(bb72())}
     empty = json.loads(json.dumps(validation.run_matched(circuit, decoders, 0, 6)))
     assert (empty["decoders"][0]["ler"], empty["decoders"][0]["ler_ci"]) == (0, [0, 1])
+
+
+def test_our_adapter_records_every_setting_and_pickles():
+    adapter = pickle.loads(pickle.dumps(adapters.make_qbaton(bb72(), num_sets=np.int64(7))))
+    assert {
+        "num_sets": 7,
+        "stop_nconv": "5",
+        "precision": "fixed",
+    }.items() <= adapter.config.items()
+    assert "max_iter" not in adapter.config
+    assert not adapter.decode_batch(np.zeros((2, 252))).any()
 
 
 def test_gates():
@@ -201,9 +215,9 @@ def test_pymatching_needs_the_same_model_decomposed():
 
 def test_one_cell_of_tridecs_grid(tmp_path):
     peers = {"ldpc": "ldpc", "relay-bp": "relay_bp", "tesseract-decoder": "tesseract_decoder"}
-    for module in peers.values():
-        pytest.importorskip(module, reason="it has no wheel for this Python")
+    installed = [peer for peer, module in peers.items() if importlib.util.find_spec(module)]
     command = [sys.executable, ROOT / "bench/tridec_grid.py", "--cells", "0.003-X"]
-    command += ["--most-shots=2000", "--receipts", tmp_path, "--commit=test"]
+    command += ["--most-shots=2000", "--receipts", tmp_path, "--commit=test", "--peers", *installed]
     output = subprocess.run(command, capture_output=True, text=True)
-    assert output.stdout.count("agrees") == 10, output.stdout + output.stderr
+    assert output.returncode == 0, output.stdout + output.stderr
+    assert output.stdout.count("agrees") == 4 + len(installed) + 3 * ("ldpc" in installed)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TypeAlias
 
@@ -39,6 +40,7 @@ def _extend(pivots: dict[int, int], vector: int) -> int:
     return vector
 
 
+@dataclass(frozen=True, init=False)
 class BivariateBicycleCode:
     """The code with checks Hx = [A|B] and Hz = [B'|A'], where x^l = y^m = 1.
 
@@ -54,21 +56,27 @@ class BivariateBicycleCode:
         distance: if known. It is not checked, and serves as the default number of rounds.
     """
 
+    l: int  # noqa: E741 (the paper's name)
+    m: int
+    a: tuple[Term, ...]
+    b: tuple[Term, ...]
+    distance: int | None
+
     def __init__(
         self,
-        l: int,  # noqa: E741 (the paper's name)
+        l: int,  # noqa: E741
         m: int,
         a: str | Iterable[Term],
         b: str | Iterable[Term],
         *,
         distance: int | None = None,
     ) -> None:
-        self.l, self.m, self.distance = operator.index(l), operator.index(m), distance
+        vars(self).update(l=operator.index(l), m=operator.index(m), distance=distance)
         if l < 1 or m < 1 or l * m > _LARGEST_BLOCK:
             raise ValueError(
                 f"l and m must be positive, with l * m at most {_LARGEST_BLOCK}, not {l} and {m}"
             )
-        self.a, self.b = self._terms(a, "a"), self._terms(b, "b")
+        vars(self).update(a=self._terms(a, "a"), b=self._terms(b, "b"))
 
     def _terms(self, polynomial: str | Iterable[Term], name: str) -> tuple[Term, ...]:
         if isinstance(polynomial, str):
@@ -81,12 +89,6 @@ class BivariateBicycleCode:
             raise ValueError(f"{name} needs terms that differ where x^{self.l} = y^{self.m} = 1")
         return terms
 
-    def __repr__(self) -> str:
-        return (
-            f"BivariateBicycleCode({self.l}, {self.m}, {self.a}, {self.b}, "
-            f"distance={self.distance})"
-        )
-
     @property
     def n(self) -> int:
         """The number of data qubits."""
@@ -97,7 +99,7 @@ class BivariateBicycleCode:
         """The number of logical qubits."""
         return len(self.logicals("Z"))
 
-    def neighbours(self, basis: str, block: int, term: Term) -> list[int]:
+    def _neighbours(self, basis: str, block: int, term: Term) -> list[int]:
         """For each check of a basis, its qubit in the left (0) or right (1) block by one term."""
         di, dj = term if pauli(basis) == "X" else (-term[0], -term[1])
         return [
@@ -109,7 +111,7 @@ class BivariateBicycleCode:
     def checks(self, basis: str) -> list[list[int]]:
         """The qubits of each X or Z check."""
         blocks = (self.a, self.b) if pauli(basis) == "X" else (self.b, self.a)
-        layers = [self.neighbours(basis, k, t) for k, terms in enumerate(blocks) for t in terms]
+        layers = [self._neighbours(basis, k, t) for k, terms in enumerate(blocks) for t in terms]
         return [sorted(qubits) for qubits in zip(*layers, strict=True)]
 
     def logicals(self, basis: str) -> list[list[int]]:
@@ -149,6 +151,6 @@ CODES: Mapping[str, BivariateBicycleCode] = MappingProxyType(
 
 def code_named(name: str) -> BivariateBicycleCode:
     try:
-        return CODES["".join(name.lower().split())]
+        return CODES["".join(str(name).lower().split())]
     except KeyError:
         raise ValueError(f"unknown code {name!r}; the names are {', '.join(CODES)}") from None

@@ -19,10 +19,14 @@ class Column(NamedTuple):
     observables: list[int]
 
 
-def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
-    """In order, with loops unrolled and decompositions ignored."""
+def require_dem(dem: object) -> None:
     if not isinstance(dem, stim.DetectorErrorModel):
         raise TypeError(f"dem must be a stim.DetectorErrorModel, not {type(dem).__name__}")
+
+
+def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
+    """In order, with loops unrolled and decompositions ignored."""
+    require_dem(dem)
     instructions: Any = dem.flattened()
     for instruction in instructions:
         if instruction.type == "error":

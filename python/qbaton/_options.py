@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,17 @@ def _spell(name: str, value: Any) -> _native.Option:
     return name, ",".join(map(str, array.ravel().tolist()))
 
 
+def for_json(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in options.items()}
+
+
+def defaults_of(algorithm: str) -> dict[str, str]:
+    """As text, for the options that have one."""
+    known = those_of(algorithm, _native.known_options())
+    return {name: default for name, (_, default) in known.items() if default is not None}
+
+
 def those_of(algorithm: str, options: dict[str, Any]) -> dict[str, Any]:
     """Leaves out the options that only another algorithm has."""
-    owners = _native.option_algorithms()
+    owners = {name: owner for name, (owner, _) in _native.known_options().items()}
     return {name: value for name, value in options.items() if owners.get(name) in (None, algorithm)}

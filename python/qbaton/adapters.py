@@ -10,6 +10,7 @@ Needs stim and SciPy. Each peer's package is imported only when its adapter is m
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
@@ -23,7 +24,8 @@ from numpy.typing import ArrayLike, NDArray
 
 import qbaton
 from qbaton._arrays import shaped_shots
-from qbaton._columns import matrices
+from qbaton._columns import matrices, require_dem
+from qbaton._options import defaults_of, for_json
 from qbaton.validation.identity import model_fingerprint
 
 __all__ = [
@@ -44,7 +46,7 @@ __all__ = [
     "relay_bp_available",
 ]
 
-TIE_BREAKS = {"bp": "min_sum_parallel_hard_decision", "relay": "relay_bp_nconv_disjoint_ensemble"}
+_TIE_BREAKS = {"bp": "min_sum_parallel_hard_decision", "relay": "relay_bp_nconv_disjoint_ensemble"}
 RELAY_DEFAULTS = MappingProxyType(
     {
         "gamma0": 0.1,
@@ -91,7 +93,9 @@ class Adapter:
 
     def decode_batch(self, dets: ArrayLike) -> NDArray[np.bool_]:
         """From a row of detection events per shot to a row of observable flips."""
-        shots = shaped_shots(np.asarray(dets, bool), self._detectors, bit_packed=False)
+        shots = shaped_shots(
+            np.atleast_2d(np.asarray(dets, bool)), self._detectors, bit_packed=False
+        )
         if not len(shots):
             return np.zeros((0, self._observables), bool)
         flips = self._decode(np.ascontiguousarray(shots).view(np.uint8))
@@ -114,24 +118,20 @@ def relay_bp_available() -> bool:
     return importlib.util.find_spec("relay_bp") is not None
 
 
-def _plain(settings: dict[str, Any]) -> dict[str, Any]:
-    """For JSON."""
-    return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in settings.items()}
+def _observables_by(decoder: qbaton.Decoder, shots: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return decoder.decode_detailed(shots.view(bool)).observables
 
 
 def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options: Any) -> Adapter:
-    """The options are those of `qbaton.from_dem`."""
+    """The options are those of `qbaton.from_dem`. The config has the others' defaults, as text."""
+    require_dem(dem)
     decoder = qbaton.from_dem(dem, **options)
-    algorithm = str(options.get("algorithm") or "relay").strip().lower()
-    config = {"decoder": "qbaton", "version": qbaton.__version__, **_plain(options)}
-    config |= {"backend": decoder.backend, "device_name": decoder.device_name}
-    return Adapter(
-        dem,
-        name or f"qbaton-{algorithm}",
-        config,
-        TIE_BREAKS[algorithm],
-        lambda shots: decoder.decode_detailed(shots.view(bool)).observables,
-    )
+    given = {key: value for key, value in options.items() if value is not None}
+    algorithm = str(given.get("algorithm", "relay")).strip().lower()
+    config = {"decoder": "qbaton", "version": qbaton.__version__, **defaults_of(algorithm)}
+    config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
+    decode = functools.partial(_observables_by, decoder)
+    return Adapter(dem, name or f"qbaton-{algorithm}", config, _TIE_BREAKS[algorithm], decode)
 
 
 def _make_ldpc(
@@ -155,7 +155,7 @@ def _make_ldpc(
 
 def make_bp(dem: stim.DetectorErrorModel) -> Adapter:
     """ldpc's min-sum BP: 30 iterations, scaled by 0.625."""
-    return _make_ldpc(dem, "BP", "BpDecoder", TIE_BREAKS["bp"])
+    return _make_ldpc(dem, "BP", "BpDecoder", _TIE_BREAKS["bp"])
 
 
 def make_bposd0(dem: stim.DetectorErrorModel) -> Adapter:
@@ -186,8 +186,8 @@ def make_relay_bp(dem: stim.DetectorErrorModel, **params: Any) -> Adapter:
     return Adapter(
         dem,
         "RelayBP",
-        config | _plain(settings),
-        TIE_BREAKS["relay"],
+        config | for_json(settings),
+        _TIE_BREAKS["relay"],
         lambda shots: [observables @ decoder.decode(shot) % 2 for shot in shots],
     )
 
@@ -218,10 +218,13 @@ def make_pymatching(
 
 
 def make_tesseract(dem: stim.DetectorErrorModel, det_beam: int = 64, **params: Any) -> Adapter:
-    """Google's Tesseract, a search for the likeliest error. `params` go to its TesseractConfig."""
+    """Google's Tesseract, a search for the likeliest error. `params` go to its TesseractConfig.
+
+    For another beam than 64, add the adapter's `tie_break` to `validation.APPROVED_TIE_BREAKS`.
+    """
     tesseract = _require("tesseract_decoder", "tesseract").tesseract
     decoder = tesseract.TesseractConfig(dem=dem, det_beam=det_beam, **params).compile_decoder()
-    config = {"decoder": "Tesseract", "det_beam": det_beam, **_plain(params)}
+    config = {"decoder": "Tesseract", "det_beam": det_beam, **for_json(params)}
     config["tesseract_version"] = importlib.metadata.version("tesseract-decoder")
 
     def decode(shots: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -78,7 +78,7 @@ class _Experiment(_Writer):
         self.outcomes: dict[str, list[range]] = {kind: [] for kind in kinds}
 
     def layer(self, kind: str, block: int, term: Term) -> list[tuple[int, int]]:
-        pairs = zip(self.code.neighbours(kind, block, term), self.ancillas[kind], strict=True)
+        pairs = zip(self.code._neighbours(kind, block, term), self.ancillas[kind], strict=True)
         return [(data, ancilla) if kind == "Z" else (ancilla, data) for data, ancilla in pairs]
 
     def detectors(self, kind: str, measurements: Iterable[Iterable[int]], time: int) -> None:
@@ -130,7 +130,9 @@ def _require_noise(p: float, noise: str) -> float:
 
 
 def _require_rounds(rounds: int | None) -> int:
-    if rounds is None or operator.index(rounds) < 1:
+    if rounds is None:
+        raise ValueError("rounds must be given, since the code's distance is not known")
+    if operator.index(rounds) < 1:
         raise ValueError(f"rounds must be a whole number from 1, not {rounds}")
     return rounds
 
@@ -156,11 +158,13 @@ def memory_circuit(
         detectors: "basis" for those of that basis alone, or "all".
         noise: "uniform" or "si1000".
     """
-    code = code_named(code) if isinstance(code, str) else code
+    code = code if isinstance(code, BivariateBicycleCode) else code_named(code)
     every_detector = _require_choice("detectors", detectors, ["basis", "all"]) == "all"
     noise = _require_choice("noise", noise, _NOISES)
     p, strengths = _require_noise(p, noise), _NOISES[noise]
     rounds = _require_rounds(code.distance if rounds is None else rounds)
+    if not (observables := code.logicals(basis)):
+        raise ValueError(f"{code} has no logical qubits, so no shot could fail")
     out, schedule = _Experiment(code, pauli(basis), "XZ"), _schedule(code)
 
     # An ancilla is reset, goes through its gates and is measured. X checks may run one step late.
@@ -186,7 +190,7 @@ def memory_circuit(
         out.add("DEPOLARIZE1", idle, slow * strengths.waiting * p)
         if step < last_step:
             out.lines.append("TICK")
-    return out.finish(strengths.measurement * p, code.logicals(out.basis))
+    return out.finish(strengths.measurement * p, observables)
 
 
 def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circuit:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import re
 import sys
 from typing import Any, NamedTuple
@@ -17,9 +18,9 @@ def _gpu_backend() -> str | None:
 
 
 def available_backends() -> list[str]:
-    """tridec's names for what can run here. "torch" needs no torch."""
+    """tridec's names for what can run here. "torch" is listed as in tridec, but always works."""
     gpu = ["metal" if sys.platform == "darwin" else "triton"] if _gpu_backend() else []
-    return [*gpu, "torch", "numpy"]
+    return gpu + ["torch"] * bool(importlib.util.find_spec("torch")) + ["numpy"]
 
 
 def resolve_backend(backend: str = "auto") -> str:
@@ -43,15 +44,20 @@ class Place(NamedTuple):
 
 
 def place_of(backend: str, device: object) -> Place:
+    device = f"cuda:{device}" if isinstance(device, int) else device
     named = re.fullmatch(r"(cpu|cuda|mps)(?::([0-9]+))?", str(device))
     if device is not None and not named:
         raise ValueError(f"device must be like cpu, cuda or cuda:1, not {device!r}")
     kind, index = named.groups() if named else (None, None)
-    resolved = "torch" if (backend, kind) == ("auto", "cpu") else resolve_backend(backend)
+    resolved = "numpy" if (backend, kind) == ("auto", "cpu") else resolve_backend(backend)
+    if kind in ("cuda", "mps") and resolved in ("numpy", "cpu", "reference"):
+        if backend != "auto":
+            raise ValueError(f"backend {backend} cannot use device {device}")
+        resolved = "torch"
     if resolved in _OWN_BACKENDS:
         own, on_gpu = resolved, resolved in ("cuda", "opencl")
     # tridec's Metal kernels take their arrays on device "cpu".
-    elif resolved == "numpy" or (kind == "cpu" and resolved == "torch"):
+    elif backend == "numpy" or (kind == "cpu" and backend in ("auto", "torch")):
         own, on_gpu, index = "cpu", False, None
     elif (gpu := _gpu_backend()) or kind is None:
         # "auto" can still tell why it passes over a GPU.

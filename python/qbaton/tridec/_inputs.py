@@ -34,12 +34,11 @@ def _binary(matrix: Any) -> Any:
 
 
 def model_of(H: Any, priors: ArrayLike, observables: Any) -> Model:
-    checks, clipped = _binary(H), np.clip(np.ravel(priors), _SMALLEST_PRIOR, 1 - _SMALLEST_PRIOR)
-    if len(clipped) != checks.shape[1]:
-        raise ValueError(f"priors has length {len(clipped)}, but H has {checks.shape[1]} columns")
-    return Model(
-        checks, clipped.astype(np.float64), None if observables is None else _binary(observables)
-    )
+    checks, flat = _binary(H), np.asarray(priors, np.float64).ravel()
+    if len(flat) != checks.shape[1]:
+        raise ValueError(f"priors has length {len(flat)}, but H has {checks.shape[1]} columns")
+    clipped = flat.clip(_SMALLEST_PRIOR, 1 - _SMALLEST_PRIOR)
+    return Model(checks, clipped, None if observables is None else _binary(observables))
 
 
 def shots_of(detection_events: ArrayLike, modulo_2: bool = False) -> NDArray[np.bool_]:
@@ -54,21 +53,30 @@ def precision_of(dtype: object) -> str:
     return name
 
 
+def _scale(name: str, value: float) -> dict[str, float]:
+    # To qbaton, 0 means a scale that grows with the iterations.
+    if not 0 < value <= 1:
+        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
+    return {name: float(value)}
+
+
 def bp_options(max_iter: int, ms_scaling_factor: float) -> dict[str, Any]:
-    return {
-        "algorithm": "bp",
-        "early_exit": False,
-        "max_iter": max_iter,
-        "alpha": ms_scaling_factor,
-    }
+    scale = _scale("ms_scaling_factor", ms_scaling_factor)
+    return {"algorithm": "bp", "early_exit": False, "max_iter": int(max_iter), **scale}
 
 
-def relay_options(params: dict[str, Any]) -> dict[str, Any]:
+def relay_options(params: dict[str, Any], megakernel: bool = True) -> dict[str, Any]:
     if unknown := params.keys() - RELAY_PARAMETERS:
         raise TypeError(f"unknown relay parameter {min(unknown)!r}")
-    options = {name: params.get(name, default) for name, default in RELAY_DEFAULTS.items()}
-    if not params.get("early_exit", True):
-        options["stopping_criterion"] = "all"
-    if options["stopping_criterion"] != "nconv":
+    options: dict[str, Any] = {
+        name: params.get(name, default) for name, default in RELAY_DEFAULTS.items()
+    }
+    for name in "pre_iter", "num_sets", "set_max_iter", "stop_nconv":
+        options[name] = int(options[name])
+    # Each of tridec's two forms has its own way to ask for every leg.
+    criterion = options.pop("stopping_criterion")
+    if not (params.get("early_exit", True) if megakernel else criterion == "nconv"):
         del options["stop_nconv"]
-    return options | {"alpha": params.get("alpha", 1.0), "seed": params.get("gamma_seed", 12345)}
+        options["stopping_criterion"] = "all"
+    seed = int(params.get("gamma_seed", 12345))
+    return {**options, **_scale("alpha", params.get("alpha", 1.0)), "seed": seed}

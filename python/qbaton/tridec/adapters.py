@@ -6,6 +6,7 @@ from typing import Any
 
 import stim
 
+from qbaton import adapters
 from qbaton.adapters import (
     DEFAULT_DECODERS,
     Adapter,
@@ -15,7 +16,6 @@ from qbaton.adapters import (
     make_bplsd,
     make_bposd0,
     make_bposd10,
-    make_relay_bp,
     relay_bp_available,
 )
 
@@ -34,8 +34,11 @@ __all__ = [
 
 
 class RelayBPAdapter(Adapter):
-    """`make_relay_bp`, as a class."""
+    """`qbaton.adapters.make_relay_bp`, as a class."""
 
     def __init__(self, dem: stim.DetectorErrorModel, **params: Any) -> None:
-        made = make_relay_bp(dem, **params)
+        made = adapters.make_relay_bp(dem, **params)
         super().__init__(dem, made.name, made.config, made.tie_break, made.decode_batch)
+
+
+make_relay_bp = RelayBPAdapter

@@ -9,7 +9,8 @@ import stim
 from numpy.typing import ArrayLike, NDArray
 
 import qbaton
-from qbaton.adapters import RELAY_DEFAULTS, TIE_BREAKS, matrices
+from qbaton._options import for_json
+from qbaton.adapters import RELAY_DEFAULTS, matrices
 from qbaton.tridec import _inputs
 from qbaton.tridec._devices import Place, available_backends, place_of, resolve_backend
 
@@ -36,7 +37,6 @@ class _Decoder:
         self.backend, self.device, self.dem = place.backend, place.device, dem
         self.n_checks, self.n_bits = model.checks.shape
         self.n_obs = None if model.observables is None else model.observables.shape[0]
-        self.tie_break = TIE_BREAKS[self.algorithm]
         implementation = f"{qbaton.__version__}, {self.qbaton.backend}, {options['precision']}"
         self.config = {
             "decoder": f"tridec.{type(self).__name__}",
@@ -79,6 +79,7 @@ class BpDecoder(_Decoder):
     """
 
     algorithm = "bp"
+    tie_break = "min_sum_parallel_hard_decision"
 
     def __init__(
         self,
@@ -120,11 +121,12 @@ class BpDecoder(_Decoder):
 class RelayBpDecoder(_Decoder):
     """Relay-BP as published, on any back end.
 
-    `block_s`, `megakernel`, `block` and `num_warps` are accepted and ignored. `dtype` is by default
+    `block_s`, `block` and `num_warps` are accepted and ignored. `dtype` is by default
     "float64", or "float32" on "metal", as in tridec; "fixed" is several times faster.
     """
 
     algorithm = "relay"
+    tie_break = "relay_bp_nconv_disjoint_ensemble"
 
     def __init__(
         self,
@@ -139,7 +141,7 @@ class RelayBpDecoder(_Decoder):
         megakernel: bool = True,
         **relay_params: Any,
     ) -> None:
-        options, place = _inputs.relay_options(relay_params), place_of(backend, device)
+        options, place = _inputs.relay_options(relay_params, megakernel), place_of(backend, device)
         usual = "float32" if place.backend == "metal" else "float64"
         precision = _inputs.precision_of(dtype or usual)
         model = _inputs.model_of(H, priors, observables)
@@ -147,10 +149,10 @@ class RelayBpDecoder(_Decoder):
         self.megakernel = bool(megakernel)
         impl = "megakernel" if megakernel else "two-kernel"
         self.name = f"portable-relay-bp[{self.backend},{impl}]"
-        self.config |= {"impl": impl, "dtype": precision, **RELAY_DEFAULTS, **relay_params}
+        self.config |= {"impl": impl, "dtype": precision, **for_json(RELAY_DEFAULTS | relay_params)}
 
 
-def decoder_class(algorithm: str) -> type[BpDecoder | RelayBpDecoder]:
+def _decoder_class(algorithm: str) -> type[BpDecoder | RelayBpDecoder]:
     if algorithm not in ("bp", "relay"):
         raise ValueError(f"algorithm must be bp or relay, not {algorithm!r}")
     return BpDecoder if algorithm == "bp" else RelayBpDecoder
@@ -164,7 +166,7 @@ def from_dem(
     **opts: Any,
 ) -> BpDecoder | RelayBpDecoder:
     """A `BpDecoder` or a `RelayBpDecoder` for a stim model."""
-    return decoder_class(algorithm).from_dem(dem, backend, device, **opts)
+    return _decoder_class(algorithm).from_dem(dem, backend, device, **opts)
 
 
 def from_matrices(
@@ -177,4 +179,4 @@ def from_matrices(
     **opts: Any,
 ) -> BpDecoder | RelayBpDecoder:
     """A `BpDecoder` or a `RelayBpDecoder` for dense or sparse matrices."""
-    return decoder_class(algorithm)(H, priors, observables, backend, device, **opts)
+    return _decoder_class(algorithm)(H, priors, observables, backend, device, **opts)

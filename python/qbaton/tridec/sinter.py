@@ -9,7 +9,7 @@ import stim
 
 from qbaton.sinter import CompiledSinterDecoder, SinterDecoder
 from qbaton.tridec._inputs import RELAY_PARAMETERS
-from qbaton.tridec.api import BpDecoder, decoder_class
+from qbaton.tridec.api import BpDecoder, _decoder_class
 
 __all__ = ["TridecSinterDecoder", "sinter_decoders"]
 
@@ -23,7 +23,7 @@ class TridecSinterDecoder(SinterDecoder):
     def __init__(
         self, algorithm: str = "bp", backend: str = "auto", device: object = None, **opts: Any
     ) -> None:
-        decoder_class(algorithm)
+        _decoder_class(algorithm)
         super().__init__(algorithm)
         self.backend, self.device, self.opts = backend, device, opts
 
@@ -33,9 +33,8 @@ class TridecSinterDecoder(SinterDecoder):
         )
 
     def compile_decoder_for_dem(self, *, dem: stim.DetectorErrorModel) -> CompiledSinterDecoder:
-        others = _RELAY - _BP if self.algorithm == "bp" else _BP - _RELAY
-        opts = {name: value for name, value in self.opts.items() if name not in others}
-        decoder = decoder_class(self.algorithm).from_dem(dem, self.backend, self.device, **opts)
+        make = _decoder_class(self.algorithm).from_dem
+        decoder = make(dem, self.backend, self.device, **self.opts)
         return CompiledSinterDecoder(decoder.qbaton)
 
 
@@ -43,7 +42,10 @@ def sinter_decoders(
     backend: str = "auto", device: object = None, **opts: Any
 ) -> dict[str, TridecSinterDecoder]:
     """`tridec_bp` and `tridec_relay`. Each ignores the options that only the other has."""
+    others = {"bp": _RELAY - _BP, "relay": _BP - _RELAY}
     return {
-        f"tridec_{algorithm}": TridecSinterDecoder(algorithm, backend, device, **opts)
-        for algorithm in ("bp", "relay")
+        f"tridec_{algorithm}": TridecSinterDecoder(
+            algorithm, backend, device, **{k: v for k, v in opts.items() if k not in foreign}
+        )
+        for algorithm, foreign in others.items()
     }

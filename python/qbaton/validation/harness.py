@@ -41,11 +41,14 @@ class Contestant(Protocol):
 
 def _check_gates(decoders: list[Contestant], digest: str) -> None:
     for decoder in decoders:
+        if not hasattr(decoder, "name"):
+            raise TypeError(f"{decoder!r} is no adapter; qbaton.adapters.make_qbaton makes one")
         dem = getattr(decoder, "dem", None)
         if dem is None or dem_hash(dem) != digest:
             raise ValueError(
                 f"gate G1: the dem of {decoder.name} is not the circuit's; make it from "
-                "circuit.detector_error_model(decompose_errors=False)"
+                "circuit.detector_error_model(decompose_errors=False), and give PyMatching the "
+                "decomposed model as its second argument"
             )
         if decoder.name == "Tesseract" and dem is not decoders[0].dem:
             raise ValueError("gate G1: Tesseract must hold the very dem of the first decoder")
@@ -121,7 +124,7 @@ def run_matched(
         "n_obs": dem.num_observables,
         "shots": int(shots),
         "seed": None if seed is None else int(seed),
-        "rounds": int(rounds),
+        "rounds": np.asarray(rounds).item(),
         "label": label,
         "git_head": _git_head(),
         "decoders": entries,

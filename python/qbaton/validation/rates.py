@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.stats
+from numpy.typing import NDArray
 
 # Stands in for a zero that would be divided by.
 _TINY = 1e-12
@@ -72,13 +73,20 @@ def failures_to_shots(target_failures: float, ler: float) -> int:
     return math.ceil(target_failures / max(ler, _TINY))
 
 
+def _p_values(pvals: Iterable[float]) -> NDArray[np.float64]:
+    values = np.fromiter(pvals, np.float64)
+    if len(wrong := values[~((values >= 0) & (values <= 1))]):
+        raise ValueError(f"p-values must be from 0 to 1, not {wrong[0]}")
+    return values
+
+
 def holm_bonferroni(pvals: Iterable[float], alpha: float = 0.05) -> list[bool]:
     """Which hypotheses Holm's method rejects, at a family-wise error rate of `alpha`.
 
     >>> holm_bonferroni([0.04, 0.001, 0.03]), bh_fdr([0.04, 0.001, 0.03])
     ([False, True, False], [True, True, True])
     """
-    values = np.fromiter(pvals, float)
+    values = _p_values(pvals)
     order = np.argsort(values, kind="stable")
     rejected = np.empty(len(values), bool)
     rejected[order] = np.logical_and.accumulate(
@@ -89,13 +97,15 @@ def holm_bonferroni(pvals: Iterable[float], alpha: float = 0.05) -> list[bool]:
 
 def bh_fdr(pvals: Iterable[float], q: float = 0.05) -> list[bool]:
     """Which hypotheses Benjamini and Hochberg's method rejects, at a false discovery rate `q`."""
-    values = np.fromiter(pvals, float)
+    values = _p_values(pvals)
     adjusted = scipy.stats.false_discovery_control(values) if len(values) else values
     # A p-value right at its threshold is rejected, however its adjustment rounds.
     return list(map(bool, adjusted <= q * (1 + 1e-15)))
 
 
 def _two_sided_p(fails_a: int, n_a: int, fails_b: int, n_b: int) -> float:
+    _require_counts(fails_a, n_a)
+    _require_counts(fails_b, n_b)
     if not (n_a and n_b):
         return 1.0
     pooled = (fails_a + fails_b) / (n_a + n_b)

@@ -51,12 +51,18 @@ static void list_devices(void) {
     }
 }
 
-/* Drivers built on LLVM take over the program's signal handlers when they start. */
+/* Undoes two side effects. Drivers built on LLVM take over the program's signal handlers. And some
+ * loaders cut OCL_ICD_FILENAMES in place, which hides drivers from the program's children. */
 static void list_once(void) {
+    char *names = getenv("OCL_ICD_FILENAMES");
+    const size_t length = names ? strlen(names) : 0;
     struct sigaction before[STANDARD_SIGNALS];
     for (int number = 1; number < STANDARD_SIGNALS; number++)
         sigaction(number, NULL, &before[number]);
     list_devices();
+    for (size_t k = 0; k < length; k++)
+        if (!names[k])
+            names[k] = ':';
     for (int number = 1; number < STANDARD_SIGNALS; number++)
         if (number != SIGKILL && number != SIGSTOP)
             sigaction(number, &before[number], NULL);

@@ -10,7 +10,9 @@ import stim
 from numpy.typing import ArrayLike, NDArray
 
 import qbaton
-from qbaton.adapters import RELAY_DEFAULTS, matrices
+from qbaton import _native, _options
+from qbaton._arrays import shaped_shots
+from qbaton.adapters import matrices
 from qbaton.tridec import _inputs
 from qbaton.tridec._devices import place_of
 
@@ -18,7 +20,10 @@ __all__ = ["BpMegaTriton", "RelayBpMegaTriton"]
 
 
 class _SingleLaunch:
+    dem: stim.DetectorErrorModel | None = None
+
     def __init__(self, H: Any, priors: ArrayLike, ms: float, options: dict[str, Any]) -> None:
+        _native.check_options(_options.encode(**options))
         self._model, self._options = _inputs.model_of(H, priors, None), options
         self._decoders: dict[str, qbaton.Decoder] = {}
         self.n_checks, self.n_bits = self._model.checks.shape
@@ -35,6 +40,7 @@ class _SingleLaunch:
         checks, priors, observables = matrices(dem)
         decoder = cls(checks, priors, *settings, **named)
         decoder._model = decoder._model._replace(observables=observables)
+        decoder.dem = dem
         return decoder
 
     def _decode(
@@ -50,7 +56,8 @@ class _SingleLaunch:
         self, shots: ArrayLike, iterations: int, device: object, options: dict[str, Any]
     ) -> NDArray[np.float64]:
         if iterations == 0:
-            return np.tile(self.lam, (len(_inputs.shots_of(shots)), 1))
+            count = len(shaped_shots(_inputs.shots_of(shots), self.n_checks, bit_packed=False))
+            return np.tile(self.lam, (count, 1))
         return np.asarray(self._decode(shots, device, options, posteriors=True).posteriors)
 
     def _predict(self, dets: ArrayLike, device: object) -> qbaton.Results:
@@ -87,6 +94,8 @@ class _SingleLaunch:
             "mean_ms": float(np.mean(timed)),
             "p99_9_ms": float(np.percentile(timed, 99.9)),
             "throughput_shots_per_s": float(1000 * shots / np.mean(timed)),
+            "per_syndrome_us": float(1000 * np.mean(timed) / shots),
+            "used_cuda_events": False,
             "per_rep_ms": timed,
             "device": str(device),
             "shots": shots,
@@ -110,7 +119,8 @@ class BpMegaTriton(_SingleLaunch):
     ) -> None:
         options = _inputs.bp_options(max_iter, ms_scaling_factor) | {"precision": "float32"}
         super().__init__(H, priors, ms_scaling_factor, options)
-        self.max_iter = max_iter
+        self.max_iter, self.block_s = int(max_iter), block_s
+        self.block, self.num_warps = block, num_warps
 
     def run_iterations_batch(
         self,
@@ -134,7 +144,7 @@ class BpMegaTriton(_SingleLaunch):
     ) -> dict[str, NDArray[Any]]:
         """One shot's `posterior`, and its `hard` decisions."""
         posterior = self.run_iterations_batch(syndrome, n_iter, device, return_messages)[0]
-        return {"posterior": posterior, "hard": (posterior <= 0).astype(np.uint8)}
+        return {"posterior": posterior, "hard": (posterior < 0).astype(np.uint8)}
 
 
 class RelayBpMegaTriton(_SingleLaunch):
@@ -166,7 +176,8 @@ class RelayBpMegaTriton(_SingleLaunch):
         params = {name: given[name] for name in _inputs.RELAY_PARAMETERS}
         options = _inputs.relay_options(params) | {"precision": _inputs.precision_of(dtype)}
         super().__init__(H, priors, alpha, options)
-        vars(self).update({name: params[name] for name in (*RELAY_DEFAULTS, "alpha", "gamma_seed")})
+        vars(self).update(params, dtype=options["precision"])
+        self.gamma_lo, self.gamma_hi = gamma_dist_interval
 
     def decode_batch(self, dets: ArrayLike, device: object = "cuda") -> NDArray[np.bool_]:
         results = self._predict(dets, device)
