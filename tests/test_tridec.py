@@ -53,7 +53,7 @@ def test_tridecs_readme_runs(module, needs_gpu, simulated, tmp_path, monkeypatch
     code = code.replace("from tridec.sinter", f"from {module}")
     name = "tridec_bp" if "tridec" in module else "qbaton_bp"
     circuit = stim.Circuit.generated(
-        "repetition_code:memory", distance=3, rounds=2, after_clifford_depolarization=0.03
+        "surface_code:rotated_memory_z", distance=3, rounds=2, after_clifford_depolarization=0.01
     )
     monkeypatch.chdir(tmp_path)
     circuit.to_file("memory.stim")
@@ -64,8 +64,10 @@ def test_tridecs_readme_runs(module, needs_gpu, simulated, tmp_path, monkeypatch
     assert not needs_gpu or names["decoder"].qbaton.backend == "cuda"
     rates = {each.decoder: each.errors / each.shots for each in names["stats"]}
     direct = (names["pred"] != names["obs"]).mean()
-    assert rates["pymatching"] < direct < names["obs"].mean() / 2
-    assert rates[name] == pytest.approx(direct, rel=0.25)
+    assert rates["pymatching"] < direct < names["obs"].mean()
+    assert rates["pymatching"] < rates[name] < 1.1 * direct
+    theirs = original.from_dem(names["dem"], backend="numpy").decode_batch(names["dets"][:300])
+    assert (theirs != names["pred"][:300]).mean() < 0.02
 
 
 def test_names_and_signatures_are_tridecs():
