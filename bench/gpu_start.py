@@ -26,7 +26,9 @@ print(json.dumps([decoder.device_name, times[1] - times[0], times[2] - times[1]]
 
 
 def start(path, backend):
-    environment = os.environ | {"QBATON_CACHE_DIR": str(path.parent), "CUDA_CACHE_DISABLE": "1"}
+    # NVIDIA's driver has a cache too, which its OpenCL needs to load a kernel without compiling.
+    caches = {"QBATON_CACHE_DIR": str(path.parent), "CUDA_CACHE_PATH": str(path.parent / "nvidia")}
+    environment = os.environ | caches
     command = [sys.executable, "-c", START, path, backend]
     return json.loads(subprocess.check_output(command, env=environment))
 

@@ -198,9 +198,34 @@ qb_status qb_opencl_describe(size_t index, qb_opencl_device *device) {
     size_t count;
     QB_TRY(qb_opencl_count_devices(&count));
     QB_TRY(qb_check_device(index, count));
-    *device = (qb_opencl_device){known.platforms[index], known.ids[index], index < known.gpus};
+    *device =
+        (qb_opencl_device){index, known.platforms[index], known.ids[index], index < known.gpus};
     qb_arena arena = {0};
     const qb_status status = describe(device, &arena);
     qb_arena_free(&arena);
     return status;
+}
+
+static pthread_mutex_t context_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *contexts[MOST_DEVICES];
+static size_t context_users[MOST_DEVICES];
+
+qb_status qb_opencl_share_context(const qb_opencl_device *device, void **context) {
+    const intptr_t properties[] = {QB_CL_CONTEXT_PLATFORM, (intptr_t)device->platform, 0};
+    const size_t index = device->index;
+    int result = 0;
+    pthread_mutex_lock(&context_lock);
+    if (!context_users[index])
+        contexts[index] = qb_cl.clCreateContext(properties, 1, &device->id, NULL, NULL, &result);
+    context_users[index] += result == 0;
+    *context = result == 0 ? contexts[index] : NULL;
+    pthread_mutex_unlock(&context_lock);
+    return qb_opencl_check(result, "clCreateContext");
+}
+
+void qb_opencl_leave_context(const qb_opencl_device *device) {
+    pthread_mutex_lock(&context_lock);
+    if (--context_users[device->index] == 0)
+        qb_cl.clReleaseContext(contexts[device->index]);
+    pthread_mutex_unlock(&context_lock);
 }

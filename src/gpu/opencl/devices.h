@@ -6,6 +6,7 @@
 #include "gpu/driver.h"
 
 typedef struct qb_opencl_device {
+    size_t index;
     void *platform, *id;
     bool is_gpu;
     qb_gpu_info info;
@@ -20,6 +21,10 @@ qb_status qb_opencl_count_devices(size_t *count);
 
 /* QBATON_OPENCL_ARITHMETIC, "half" or "portable", passes over the faster kinds, to test them. */
 qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
+
+/* A context takes long to make and much of the device's memory, so a device's users share one. */
+qb_status qb_opencl_share_context(const qb_opencl_device *device, void **context);
+void qb_opencl_leave_context(const qb_opencl_device *device);
 
 qb_status qb_opencl_require_gpu(size_t index);
 

@@ -31,8 +31,7 @@ static qb_status open_gpu(size_t index, qb_gpu **opened, qb_gpu_info *info) {
     QB_REQUIRE(gpu, QB_ERROR_MEMORY, "out of memory: could not open the GPU");
     gpu->device = device;
     *info = device.info;
-    const intptr_t properties[] = {QB_CL_CONTEXT_PLATFORM, (intptr_t)device.platform, 0};
-    QB_OPENCL_MAKE(gpu->context, clCreateContext, properties, 1, &device.id, NULL, NULL);
+    QB_TRY(qb_opencl_share_context(&device, &gpu->context));
     for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
         QB_OPENCL_MAKE(gpu->queues[queue], clCreateCommandQueue, gpu->context, device.id, 0);
     return QB_OK;
@@ -50,7 +49,7 @@ static void close_gpu(qb_gpu *gpu) {
         qb_cl.clReleaseCommandQueue(gpu->queues[queue]);
     }
     if (gpu->context)
-        qb_cl.clReleaseContext(gpu->context);
+        qb_opencl_leave_context(&gpu->device);
     free(gpu);
 }
 
