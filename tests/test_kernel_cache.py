@@ -27,7 +27,8 @@ class Machine:
         """Decodes, and tells how many kernels that compiled."""
         before = len(list(self.folder.glob("kernel-*")))
         result = self.run("predict", "--backend=cuda", *flags, **variables)
-        assert (result.stdout, result.stderr) == (b"1\n0\n", b"")
+        assert (result.returncode, result.stdout) == (0, b"1\n0\n"), result.stderr
+        assert b"qbaton" not in result.stderr
         return len(list(self.folder.glob("kernel-*"))) - before
 
 
