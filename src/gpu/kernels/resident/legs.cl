@@ -81,8 +81,9 @@ INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
 
 /* A group that has spent its budget finishes the shots that it holds, and takes no more. */
 INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
-    chip->spent += iterations;
-    return chip->spent / LANES < job->numbers.budget ? take_shot(job) : job->numbers.num_shots;
+    const u32 spent = chip->spent + iterations;
+    chip->spent = spent;
+    return spent / LANES < job->numbers.budget ? take_shot(job) : job->numbers.num_shots;
 }
 
 /* Every thread works the lane's progress forward for itself, so that one barrier is enough. */

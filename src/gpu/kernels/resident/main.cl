@@ -18,8 +18,10 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         chip->lanes[me->index] = start;
         chip->weight_sums[me->index][0] = chip->weight_sums[me->index][1] = 0;
     }
-    if (me->index == 0)
-        chip->unexplained = chip->spent = 0;
+    if (me->index == 0) {
+        chip->unexplained = 0;
+        chip->spent = 0;
+    }
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {

@@ -19,10 +19,12 @@ typedef struct Chip {
     word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
     Lane lanes[LANES];
     u32 unexplained;           /* Per lane, the residual bits that are set. */
-    u32 spent;                 /* The iterations of the shots that ended in this launch. */
     u32 next_shots[LANES];     /* From the thread that takes a shot to the others. */
     u32 weight_sums[LANES][2]; /* Of low and high halves. Never reset: that would take a barrier. */
-    u32 residuals[ROWS];       /* Per row and lane, the syndrome xor the decisions. */
+    /* The iterations of the shots that ended in this launch. Only one thread uses it; volatile
+     * keeps the compiler from having all read it early, which racecheck reports. */
+    volatile u32 spent;
+    u32 residuals[ROWS]; /* Per row and lane, the syndrome xor the decisions. */
 } Chip;
 
 typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];

@@ -142,7 +142,7 @@ INLINE void answer_checks(const Thread *me, const Job *job) {
 INLINE void find_unexplained(const Thread *me, LOCAL Chip *chip) {
     u32 residuals = 0;
     FOR_OWN(me, check, 0, CHECKS)
-    residuals |= SCRATCH(me, u32, RESIDUALS)[check] & LANE_BITS;
+        residuals |= SCRATCH(me, u32, RESIDUALS)[check] & LANE_BITS;
     if (residuals)
         local_or(&chip->unexplained, residuals);
 }

@@ -52,7 +52,7 @@ INLINE void clear_answer(const Thread *me, const Job *job, GLOBAL u32 *record) {
     const qb_record_layout layout = job->numbers.record;
     FOR_OWN(me, k, QB_RECORD_OBSERVABLES,
             layout.posteriors_at ? layout.posteriors_at : layout.words)
-    record[k] = 0;
+        record[k] = 0;
 }
 
 INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, int lane) {

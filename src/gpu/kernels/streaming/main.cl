@@ -33,14 +33,14 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
         fetch(&variable, me, job, tile.first_position + me->index, tile.end_position, MAX_DEGREE);
         prefetch_posteriors(me, tile);
         FOR_OWN(me, piece, tile.first_piece, tile.end_piece)
-        expand(me, chip, job, piece);
+            expand(me, chip, job, piece);
         if (me->index == 0)
             chip->unexplained = 0;
         group_barrier();
         update_variables(me, chip, job, tile, &variable);
         global_barrier();
         FOR_OWN(me, piece, tile.first_piece, tile.end_piece)
-        summarize(me, chip, job, piece);
+            summarize(me, chip, job, piece);
     }
     find_unexplained(me, chip);
     global_barrier();
