@@ -56,14 +56,11 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    """PoCL compiles too slowly for every case, so it gets those of test_opencl.py alone."""
-    left_out = [
-        item
-        for item in items
-        if item.get_closest_marker("opencl_gpu")
-        and config.getoption("--gpu") == "simulated"
-        and not is_real("opencl")
-    ]
+    """The stand-ins are slow. PoCL gets the cases of test_opencl.py alone."""
+    if config.getoption("--gpu") != "simulated":
+        return
+    too_slow = {"real_gpu"} if is_real("opencl") else {"real_gpu", "opencl_gpu"}
+    left_out = [item for item in items if too_slow & {mark.name for mark in item.iter_markers()}]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
 

@@ -142,6 +142,6 @@ def test_threads_follow_the_affinity():
 
 
 def test_info_shows_the_choice():
-    assert f"backend cpu: {chosen_under('auto')}, " in run_program("info").stdout.decode()
+    assert f"backend cpu, device 0: {chosen_under('auto')}, " in run_program("info").stdout.decode()
     capped = run_program("info", "--backend=cpu", "--instruction_set=portable", "--threads=3")
     assert b"these options decode on backend cpu: portable, 3 threads\n" in capped.stdout

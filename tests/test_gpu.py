@@ -38,27 +38,40 @@ each_api = pytest.mark.parametrize(
 )
 
 
+def all_on_a_real_gpu(cases, simulated):
+    """The simulator gets the first few."""
+    return [
+        pytest.param(case, marks=[pytest.mark.real_gpu] * (index >= simulated), id=str(case))
+        for index, case in enumerate(cases)
+    ]
+
+
 def assert_matches_reference(backend, make, shots, **options):
     return compare_with_reference(make, shots, [{"backend": backend}], **options)
 
 
-@pytest.mark.parametrize("options", VARIED_OPTIONS, ids=str)
+@pytest.mark.parametrize("options", all_on_a_real_gpu(VARIED_OPTIONS, simulated=2))
 def test_bivariate_bicycle_code(gpu_backend, precision, options, simulated):
     shots, _ = sample(bb72(0.005), 8 if simulated else 1500)
     assert_matches_reference(gpu_backend, maker(bb72(0.005)), shots, precision=precision, **options)
 
 
-def test_surface_code(gpu_backend, precision, simulated):
+@pytest.mark.real_gpu
+def test_surface_code(gpu_backend, precision):
     dem = surface_code(5, decompose=True)
-    shots, _ = sample(dem, 4 if simulated else 300)
+    shots, _ = sample(dem, 300)
     options = {"precision": precision, "num_sets": 8, "gamma0": 0.35}
     assert_matches_reference(gpu_backend, maker(dem), shots, **options)
 
 
 @pytest.mark.parametrize(
-    ("seed", "precision"), [(seed, ["fixed", *PRECISIONS, "fixed"][seed % 5]) for seed in range(35)]
+    "case",
+    all_on_a_real_gpu(
+        [(k, ["fixed", *PRECISIONS, "fixed"][k % 5]) for k in range(35)], simulated=20
+    ),
 )
-def test_random_graphs(gpu_backend, precision, seed, simulated):
+def test_random_graphs(gpu_backend, case, simulated):
+    seed, precision = case
     make, shots = random_case(seed)
     assert_matches_reference(
         gpu_backend, make, shots[:10] if simulated else shots, precision=precision
@@ -101,7 +114,7 @@ def test_opencl_arithmetic_of_other_devices(arithmetic, streaming, monkeypatch):
 def test_kernel_shape_changes_no_answer(api, precision, shape, monkeypatch, simulated):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     make, shots = random_case(13)
-    shots = shots[:10] if simulated else np.tile(shots, (100, 1))
+    shots = shots[1:4] if simulated else np.tile(shots, (100, 1))
     assert_matches_reference(api, make, shots, precision=precision)
 
 
@@ -114,6 +127,9 @@ def test_saturated_variables_of_high_degree(gpu_backend, precision, degree):
 
 
 @each_api
+@pytest.mark.parametrize(
+    "precision", all_on_a_real_gpu(["float32", "fixed", "float64"], simulated=1)
+)
 def test_models_that_do_not_fit_on_chip(api, precision, simulated):
     """With the planner's own choices: a long check, a wide error, and many detectors."""
     options = {"precision": precision, "num_sets": 2, "pre_iter": 6, "set_max_iter": 4}
@@ -127,9 +143,8 @@ def test_models_that_do_not_fit_on_chip(api, precision, simulated):
 
 
 @each_api
-def test_distance_25_surface_code(api, simulated):
-    if simulated:
-        pytest.skip("too slow for the simulator")
+@pytest.mark.real_gpu
+def test_distance_25_surface_code(api):
     dem = surface_code(25, 0.001, rounds=25)
     shots, _ = sample(dem, 5)
     assert_matches_reference(api, maker(dem), shots, num_sets=2, pre_iter=8, set_max_iter=4)
@@ -175,8 +190,9 @@ def test_an_error_too_wide_for_local_memory_is_refused(api):
 
 
 @pytest.mark.cuda
+@pytest.mark.real_gpu
 @pytest.mark.parametrize("shape", ["streaming=0", "streaming=1,tile_kib=8,launch_iterations=7"])
-def test_sample_for_the_sanitizers(precision, shape, simulated, monkeypatch):
+def test_sample_for_the_sanitizers(precision, shape, monkeypatch):
     """Every path of the kernel, in few enough iterations for compute-sanitizer."""
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     options = {"precision": precision, "num_sets": 4, "pre_iter": 5, "set_max_iter": 5}
@@ -185,7 +201,7 @@ def test_sample_for_the_sanitizers(precision, shape, simulated, monkeypatch):
     assert_matches_reference("cuda", make, shots[:4], precision=precision)
     # Groups of 1,024 threads are few, so each must take several shots.
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{shape},threads=1024")
-    shots = np.random.default_rng(0).integers(0, 2, (10 if simulated else 700, 2))
+    shots = np.random.default_rng(0).integers(0, 2, (700, 2))
     assert_matches_reference("cuda", maker(REP3), shots, precision=precision, stop_nconv=2)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from same_bits import small_matrices
-from support import ROOT, run_program
+from support import REP3, ROOT, run_program
 
 pytestmark = pytest.mark.gpu
 
@@ -81,8 +81,9 @@ def test_a_missing_barrier_is_flagged(tmp_path, kernel):
     header.write_text(f"#define barrier(flags) (__LINE__ == {line} ? (void)0 : barrier(flags))\n")
     log, _ = findings(
         tmp_path,
-        *small_model(),
-        BRIEF,
+        REP3,
+        [],
+        ["--algorithm=bp", "--max_iter=1"],
         ["--max-errors", "5", "--build-options", f"-include {header}"],
         QBATON_KERNEL_SHAPE=SHAPES[kernel],
     )

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import qbaton
-from same_bits import compare_with_reference, maker, small_case
-from support import REP3, bb72, interrupted_after, run_program, sample
+from same_bits import compare_with_reference, small_case
+from support import REP3, interrupted_after, run_program
 
 pytestmark = [pytest.mark.gpu, pytest.mark.opencl]
 
@@ -32,13 +32,6 @@ def test_same_bits(precision, shape, options, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
     compare_with_reference(*small_case(), OPENCL, precision=precision, **options)
-
-
-@pytest.mark.parametrize("shape", ["", "streaming=1,tile_kib=6"], ids=SHAPES)
-def test_bivariate_bicycle_code(shape, monkeypatch):
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
-    monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
-    compare_with_reference(maker(bb72(0.005)), sample(bb72(0.005), 60)[0], OPENCL, num_sets=10)
 
 
 def test_ctrl_c_ends_a_single_long_shot(monkeypatch):

@@ -68,8 +68,8 @@ static inline double round_factor(const qb_problem *problem, double factor) {
         return round_float(problem, factor);
     /* Rounds down without floor(), which is slow where the build cannot assume SSE4.1. */
     const double halves = factor * (QB_FIXED_FACTOR_UNITS / 2.0);
-    const int odd = 2 * ((int)halves - ((int)halves > halves)) + 1;
-    return (double)(odd < QB_FIXED_FACTOR_UNITS ? odd : QB_FIXED_FACTOR_UNITS - 1) /
+    const double cut = (int)halves, odd = 2 * cut + (cut > halves ? -1 : 1);
+    return (odd < QB_FIXED_FACTOR_UNITS - 1 ? odd : QB_FIXED_FACTOR_UNITS - 1) /
            QB_FIXED_FACTOR_UNITS;
 }
 
@@ -80,7 +80,14 @@ double qb_prior(const qb_problem *problem, size_t variable) {
     return fmin(fmax(round(llr * problem->steps_per_unit), 1), QB_FIXED_MESSAGE_LIMIT);
 }
 
-static inline double gamma_of(const qb_problem *problem, uint32_t leg, size_t variable) {
+static inline double draw_gamma(const qb_settings *settings, uint64_t key, uint32_t leg,
+                                size_t variable) {
+    const uint64_t bits = qb_random_at(key, (uint64_t)leg << 32 | variable);
+    const double uniform = (double)(int64_t)(bits >> 11) * 0x1p-53;
+    return settings->lowest_gamma + (settings->highest_gamma - settings->lowest_gamma) * uniform;
+}
+
+double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
     const qb_settings *settings = &problem->settings;
     const qb_table *table = &settings->explicit_gammas;
     if (leg == 0)
@@ -88,21 +95,21 @@ static inline double gamma_of(const qb_problem *problem, uint32_t leg, size_t va
     if (table->rows)
         return round_factor(problem, table->values[leg % table->rows * table->columns +
                                                    problem->model->likeliest_errors[variable]]);
-    const uint64_t bits = qb_random_at(qb_mix(settings->seed), (uint64_t)leg << 32 | variable);
-    const double uniform = (double)(int64_t)(bits >> 11) * 0x1p-53;
-    return round_factor(problem, settings->lowest_gamma +
-                                     (settings->highest_gamma - settings->lowest_gamma) * uniform);
-}
-
-double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
-    return gamma_of(problem, leg, variable);
+    return round_factor(problem, draw_gamma(settings, qb_mix(settings->seed), leg, variable));
 }
 
 void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
                double *gammas) {
     const qb_problem unaliased = *problem;
+    if (leg == 0 || problem->settings.explicit_gammas.rows) {
+        for (size_t k = 0; k < count; k++)
+            gammas[k] = qb_gamma(problem, leg, variables[k]);
+        return;
+    }
+    const uint64_t key = qb_mix(problem->settings.seed);
     for (size_t k = 0; k < count; k++)
-        gammas[k] = gamma_of(&unaliased, leg, variables[k]);
+        gammas[k] =
+            round_factor(&unaliased, draw_gamma(&unaliased.settings, key, leg, variables[k]));
 }
 
 double qb_scale(const qb_problem *problem, uint32_t iteration) {

@@ -37,7 +37,8 @@ static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
     const uint32_t bits = (qb_float_view){.value = (float)value}.bits;
     if (precision == QB_FLOAT32)
         return bits;
-    return value == 0 ? 0 : (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - QB_HALF_REBIAS);
+    const uint32_t magnitude = bits & 0x7fffffff;
+    return magnitude ? (bits >> 16 & 0x8000) | ((magnitude >> 13) - QB_HALF_REBIAS) : 0;
 }
 
 static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {

@@ -18,6 +18,17 @@ static inline void store_scalar(qb_precision precision, void *table, size_t inde
         ((uint64_t *)table)[index] = bits;
 }
 
+/* The first case is the streaming kernel's usual one, which a loop of its own makes faster. */
+static void store_run(qb_precision precision, void *table, size_t first, size_t stride,
+                      const double *values, size_t count) {
+    if (precision == QB_FIXED && stride == 1)
+        for (size_t k = 0; k < count; k++)
+            store_scalar(QB_FIXED, table, first + k, values[k]);
+    else
+        for (size_t k = 0; k < count; k++)
+            store_scalar(precision, table, first + k * stride, values[k]);
+}
+
 static size_t padded_count(const qb_positions *positions) {
     return qb_round_up(positions->count, positions->width * positions->packing);
 }
@@ -37,9 +48,7 @@ static void fill_leg(const qb_plan *plan, const qb_problem *problem, uint32_t le
         for (count = 0; count < most && variables[count] != QB_NONE;)
             count++;
         qb_gammas(problem, leg, variables, count, gammas);
-        for (size_t k = 0; k < count; k++)
-            store_scalar(problem->settings.precision, row, place + k * positions->packing,
-                         gammas[k]);
+        store_run(problem->settings.precision, row, place, positions->packing, gammas, count);
         count += count < most;
     }
 }
@@ -64,7 +73,7 @@ static void *fill_legs(void *argument) {
 /* On a large model this is most of the time that a cached start takes, so threads share it. */
 void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg, size_t legs,
                     void *rows) {
-    enum { MOST_HELPERS = 7, GAMMAS_PER_HELPER = 1 << 19 };
+    enum { MOST_HELPERS = 15, GAMMAS_PER_HELPER = 1 << 19 };
     filling self = {plan, problem, first_leg, legs, rows};
     const size_t wanted = qb_min(qb_min(MOST_HELPERS, qb_usable_cores() - 1),
                                  legs * plan->positions.count / GAMMAS_PER_HELPER);
