@@ -1,6 +1,7 @@
 import ctypes
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -85,6 +86,8 @@ def simulated():
 @pytest.fixture
 def simulator_environment(tmp_path):
     """With a cache of its own, and no OpenCL to fall back on."""
+    if sys.platform != "linux":
+        pytest.skip("the simulator runs on Linux")
     (tmp_path / "no-vendors").mkdir()
     folders = {"QBATON_CACHE_DIR": tmp_path / "cache", "OCL_ICD_VENDORS": tmp_path / "no-vendors"}
     folders["OCL_ICD_FILENAMES"] = ""

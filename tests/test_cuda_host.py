@@ -4,13 +4,10 @@ import importlib.util
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from support import PRECISIONS, PROGRAM, REP3, bb72, run_program, sample
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CUDA runs on Linux")
 
 CAPABILITIES = [75, 80, 86, 89, 90, 100, 120]
 EM_CUDA = 190

@@ -1,15 +1,12 @@
 """The cache of kernels and tuned shapes, on the simulated GPU."""
 
 import re
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from support import REP3, run_program
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the simulator runs on Linux")
 
 
 class Machine:

@@ -43,6 +43,22 @@ class Place(NamedTuple):
     options: dict[str, Any]  # and qbaton's.
 
 
+def _own_backend(backend: str, kind: str | None) -> str:
+    """`kind` is the device's, if one was named."""
+    if backend in ("numpy", "cpu", "reference") and kind in ("cuda", "mps"):
+        raise ValueError(f"backend {backend} cannot use device {kind}")
+    if backend in _OWN_BACKENDS:
+        return backend
+    # "metal" is not among these, since tridec gives its kernels their arrays on device "cpu".
+    if backend == "numpy" or (kind == "cpu" and backend in ("auto", "torch")):
+        return "cpu"
+    if kind is None and backend in ("auto", "torch"):
+        return "auto"
+    if gpu := _gpu_backend():
+        return gpu
+    raise qbaton.BackendError(f"device {kind} needs a GPU; `qbaton info` lists the devices")
+
+
 def place_of(backend: str, device: object) -> Place:
     device = f"cuda:{device}" if isinstance(device, int) else device
     named = re.fullmatch(r"(cpu|cuda|mps)(?::([0-9]+))?", str(device))
@@ -50,21 +66,8 @@ def place_of(backend: str, device: object) -> Place:
         raise ValueError(f"device must be like cpu, cuda or cuda:1, not {device!r}")
     kind, index = named.groups() if named else (None, None)
     resolved = "numpy" if (backend, kind) == ("auto", "cpu") else resolve_backend(backend)
-    if kind in ("cuda", "mps") and resolved in ("numpy", "cpu", "reference"):
-        if backend != "auto":
-            raise ValueError(f"backend {backend} cannot use device {device}")
-        resolved = "torch"
-    if resolved in _OWN_BACKENDS:
-        own, on_gpu = resolved, resolved in ("cuda", "opencl")
-    # tridec's Metal kernels take their arrays on device "cpu".
-    elif backend == "numpy" or (kind == "cpu" and backend in ("auto", "torch")):
-        own, on_gpu, index = "cpu", False, None
-    elif (gpu := _gpu_backend()) or kind is None:
-        # "auto" can still tell why it passes over a GPU.
-        own, on_gpu = gpu if gpu and (backend != "auto" or kind) else "auto", gpu is not None
-    else:
-        raise qbaton.BackendError(f"device {device} needs a GPU; `qbaton info` lists the devices")
-    usual = "cuda" if on_gpu and resolved != "metal" else "cpu"
-    return Place(
-        resolved, usual if device is None else str(device), {"backend": own, "device": index}
-    )
+    own = _own_backend(backend, kind)
+    if device is None:
+        on_gpu = own in ("cuda", "opencl") or (own == "auto" and _gpu_backend())
+        device = "cuda" if on_gpu and resolved != "metal" else "cpu"
+    return Place(resolved, str(device), {"backend": own, "device": index})
