@@ -31,6 +31,8 @@ def test_results_agree_with_each_other(precision):
     assert 0 < results.converged.sum() < len(events)
     explained = (results.errors @ checks.T % 2 == events).all(axis=1)
     np.testing.assert_array_equal(results.converged, explained)
+    np.testing.assert_array_equal(results.converged, results.solutions > 0)
+    assert set(results.solutions) == {0, 1, 2, 3}
     np.testing.assert_array_equal(results.observables, results.errors @ observables.T % 2)
     np.testing.assert_array_equal(results.errors, results.posteriors <= 0)
     np.testing.assert_allclose(results.weight, results.errors @ np.log(1 / priors - 1), atol=1e-4)

@@ -33,14 +33,25 @@ TEST(a_decoder_outlives_its_model_and_options) {
 TEST(every_result_is_delivered) {
     qb_decoder *decoder = decoder_for(REP3, "stop_nconv", "2");
     uint8_t observables, errors, converged;
-    uint32_t iterations, legs;
+    uint32_t iterations, legs, solutions;
     double posteriors[3], weight;
-    const qb_results results = {sizeof results, &observables, &errors, posteriors,
-                                &converged,     &iterations,  &legs,   &weight};
+    const qb_results results = {sizeof results, &observables, &errors, posteriors, &converged,
+                                &iterations,    &legs,        &weight, &solutions};
     assert_ok(qb_decode_detailed(decoder, (const uint8_t[]){0x03}, 1, &results));
-    assert_true(observables == 0 && errors == 0x02 && converged == 1 && legs == 2);
+    assert_true(observables == 0 && errors == 0x02 && converged == 1 && legs == 2 &&
+                solutions == 2);
     assert_true(iterations >= legs && fabs(weight - log(9)) < 1e-6);
     assert_true(posteriors[0] > 0 && posteriors[1] < 0 && posteriors[2] > 0);
+    qb_decoder_free(decoder);
+}
+
+TEST(a_processor_has_no_kernel_shape_and_no_device_memory) {
+    qb_decoder *decoder = decoder_for(REP3, "device", "0");
+    const qb_results results = {.size = sizeof results};
+    assert_null(qb_decoder_kernel_shape(decoder));
+    assert_int_equal(qb_decode_on_device(decoder, (const uint8_t[]){0}, 1, &results),
+                     QB_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(qb_last_error(), "use backend cuda"));
     qb_decoder_free(decoder);
 }
 
@@ -157,6 +168,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_decoder_outlives_its_model_and_options),
         cmocka_unit_test(every_result_is_delivered),
+        cmocka_unit_test(a_processor_has_no_kernel_shape_and_no_device_memory),
         cmocka_unit_test(an_unsolvable_shot_is_flagged),
         cmocka_unit_test(the_results_size_is_honoured),
         cmocka_unit_test(matrices_are_checked),
