@@ -34,6 +34,7 @@ def main():
     runs = []
     for name, options, rate, known_shots in KNOWN:
         workload = workloads[name]
+        description = workload.describe()
         for precision in ["fixed"] if name in LARGE else ["fixed", "float32", "float64"]:
             run = measure_qbaton(workload, options | {"precision": precision}, 0)
             agrees = wilson_consistent(
@@ -41,7 +42,7 @@ def main():
             )
             run |= {"known_rate": rate, "agrees": agrees}
             show(f"{name} {'agrees' if run['agrees'] else 'DIFFERS'}", run)
-            runs.append(workload.describe() | run)
+            runs.append(description | run)
     write_receipt(arguments, "known-answers", runs[0]["device"], [], {"runs": runs})
     sys.exit(not all(run["agrees"] for run in runs))
 

@@ -48,6 +48,15 @@ def counts_matrix(lists: Sequence[list[int]], rows: int) -> Any:
     return matrix
 
 
+def binary(matrix: Any) -> Any:
+    """A dense or sparse matrix modulo 2, as a new CSR matrix."""
+    result = scipy.sparse.csr_matrix(matrix).astype(np.uint8)
+    result.sum_duplicates()
+    result.data %= 2
+    result.eliminate_zeros()
+    return result
+
+
 def matrices(dem: stim.DetectorErrorModel) -> tuple[Any, NDArray[np.float64], Any]:
     """H, the priors and the observables, as `qbaton.from_matrices` takes them.
 
@@ -60,7 +69,5 @@ def matrices(dem: stim.DetectorErrorModel) -> tuple[Any, NDArray[np.float64], An
     columns = list(columns_of(dem))
     checks = counts_matrix([column.detectors for column in columns], dem.num_detectors)
     observables = counts_matrix([column.observables for column in columns], dem.num_observables)
-    for matrix in checks, observables:
-        matrix.data %= 2
-        matrix.eliminate_zeros()
-    return checks, np.array([column.probability for column in columns], np.float64), observables
+    priors = np.array([column.probability for column in columns], np.float64)
+    return binary(checks), priors, binary(observables)

@@ -26,7 +26,6 @@ import qbaton
 from qbaton._arrays import shaped_shots
 from qbaton._columns import matrices, require_dem
 from qbaton._options import defaults_of, for_json
-from qbaton.validation.identity import model_fingerprint
 
 __all__ = [
     "DEFAULT_DECODERS",
@@ -200,6 +199,9 @@ def make_pymatching(
     Args:
         decomposed: the same model with `decompose_errors=True`, if `dem` itself is not so.
     """
+    # Importing this loads scipy.stats, which no other adapter, nor qbaton.tridec, needs.
+    from qbaton.validation import model_fingerprint
+
     pymatching = _require("pymatching", "pymatching")
     if decomposed is not None and model_fingerprint(decomposed) != model_fingerprint(dem):
         raise ValueError("decomposed is not the same model as dem")

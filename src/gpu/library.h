@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,6 +23,23 @@ static inline qb_status qb_require_same_process(pid_t starter) {
                "GPU drivers do not survive fork, and the parent process has used this one: start "
                "workers with spawn, or use backend cpu");
     return QB_OK;
+}
+
+/* How a driver's one start went, to tell every later caller. */
+typedef struct qb_start {
+    pid_t process;
+    char failure[QB_MESSAGE_BYTES];
+} qb_start;
+
+static inline void qb_record_start(qb_start *start, qb_status status) {
+    start->process = getpid();
+    if (status != QB_OK)
+        snprintf(start->failure, sizeof start->failure, "%s", qb_last_error());
+}
+
+static inline qb_status qb_require_started(const qb_start *start) {
+    QB_REQUIRE(!start->failure[0], QB_ERROR_UNAVAILABLE, "%s", start->failure);
+    return qb_require_same_process(start->process);
 }
 
 #define QB_MEMORY_ADVICE                                                                           \

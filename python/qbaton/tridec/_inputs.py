@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 import qbaton
+from qbaton._columns import binary
 from qbaton.adapters import RELAY_DEFAULTS
 
 _SMALLEST_PRIOR = 1e-12
@@ -25,20 +25,12 @@ class Model(NamedTuple):
         return qbaton.from_matrices(*self, **options)
 
 
-def _binary(matrix: Any) -> Any:
-    result = scipy.sparse.csr_matrix(matrix).astype(np.uint8)
-    result.sum_duplicates()
-    result.data %= 2
-    result.eliminate_zeros()
-    return result
-
-
 def model_of(H: Any, priors: ArrayLike, observables: Any) -> Model:
-    checks, flat = _binary(H), np.asarray(priors, np.float64).ravel()
+    checks, flat = binary(H), np.asarray(priors, np.float64).ravel()
     if len(flat) != checks.shape[1]:
         raise ValueError(f"priors has length {len(flat)}, but H has {checks.shape[1]} columns")
     clipped = flat.clip(_SMALLEST_PRIOR, 1 - _SMALLEST_PRIOR)
-    return Model(checks, clipped, None if observables is None else _binary(observables))
+    return Model(checks, clipped, None if observables is None else binary(observables))
 
 
 def shots_of(detection_events: ArrayLike, modulo_2: bool = False) -> NDArray[np.bool_]:

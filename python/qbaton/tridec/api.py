@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import qbaton
 from qbaton._options import for_json
-from qbaton.adapters import RELAY_DEFAULTS, matrices
+from qbaton.adapters import _TIE_BREAKS, RELAY_DEFAULTS, matrices
 from qbaton.tridec import _inputs
 from qbaton.tridec._devices import Place, available_backends, place_of, resolve_backend
 
@@ -58,12 +58,9 @@ class _Decoder:
         shots = _inputs.shots_of(detection_events, modulo_2=estimates and self.algorithm == "bp")
         if estimates:
             return self.qbaton.decode_batch(shots)
-        # With no observables, qbaton's decode_batch would give the estimates.
-        decode = self.qbaton.decode_batch if self.n_obs else self._decode_to_no_observables
-        return decode(shots).view(np.bool_)
-
-    def _decode_to_no_observables(self, shots: NDArray[np.bool_]) -> NDArray[np.uint8]:
-        return self.qbaton.decode_detailed(shots).observables
+        if self.n_obs == 0:  # qbaton's decode_batch would give the estimates.
+            return self.qbaton.decode_detailed(shots).observables.view(np.bool_)
+        return self.qbaton.decode_batch(shots).view(np.bool_)
 
     def decode(self, detection_events: ArrayLike) -> NDArray[Any]:
         """One shot's row of `decode_batch`."""
@@ -79,7 +76,7 @@ class BpDecoder(_Decoder):
     """
 
     algorithm = "bp"
-    tie_break = "min_sum_parallel_hard_decision"
+    tie_break = _TIE_BREAKS[algorithm]
 
     def __init__(
         self,
@@ -126,7 +123,7 @@ class RelayBpDecoder(_Decoder):
     """
 
     algorithm = "relay"
-    tie_break = "relay_bp_nconv_disjoint_ensemble"
+    tie_break = _TIE_BREAKS[algorithm]
 
     def __init__(
         self,

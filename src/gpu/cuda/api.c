@@ -3,12 +3,10 @@
 #include "gpu/presence.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
 qb_cuda_api qb_cu;
 
-static char start_failure[QB_MESSAGE_BYTES];
-static pid_t starter;
+static qb_start start;
 static bool present;
 
 qb_status qb_cuda_check(int result, const char *function) {
@@ -38,16 +36,13 @@ static qb_status load(qb_cuda_api *api) {
 }
 
 static void start_once(void) {
-    starter = getpid();
-    if (load(&qb_cu) != QB_OK)
-        snprintf(start_failure, sizeof start_failure, "%s", qb_last_error());
+    qb_record_start(&start, load(&qb_cu));
 }
 
 qb_status qb_cuda_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
-    QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
-    return qb_require_same_process(starter);
+    return qb_require_started(&start);
 }
 
 bool qb_cuda_is_present(void) {

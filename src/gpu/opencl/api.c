@@ -1,7 +1,6 @@
 #include "gpu/opencl/api.h"
 
 #include <pthread.h>
-#include <stdio.h>
 
 #ifdef __APPLE__
 #define LIBRARY "/System/Library/Frameworks/OpenCL.framework/OpenCL"
@@ -11,8 +10,7 @@
 
 qb_opencl_api qb_cl;
 
-static char start_failure[QB_MESSAGE_BYTES];
-static pid_t starter;
+static qb_start start;
 
 qb_status qb_opencl_check(int result, const char *function) {
     QB_REQUIRE(result != QB_CL_MEM_OBJECT_ALLOCATION_FAILURE && result != QB_CL_OUT_OF_HOST_MEMORY,
@@ -40,14 +38,11 @@ static qb_status load(qb_opencl_api *api) {
 }
 
 static void start_once(void) {
-    starter = getpid();
-    if (load(&qb_cl) != QB_OK)
-        snprintf(start_failure, sizeof start_failure, "%s", qb_last_error());
+    qb_record_start(&start, load(&qb_cl));
 }
 
 qb_status qb_opencl_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
-    QB_REQUIRE(!start_failure[0], QB_ERROR_UNAVAILABLE, "%s", start_failure);
-    return qb_require_same_process(starter);
+    return qb_require_started(&start);
 }
