@@ -45,9 +45,10 @@ add_library(qbaton_objects OBJECT
   src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/lists.c
   src/model/matrices.c src/model/model.c
   src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
-  src/decode/problem.c src/decode/reference.c
-  src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/team.c
-  src/cpu/worker.c
+  src/decode/problem.c src/decode/reference.c src/decode/settings.c src/decode/team.c
+  src/osd/basis.c src/osd/fallback.c src/osd/osd.c src/osd/sweep.c
+  src/sample/sampler.c
+  src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/worker.c
   src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/presence.c src/gpu/pipeline.c
   src/gpu/plan.c src/gpu/records.c src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
   src/gpu/trial.c src/gpu/tune.c

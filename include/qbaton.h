@@ -1,4 +1,4 @@
-/* qbaton: Relay-BP and min-sum BP decoders for quantum LDPC codes.
+/* qbaton: Relay-BP, min-sum BP and BP+OSD decoders for quantum LDPC codes.
  *
  *     const char *dem = "error(0.1) D0 L0\n error(0.1) D0 D1\n error(0.1) D1";
  *     uint8_t shots[2] = {0x01, 0x03}, predictions[2];
@@ -116,7 +116,7 @@ typedef struct qb_option_info {
     const char *accepts;       /* The allowed values, in words. */
     const char *default_value; /* NULL if it has none, or if the help says what it depends on. */
     const char *help;
-    const char *algorithm; /* The only one that has this option, or NULL if all have. */
+    const char *algorithms; /* Those that have it, such as "bp or bposd", or NULL if all have. */
 } qb_option_info;
 
 /* Lists the options from index 0, and returns NULL past the last. */
@@ -154,7 +154,8 @@ QB_API void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback ca
                                     void *context);
 
 /* Predicts the observable flips of each shot from its packed detection events. A shot that does not
- * converge is no error: it gets the first leg's guess, and qb_decode_detailed tells which did. */
+ * converge is no error: it gets the first leg's guess, and qb_decode_detailed tells which did.
+ * With OSD, that is only a shot that no errors can cause. */
 QB_API qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                  uint8_t *predictions);
 
@@ -171,6 +172,9 @@ typedef struct qb_results {
     uint32_t *legs;       /* Legs run, the first included. */
     double *weight;       /* ln(P(likeliest error pattern) / P(estimate)), from the priors. */
     uint32_t *solutions;  /* Legs that ended with an explanation of the detection events. */
+    /* The weight of the lightest solution with another prediction, less that of the estimate.
+     * Infinite if all legs' solutions agree, and 0 if no leg found one. Small means in doubt. */
+    double *gap;
 } qb_results;
 
 /* After a failure the arrays' contents are unspecified. */
@@ -179,7 +183,7 @@ QB_API qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, s
 
 /* The same, with the shots and the results' arrays in the memory of the decoder's CUDA device. It
  * waits for the work in the legacy default stream first, and returns when the results are there.
- * Other back ends fail with QB_ERROR_UNSUPPORTED. */
+ * Other back ends fail with QB_ERROR_UNSUPPORTED, and so does OSD, which runs on the host. */
 QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                      const qb_results *results);
 

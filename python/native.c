@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include "decode/backend.h"
+#include "sample/sampler.h"
 
 #include <stdbool.h>
 
@@ -27,7 +28,7 @@ static PyObject *raise_status(qb_status status) {
 
 /* The buffers that one call borrows. `failed` means that an exception is set. */
 typedef struct borrowed {
-    Py_buffer views[9];
+    Py_buffer views[10];
     int count;
     bool failed, on_device;
 } borrowed;
@@ -202,6 +203,18 @@ static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments
     return result;
 }
 
+static PyObject *list_defaults(const qb_options *options) {
+    PyObject *defaults = PyDict_New();
+    for (size_t k = 0; defaults && qb_option_at(k); k++) {
+        PyObject *facts = Py_BuildValue("Nz", PyBool_FromLong(qb_options_include(options, k)),
+                                        qb_options_default(options, k));
+        if (!facts || PyDict_SetItemString(defaults, qb_option_at(k)->name, facts) != 0)
+            Py_CLEAR(defaults);
+        Py_XDECREF(facts);
+    }
+    return defaults;
+}
+
 static PyObject *check_options(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *given;
     if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &given))
@@ -211,20 +224,9 @@ static PyObject *check_options(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     qb_settings settings;
     const qb_status status = qb_options_resolve(options, &settings);
+    PyObject *result = status == QB_OK ? list_defaults(options) : raise_status(status);
     qb_options_free(options);
-    return status == QB_OK ? Py_NewRef(Py_None) : raise_status(status);
-}
-
-static PyObject *known_options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
-    PyObject *options = PyDict_New();
-    const qb_option_info *option;
-    for (size_t k = 0; options && (option = qb_option_at(k)); k++) {
-        PyObject *facts = Py_BuildValue("zz", option->algorithm, option->default_value);
-        if (!facts || PyDict_SetItemString(options, option->name, facts) != 0)
-            Py_CLEAR(options);
-        Py_XDECREF(facts);
-    }
-    return options;
+    return result;
 }
 
 /* Lets Ctrl-C, and any other signal handler that raises, end a batch. */
@@ -241,12 +243,12 @@ static size_t packed(size_t bits) {
 }
 
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *decoder_capsule, *model_capsule, *shot_array, *out[8];
+    PyObject *decoder_capsule, *model_capsule, *shot_array, *out[9];
     size_t count;
     int on_device;
-    if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
+    if (!PyArg_ParseTuple(arguments, "OOpnOOOOOOOOOO", &decoder_capsule, &model_capsule, &on_device,
                           &count, &shot_array, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5],
-                          &out[6], &out[7]))
+                          &out[6], &out[7], &out[8]))
         return NULL;
     qb_decoder *decoder = PyCapsule_GetPointer(decoder_capsule, DECODER);
     const qb_model *model = decoder ? PyCapsule_GetPointer(model_capsule, MODEL) : NULL;
@@ -266,12 +268,40 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     results.legs = borrow(&held, out[5], count * sizeof(uint32_t), PyBUF_WRITABLE);
     results.weight = borrow(&held, out[6], count * sizeof(double), PyBUF_WRITABLE);
     results.solutions = borrow(&held, out[7], count * sizeof(uint32_t), PyBUF_WRITABLE);
+    results.gap = borrow(&held, out[8], count * sizeof(double), PyBUF_WRITABLE);
 
     PyThreadState *thread = PyEval_SaveThread();
     qb_decoder_set_progress(decoder, check_signals, &thread);
     const qb_status status = held.failed ? QB_OK
                                          : (on_device ? qb_decode_on_device : qb_decode_detailed)(
                                                decoder, shots, count, &results);
+    PyEval_RestoreThread(thread);
+    return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule, *shot_array, *observable_array;
+    unsigned long long seed, first;
+    size_t count;
+    double boost;
+    if (!PyArg_ParseTuple(arguments, "OKKndOO", &capsule, &seed, &first, &count, &boost,
+                          &shot_array, &observable_array))
+        return NULL;
+    const qb_model *model = PyCapsule_GetPointer(capsule, MODEL);
+    if (!model)
+        return NULL;
+    borrowed held = {0};
+    uint8_t *shots =
+        borrow(&held, shot_array, count * packed(model->num_detectors), PyBUF_WRITABLE);
+    uint8_t *observables =
+        borrow(&held, observable_array, count * packed(model->num_observables), PyBUF_WRITABLE);
+    qb_arena arena = {0};
+    qb_sampler sampler;
+    PyThreadState *thread = PyEval_SaveThread();
+    const qb_status status = qb_sampler_init(&sampler, model, boost, &arena);
+    if (status == QB_OK && !held.failed)
+        qb_sampler_fill(&sampler, seed, first, count, shots, observables);
+    qb_arena_free(&arena);
     PyEval_RestoreThread(thread);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
@@ -316,10 +346,10 @@ static PyMethodDef METHODS[] = {
     {"model_from_matrices", model_from_matrices, METH_VARARGS, NULL},
     {"create_decoder", create_decoder, METH_VARARGS, NULL},
     {"decode", decode, METH_VARARGS, NULL},
+    {"sample", sample, METH_VARARGS, NULL},
     {"available_backends", available_backends, METH_NOARGS, NULL},
     {"has_usable_gpu", has_usable_gpu, METH_VARARGS, NULL},
     {"check_options", check_options, METH_VARARGS, NULL},
-    {"known_options", known_options, METH_NOARGS, NULL},
     {"most_errors", most_errors, METH_NOARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -7,7 +7,10 @@ import qbaton
 from support import assert_same_bits, everything
 
 VARIED_OPTIONS = [
+    {"preset": "balanced", "num_sets": 20, "min_nconv": 2, "iter_per_nconv": 9},
+    {"algorithm": "bposd", "osd_ranking": "average", "max_iter": 7},
     {"num_sets": 20},
+    {"num_sets": 2, "pre_iter": 3, "set_max_iter": 3, "osd_method": "osd_0"},
     {"num_sets": 3, "stopping_criterion": "all", "alpha": 0.9, "pre_iter": 4, "seed": 5},
     {"num_sets": 4, "stopping_criterion": "pre_iter", "alpha": 0, "pre_iter": 3},
     {"algorithm": "bp"},
@@ -103,4 +106,11 @@ def random_case(seed):
             "gamma_dist_interval": np.sort(rng.uniform(-1, 1, 2)),
             "explicit_gammas": rng.uniform(-1, 1, (3, columns)) if seed % 5 == 0 else None,
         }
+    if seed % 4 == 1:
+        options |= {"stopping_criterion": "adaptive", "stop_nconv": 5, "num_sets": 12}
+        options |= {"min_nconv": rng.integers(1, 3), "iter_per_nconv": rng.integers(1, 9)}
+    if seed % 12 in (2, 7, 11):
+        options |= {"osd_method": "osd_cs", "osd_order": rng.integers(0, 9)}
+    if seed % 12 in (7, 11):
+        options |= {"algorithm": "bposd", "osd_ranking": "average"}
     return lambda **more: qbaton.from_matrices(checks, priors, observables, **options | more), shots

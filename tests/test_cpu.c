@@ -13,18 +13,20 @@ enum { CHECKS = 70, OBSERVABLES = 9, ERRORS = 260, SHOTS = 150, SHOT_BYTES = (CH
 
 static const char *const SETS[] = {"portable", "sse4.1", "avx2", "avx512", "neon"};
 static const char *const PRECISIONS[] = {"fixed", "float32", "float64"};
-static const char *const OPTIONS[][11] = {
-    {"num_sets", "11", "pre_iter", "6", "set_max_iter", "4", "stop_nconv", "3"},
-    {"num_sets", "2", "pre_iter", "9", "set_max_iter", "5", "alpha", "0", "gamma0", "-0.9"},
-    {"algorithm", "bp", "max_iter", "12"},
+static const char *const OPTIONS[][13] = {
+    {"num_sets", "11", "pre_iter", "6", "set_max_iter", "4", "stop_nconv", "3", "osd_method",
+     "osd_0"},
+    {"num_sets", "2", "pre_iter", "9", "set_max_iter", "5", "alpha", "0", "gamma0", "-0.9",
+     "preset", "fast"},
+    {"algorithm", "bposd", "max_iter", "12", "osd_ranking", "average"},
     {"algorithm", "bp", "max_iter", "20", "alpha", "1", "early_exit", "false"},
 };
 
 typedef struct answers {
     uint8_t observables[SHOTS][(OBSERVABLES + 7) / 8], errors[SHOTS][(ERRORS + 7) / 8];
     uint8_t converged[SHOTS];
-    uint32_t iterations[SHOTS], legs[SHOTS];
-    double posteriors[SHOTS][ERRORS], weight[SHOTS];
+    uint32_t iterations[SHOTS], legs[SHOTS], solutions[SHOTS];
+    double posteriors[SHOTS][ERRORS], weight[SHOTS], gap[SHOTS];
 } answers;
 
 typedef struct trial {
@@ -94,7 +96,8 @@ static void *run_trial(void *argument) {
         answers *out = &self->found;
         const qb_results results = {sizeof results,     out->observables[k], out->errors[k],
                                     out->posteriors[k], &out->converged[k],  &out->iterations[k],
-                                    &out->legs[k],      &out->weight[k]};
+                                    &out->legs[k],      &out->weight[k],     &out->solutions[k],
+                                    &out->gap[k]};
         count = k < 6 ? 1 : SHOTS - k;
         require(qb_decode_detailed(decoder, self->shots + k * SHOT_BYTES, count, &results));
     }

@@ -146,7 +146,7 @@ def test_little_memory_means_fewer_groups_and_shorter_chunks(simulator_environme
     }
     result = run_program(*command, stdin=b"10\n01\n" * 300, env=environment)
     assert result.stdout == b"1\n0\n" * 300, result.stderr
-    assert result.stderr.count(b"launch of 1 groups") == 1 + 4
+    assert result.stderr.count(b"launch of 1 groups") == 1 + 8
 
 
 def test_groups_shrink_until_the_device_takes_them(simulator_environment, tmp_path):

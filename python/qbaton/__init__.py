@@ -1,4 +1,4 @@
-"""Relay-BP and min-sum BP decoders for quantum LDPC codes.
+"""Relay-BP, min-sum BP and BP+OSD decoders for quantum LDPC codes.
 
 >>> import qbaton
 >>> decoder = qbaton.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
@@ -10,6 +10,7 @@ from qbaton import _native
 from qbaton._decoder import Decoder, Results
 from qbaton._errors import BackendError, FallbackWarning
 from qbaton._factories import available_backends, from_dem, from_matrices
+from qbaton._fit import fit
 
 __version__: str = _native.version()
 
@@ -20,6 +21,7 @@ __all__ = [
     "Results",
     "__version__",
     "available_backends",
+    "fit",
     "from_dem",
     "from_matrices",
 ]

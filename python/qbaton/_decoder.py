@@ -29,7 +29,10 @@ class Results:
     observables: NDArray[np.uint8]
     """The predicted flips."""
     converged: NDArray[np.bool_]
-    """Whether the estimate explains the detection events. If not, it is the first leg's guess."""
+    """Whether the estimate explains the detection events. If not, it is the first leg's guess.
+
+    With OSD, this is false only for a shot that no errors can cause.
+    """
     iterations: NDArray[np.uint32]
     """Summed over the legs."""
     legs: NDArray[np.uint32]
@@ -38,6 +41,11 @@ class Results:
     """Legs that ended with an explanation of the detection events."""
     weight: NDArray[np.float64]
     """ln(P(likeliest error pattern) / P(estimate)), from the priors."""
+    gap: NDArray[np.float64]
+    """The weight of the lightest solution with another prediction, less that of the estimate.
+
+    Infinite if all legs' solutions agree, and 0 if no leg found one. Small means in doubt.
+    """
     errors: NDArray[np.uint8] | None
     """The estimate, with a column per error of the model as it was given."""
     posteriors: NDArray[np.float64] | None
@@ -141,7 +149,7 @@ class Decoder:
         >>> results.converged.tolist()
         [True, False]
         """
-        wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight"]
+        wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight", "gap"]
         wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
         return Results(**self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions))
 
@@ -161,6 +169,7 @@ class Decoder:
                 "legs": ((count,), arrays.count_type),
                 "weight": ((count,), "float64"),
                 "solutions": ((count,), arrays.count_type),
+                "gap": ((count,), "float64"),
             }
             results = {
                 name: arrays.empty(*form) if name in wanted else None

@@ -23,6 +23,17 @@ def available_backends() -> list[str]:
     return _native.available_backends()
 
 
+def dem_text(dem: DetectorErrorModel | str | bytes) -> str | bytes:
+    if isinstance(dem, str | bytes):
+        return dem
+    if not hasattr(dem, "num_errors"):
+        raise TypeError(
+            f"dem must be a stim.DetectorErrorModel or its text, not {type(dem).__name__}: "
+            "use circuit.detector_error_model() for a circuit, and read a file first"
+        )
+    return str(dem)
+
+
 def from_dem(
     dem: DetectorErrorModel | str | bytes,
     algorithm: str = "relay",
@@ -33,23 +44,16 @@ def from_dem(
     """Makes a decoder for a stim detector error model, or for its text.
 
     Args:
-        algorithm: "relay" or "bp".
+        algorithm: "relay", "bp" or "bposd".
         backend: "auto", or one of `available_backends()`.
         precision: "fixed", "float32" or "float64".
-        options: such as `num_sets=60`; `qbaton --help` lists them. None means the default.
+        options: such as `preset="accurate"`; `qbaton --help` lists them. None means the default.
 
     >>> from_dem("error(0.1) D0 L0\\nerror(0.2) D0 D1", num_sets=60).decode([1, 0]).tolist()
     [1]
     """
-    if not isinstance(dem, str | bytes):
-        if not hasattr(dem, "num_errors"):
-            raise TypeError(
-                f"dem must be a stim.DetectorErrorModel or its text, not {type(dem).__name__}: "
-                "use circuit.detector_error_model() for a circuit, and read a file first"
-            )
-        dem = str(dem)
     settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
-    return Decoder(dem, settings)
+    return Decoder(dem_text(dem), settings)
 
 
 def from_matrices(

@@ -26,13 +26,13 @@ def for_json(options: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v.tolist() if hasattr(v, "tolist") else v for k, v in options.items()}
 
 
-def defaults_of(algorithm: str) -> dict[str, str]:
-    """As text, for the options that have one."""
-    known = those_of(algorithm, _native.known_options())
-    return {name: default for name, (_, default) in known.items() if default is not None}
+def defaults_under(**options: Any) -> dict[str, str]:
+    """As text, for those that the chosen algorithm has. Raises if the options are refused."""
+    known = _native.check_options(encode(**options))
+    return {name: text for name, (included, text) in known.items() if included and text is not None}
 
 
 def those_of(algorithm: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Leaves out the options that only another algorithm has."""
-    owners = {name: owner for name, (owner, _) in _native.known_options().items()}
-    return {name: value for name, value in options.items() if owners.get(name) in (None, algorithm)}
+    """Leaves out the options that only other algorithms have."""
+    known = _native.check_options(encode(algorithm=algorithm))
+    return {name: value for name, value in options.items() if name not in known or known[name][0]}

@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike, NDArray
 import qbaton
 from qbaton._arrays import shaped_shots
 from qbaton._columns import matrices, require_dem
-from qbaton._options import defaults_of, for_json
+from qbaton._options import defaults_under, for_json
 
 __all__ = [
     "DEFAULT_DECODERS",
@@ -45,7 +45,11 @@ __all__ = [
     "relay_bp_available",
 ]
 
-_TIE_BREAKS = {"bp": "min_sum_parallel_hard_decision", "relay": "relay_bp_nconv_disjoint_ensemble"}
+_TIE_BREAKS = {
+    "bp": "min_sum_parallel_hard_decision",
+    "bposd": "osd_earliest_lightest",
+    "relay": "relay_bp_nconv_disjoint_ensemble",
+}
 RELAY_DEFAULTS = MappingProxyType(
     {
         "gamma0": 0.1,
@@ -127,7 +131,7 @@ def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options
     decoder = qbaton.from_dem(dem, **options)
     given = {key: value for key, value in options.items() if value is not None}
     algorithm = str(given.get("algorithm", "relay")).strip().lower()
-    config = {"decoder": "qbaton", "version": qbaton.__version__, **defaults_of(algorithm)}
+    config = {"decoder": "qbaton", "version": qbaton.__version__, **defaults_under(**given)}
     config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
     decode = functools.partial(_observables_by, decoder)
     return Adapter(dem, name or f"qbaton-{algorithm}", config, _TIE_BREAKS[algorithm], decode)

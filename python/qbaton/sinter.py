@@ -4,7 +4,7 @@
         --decoders qbaton_relay ...
 
 >>> sorted(sinter_decoders(num_sets=60, max_iter=50))
-['qbaton_bp', 'qbaton_relay']
+['qbaton_bp', 'qbaton_bposd', 'qbaton_relay']
 """
 
 from __future__ import annotations
@@ -103,14 +103,14 @@ class SinterDecoder(sinter.Decoder):  # type: ignore[misc]
 
 
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:
-    """`qbaton_relay` and `qbaton_bp`, for sinter's `custom_decoders`.
+    """`qbaton_relay`, `qbaton_bp` and `qbaton_bposd`, for sinter's `custom_decoders`.
 
     Each gets those of the options of `SinterDecoder` that its algorithm has. sinter tells saved
     results apart by the decoder's name alone, so put other options under other names.
     """
     if "algorithm" in options:
-        raise TypeError("sinter_decoders makes both algorithms; for one, use SinterDecoder")
+        raise TypeError("sinter_decoders makes every algorithm; for one, use SinterDecoder")
     return {
         f"qbaton_{algorithm}": SinterDecoder(algorithm, **_options.those_of(algorithm, options))
-        for algorithm in ("relay", "bp")
+        for algorithm in ("relay", "bp", "bposd")
     }

@@ -32,6 +32,7 @@ static const flag FLAGS[] = {
     FLAG(out_format, FORMAT, PREDICT, "predict: default 01."),
     FLAG(converged_out, PATH, DECODING,
          "Receives a line per shot: 1 if it converged, 0 if its prediction is only a guess."),
+    FLAG(gap_out, PATH, DECODING, "Receives a line per shot: its confidence, from 0 to inf."),
     FLAG(time, SWITCH, DECODING, "Report the back end and its speed on standard error."),
     FLAG(explicit_gammas, PATH, DECODING,
          "relay: a text file of memory strengths, a line per leg and a number per error."),
@@ -167,7 +168,7 @@ static void print_wrapped(const char *text) {
 
 void print_help(void) {
     static const char *const VALUES[] = {[PATH] = " FILE", [FORMAT] = " FORMAT", [SWITCH] = ""};
-    puts("Decodes quantum LDPC codes with Relay-BP or min-sum BP.\n\n"
+    puts("Decodes quantum LDPC codes with Relay-BP, min-sum BP or BP+OSD.\n\n"
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"

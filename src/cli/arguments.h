@@ -16,7 +16,7 @@ typedef enum command {
 /* A NULL path for `in` or `out` means the standard stream. */
 typedef struct arguments {
     command command;
-    const char *dem, *in, *out, *obs_in, *converged_out, *explicit_gammas;
+    const char *dem, *in, *out, *obs_in, *converged_out, *gap_out, *explicit_gammas;
     qb_format in_format, out_format, obs_in_format;
     bool in_includes_appended_observables, time, has_options;
     qb_options *options;

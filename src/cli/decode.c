@@ -8,6 +8,7 @@
 #include "io/shot_reader.h"
 #include "io/shot_writer.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Batches start small, so that the first results come soon. They must grow long: each ends with
@@ -21,6 +22,8 @@ typedef struct source {
     qb_shot_reader *reader;
 } source;
 
+enum { MAIN, CONVERGED, GAP, OUTPUTS };
+
 typedef struct session {
     const arguments *given;
     qb_arena arena;
@@ -28,8 +31,9 @@ typedef struct session {
     qb_decoder *decoder;
     size_t detectors, observables, capacity;
     source events, truths;
-    output out, converged_out;
+    output outs[OUTPUTS];
     uint8_t *shots, *actual, *predicted, *converged;
+    double *gaps;
     progress progress;
     size_t total, mistakes, unconverged;
     double decoding_seconds;
@@ -64,6 +68,21 @@ static qb_status open_result(const arguments *given, output *out, const char *pa
     return QB_OK;
 }
 
+static qb_status open_results(session *self) {
+    static const char *const FLAGS[OUTPUTS] = {"--out", "--converged_out", "--gap_out"};
+    const char *const paths[OUTPUTS] = {self->given->out, self->given->converged_out,
+                                        self->given->gap_out};
+    for (size_t k = 0; k < OUTPUTS; k++) {
+        const char *target = self->outs[k].target;
+        if (k == MAIN || paths[k])
+            QB_TRY(open_result(self->given, &self->outs[k], paths[k]));
+        for (size_t earlier = 0; earlier < k; earlier++)
+            QB_REQUIRE(!target[0] || strcmp(target, self->outs[earlier].target) != 0,
+                       QB_ERROR_INVALID, "%s and %s are the same file", FLAGS[earlier], FLAGS[k]);
+    }
+    return QB_OK;
+}
+
 static qb_status open_files(session *self) {
     const arguments *given = self->given;
     const size_t appended = given->in_includes_appended_observables ? self->observables : 0;
@@ -73,12 +92,7 @@ static qb_status open_files(session *self) {
     if (given->obs_in)
         QB_TRY(open_source(&self->truths, given->obs_in,
                            (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
-    QB_TRY(open_result(given, &self->out, given->out));
-    if (given->converged_out)
-        QB_TRY(open_result(given, &self->converged_out, given->converged_out));
-    QB_REQUIRE(!self->out.target[0] || strcmp(self->out.target, self->converged_out.target) != 0,
-               QB_ERROR_INVALID, "--out and --converged_out are the same file");
-    return QB_OK;
+    return open_results(self);
 }
 
 static qb_status prepare(session *self) {
@@ -98,11 +112,14 @@ static qb_status prepare(session *self) {
     const size_t shot_bytes = qb_bytes_for(self->detectors);
     const size_t row_bytes = qb_bytes_for(self->observables);
     self->capacity = qb_round_up(
-        qb_min(LARGEST_BATCH, BATCH_BYTES / (shot_bytes + 2 * row_bytes + 1)), QB_PTB64_SHOTS);
+        qb_min(LARGEST_BATCH, BATCH_BYTES / (shot_bytes + 2 * row_bytes + 1 + sizeof(double))),
+        QB_PTB64_SHOTS);
     QB_TAKE(&self->arena, self->shots, self->capacity * shot_bytes);
     QB_TAKE(&self->arena, self->actual, self->capacity * row_bytes);
     QB_TAKE(&self->arena, self->predicted, self->capacity * row_bytes);
     QB_TAKE(&self->arena, self->converged, self->capacity);
+    if (self->given->gap_out)
+        QB_TAKE(&self->arena, self->gaps, self->capacity);
     return QB_OK;
 }
 
@@ -127,6 +144,14 @@ static qb_status read_batch(session *self, size_t wanted, size_t *count) {
     return QB_OK;
 }
 
+/* Seven decimals tell any two gaps apart. */
+static qb_status write_gaps(const output *out, const double *gaps, size_t count) {
+    for (size_t shot = 0; shot < count; shot++)
+        QB_REQUIRE(fprintf(out->file, "%.7f\n", gaps[shot]) > 0, QB_ERROR_IO,
+                   "%s: could not write: %s", out->name, strerror(errno));
+    return QB_OK;
+}
+
 static qb_status use_results(session *self, size_t count) {
     const size_t bytes = qb_bytes_for(self->observables);
     const bool counting = self->given->command == COUNT_MISTAKES;
@@ -136,21 +161,23 @@ static qb_status use_results(session *self, size_t count) {
                                              self->actual + shot * bytes, bytes) != 0;
     }
     self->progress.shots_before = self->total += count;
-    if (!counting && self->out.file == stdout)
+    const output *out = &self->outs[MAIN], *converged = &self->outs[CONVERGED];
+    if (!counting && out->file == stdout)
         clear_progress(&self->progress);
     if (!counting)
-        QB_TRY(in_file(self->out.name, qb_write_shots(self->out.file, self->given->out_format,
-                                                      self->predicted, self->observables, count)));
-    if (self->converged_out.file)
-        QB_TRY(
-            in_file(self->converged_out.name, qb_write_shots(self->converged_out.file, QB_FORMAT_01,
-                                                             self->converged, 1, count)));
-    return QB_OK;
+        QB_TRY(in_file(out->name, qb_write_shots(out->file, self->given->out_format,
+                                                 self->predicted, self->observables, count)));
+    if (converged->file)
+        QB_TRY(in_file(converged->name,
+                       qb_write_shots(converged->file, QB_FORMAT_01, self->converged, 1, count)));
+    return self->gaps ? write_gaps(&self->outs[GAP], self->gaps, count) : QB_OK;
 }
 
 static qb_status decode_all(session *self) {
-    const qb_results results = {
-        .size = sizeof results, .observables = self->predicted, .converged = self->converged};
+    const qb_results results = {.size = sizeof results,
+                                .observables = self->predicted,
+                                .converged = self->converged,
+                                .gap = self->gaps};
     self->progress = start_progress();
     qb_decoder_set_progress(self->decoder, show_progress, &self->progress);
     for (size_t wanted = qb_min(FIRST_BATCH, self->capacity), count;;) {
@@ -170,11 +197,11 @@ static qb_status decode_all(session *self) {
 
 static qb_status finish(session *self) {
     if (self->given->command == COUNT_MISTAKES)
-        fprintf(self->out.file, "%zu / %zu\n", self->mistakes, self->total);
-    QB_TRY(close_output(&self->out));
-    QB_TRY(close_output(&self->converged_out));
-    QB_TRY(publish_output(&self->out));
-    QB_TRY(publish_output(&self->converged_out));
+        fprintf(self->outs[MAIN].file, "%zu / %zu\n", self->mistakes, self->total);
+    for (size_t k = 0; k < OUTPUTS; k++)
+        QB_TRY(close_output(&self->outs[k]));
+    for (size_t k = 0; k < OUTPUTS; k++)
+        QB_TRY(publish_output(&self->outs[k]));
     if (self->unconverged)
         fprintf(stderr,
                 "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
@@ -195,8 +222,8 @@ qb_status run_decode(const arguments *given) {
     clear_progress(&self.progress);
     if (status == QB_OK)
         status = finish(&self);
-    discard_output(&self.out);
-    discard_output(&self.converged_out);
+    for (size_t k = 0; k < OUTPUTS; k++)
+        discard_output(&self.outs[k]);
     close_source(&self.events);
     close_source(&self.truths);
     qb_decoder_free(self.decoder);

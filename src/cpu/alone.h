@@ -13,6 +13,7 @@ typedef struct alone {
     vec *at_checks, *at_variables, *spare;
     bits *fired;             /* Per group of checks. */
     sums *posteriors, *room; /* Per group of variables. */
+    sums *reported;          /* The posteriors, or their averages. */
     const sums *gammas;      /* In the layout's table, or in `room`. */
 } alone;
 
@@ -26,6 +27,9 @@ static qb_status create_alone(const qb_cpu_layout *layout, qb_arena *arena, void
     QB_TAKE(arena, self->spare, layout->max_degree);
     QB_TAKE(arena, self->fired, checks->groups);
     QB_TAKE(arena, self->posteriors, variables->groups);
+    self->reported = self->posteriors;
+    if (layout->problem->settings.averages_posteriors)
+        QB_TAKE(arena, self->reported, variables->groups);
     QB_TAKE(arena, self->room, variables->groups);
     /* Padding sends a check the limit, and a variable 0. */
     self->at_variables[variables->starts[variables->groups]] =
@@ -55,7 +59,8 @@ static void start_leg_alone(alone *self, const qb_lanes *lanes, size_t lane) {
         for (size_t k = side->starts[group]; k < side->starts[group + 1]; k++)
             self->at_variables[k] = to_vec(priors[group]);
     if (lanes->new_shots >> lane & 1)
-        memcpy(self->posteriors, priors, side->groups * sizeof *priors);
+        for (size_t group = 0; group < side->groups; group++)
+            self->posteriors[group] = self->reported[group] = priors[group];
     for (size_t row = 0; row < layout->problem->model->num_detectors; row++)
         ((number_bits *)self->fired)[row] =
             lanes->syndromes[layout->checks_by_degree[row]] >> lane & 1 ? -1 : 0;
@@ -98,6 +103,9 @@ static void iterate_alone(void *state, qb_lanes *lanes, uint64_t running, bool r
         const uint64_t flipped = exchange(&total, self->at_variables + side.starts[group],
                                           side.starts[group + 1] - side.starts[group], self->spare);
         self->posteriors[group] = clamp(total, limit);
+        if (self->reported != self->posteriors)
+            self->reported[group] =
+                average_after(layout, self->reported[group], self->posteriors[group]);
         QB_FOR_EACH_LANE_IN(flipped, seat) {
             lanes->flips[lanes->num_flips++] =
                 (qb_flip){running, group * LANES + qb_sum_slot(layout, seat)};
@@ -110,7 +118,7 @@ static void read_alone(const void *state, size_t lane, double *posteriors) {
     (void)lane;
     for (size_t position = 0; position < self->layout->problem->model->num_variables; position++)
         posteriors[self->layout->variables[position]] =
-            ((const sum_number *)self->posteriors)[position];
+            ((const sum_number *)self->reported)[position];
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The cpu back end. */
 #include "base/cores.h"
 #include "cpu/machine.h"
-#include "cpu/team.h"
+#include "cpu/worker.h"
 #include "decode/backend.h"
 
 #include <stdio.h>
@@ -23,9 +23,12 @@ static qb_status decode(qb_engine *engine, qb_batch *batch) {
     const size_t shots_per_thread =
         qb_divide_up(WORK_PER_THREAD, batch->problem->model->num_edges + 64);
     const size_t threads = qb_max(1, qb_min(self->threads, batch->num_shots / shots_per_thread));
-    qb_job job = {batch, self->kernel, &self->layout,
-                  qb_min(self->kernel->lanes, qb_divide_up(batch->num_shots, threads))};
-    return qb_team_run(self->workers, threads, &job);
+    qb_cpu_job job = {{qb_worker_run, batch},
+                      self->workers,
+                      self->kernel,
+                      &self->layout,
+                      qb_min(self->kernel->lanes, qb_divide_up(batch->num_shots, threads))};
+    return qb_team_run(&job.job, threads);
 }
 
 static void destroy(qb_engine *engine) {
@@ -46,7 +49,7 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     self->engine = (qb_engine){.decode = decode, .destroy = destroy};
     *engine = &self->engine;
     self->kernel = set->kernels[settings->precision];
-    self->threads = settings->threads ? settings->threads : qb_usable_cores();
+    self->threads = settings->threads;
     snprintf(self->engine.device, sizeof self->engine.device, DESCRIPTION(set, self->threads));
     QB_TAKE(&self->arena, self->workers, self->threads);
     return qb_cpu_layout_init(&self->layout, problem, self->kernel->lanes, &self->arena);

@@ -20,7 +20,7 @@ qb_status qb_lanes_prepare(qb_lanes *lanes, const qb_batch *batch, qb_arena *are
         qb_outcome *outcome = &lanes->lane[lane].outcome;
         if (batch->results.errors && !outcome->variables)
             QB_TAKE(arena, outcome->variables, qb_bytes_for(variables));
-        if (batch->results.posteriors && !outcome->posteriors)
+        if (qb_batch_needs_posteriors(batch, 0) && !outcome->posteriors)
             QB_TAKE(arena, outcome->posteriors, variables);
     }
     return QB_OK;
@@ -48,8 +48,8 @@ void qb_lanes_start(qb_lanes *lanes, const qb_batch *batch, size_t first_shot, s
         const int index = __builtin_ctzll(~lanes->busy);
         qb_lane *lane = &lanes->lane[index];
         lane->shot = shot;
-        lane->iteration = lane->outcome.iterations = lane->outcome.legs = 0;
-        lane->outcome.solutions = 0;
+        lane->iteration = 0;
+        qb_outcome_start(&lane->outcome);
         lanes->busy |= UINT64_C(1) << index;
         load_syndrome(lanes, batch, shot, UINT64_C(1) << index);
     }
@@ -113,16 +113,20 @@ uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_batch *batch, uint64_t runni
     if (!ended)
         return 0;
 
-    uint64_t weights[QB_MOST_LANES] = {0};
+    qb_decision decisions[QB_MOST_LANES];
+    QB_FOR_EACH_LANE_IN(ended, lane) {
+        decisions[lane] = (qb_decision){0};
+    }
     narrow_flips(lanes, ended);
     for (size_t k = 0; k < lanes->num_flips; k++)
         QB_FOR_EACH_LANE_IN(lanes->flips[k].lanes, lane) {
-            weights[lane] += lanes->layout->weights[lanes->flips[k].position];
+            decisions[lane].weight += lanes->layout->weights[lanes->flips[k].position];
+            decisions[lane].logical_class ^= lanes->layout->classes[lanes->flips[k].position];
         }
     QB_FOR_EACH_LANE_IN(ended, index) {
         qb_lane *lane = &lanes->lane[index];
         const bool is_best = qb_outcome_end_leg(&lane->outcome, lane->iteration,
-                                                solved >> index & 1, weights[index]);
+                                                solved >> index & 1, decisions[index]);
         *improved |= (uint64_t)is_best << index;
         finished |= (uint64_t)qb_outcome_is_final(&lane->outcome, settings) << index;
         lane->iteration = 0;

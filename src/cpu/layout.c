@@ -48,6 +48,7 @@ static qb_status place_variables(qb_cpu_layout *layout, const qb_model *model, q
     const size_t count = model->num_variables;
     QB_TAKE(arena, layout->variables, count);
     QB_TAKE(arena, layout->weights, count);
+    QB_TAKE(arena, layout->classes, count);
     QB_TAKE(arena, layout->checks.starts, count + 1);
     QB_TAKE(arena, layout->checks.items, model->num_edges);
     QB_TAKE(arena, layout->runs, count);
@@ -62,6 +63,7 @@ static qb_status place_variables(qb_cpu_layout *layout, const qb_model *model, q
                model->checks.items + model->checks.starts[variable], degree * sizeof(uint32_t));
         layout->checks.starts[position + 1] = layout->checks.starts[position] + degree;
         layout->weights[position] = model->weights[variable];
+        layout->classes[position] = model->classes[variable];
         layout->max_degree = qb_max(layout->max_degree, degree);
         if (!run || run->degree != degree || run->count == QB_LONGEST_RUN)
             *(run = &layout->runs[layout->num_runs++]) = (qb_run){position, 0, degree};
@@ -120,6 +122,8 @@ static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
                 layout->early_gammas[position * QB_EARLY_LEGS + leg] =
                     ((int16_t *)layout->gammas)[leg * layout->padded_variables + position];
     }
+    QB_TRY(take_numbers(layout, arena, &layout->average_share, 1));
+    store_factor(layout, layout->average_share, 0, qb_average_share(layout->problem));
     QB_TRY(take_numbers(layout, arena, &layout->scales, QB_SCALE_STEPS));
     for (uint32_t iteration = 0; iteration < QB_SCALE_STEPS; iteration++)
         store_factor(layout, layout->scales, iteration, qb_scale(layout->problem, iteration));

@@ -29,14 +29,15 @@ typedef struct qb_cpu_layout {
     size_t lanes, number_bytes, sum_bytes;
     size_t padded_variables, max_degree, num_runs;
 
-    uint32_t *variables, *weights; /* Per position. */
-    qb_lists checks;               /* Per position. */
+    uint32_t *variables, *weights, *classes; /* Per position. */
+    qb_lists checks;                         /* Per position. */
     qb_run *runs;
 
     /* As the kernel's sum_number. */
-    void *priors;       /* Per position, padded to whole vectors. */
-    void *gammas;       /* The same for each leg below `tabled_legs`. */
-    void *scales;       /* Per iteration. */
+    void *priors; /* Per position, padded to whole vectors. */
+    void *gammas; /* The same for each leg below `tabled_legs`. */
+    void *scales; /* Per iteration. */
+    void *average_share;
     void *prior_minima; /* Per check, its two smallest priors. */
     size_t tabled_legs;
     int16_t *early_gammas; /* Fixed only: per position, those of the first QB_EARLY_LEGS. */

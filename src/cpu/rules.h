@@ -157,6 +157,10 @@ INLINE uint64_t exchange(sums *bias, vec *messages, size_t degree, vec *spare) {
 }
 #endif
 
+INLINE sums average_after(const qb_cpu_layout *layout, sums average, sums posterior) {
+    return bias_of(average, splat_sums(*(const sum_number *)layout->average_share), posterior);
+}
+
 INLINE sum_number scale_at(const qb_cpu_layout *layout, uint32_t iteration) {
     return ((const sum_number *)layout->scales)[qb_min(iteration, QB_SCALE_STEPS - 1)];
 }

@@ -16,6 +16,7 @@ typedef struct together {
     const qb_cpu_layout *layout;
     check_state *checks;
     sums *posteriors, *gammas;
+    sums *reported; /* The posteriors, or their averages. */
     vec *messages, *spare;
 } together;
 
@@ -26,6 +27,9 @@ static qb_status create_together(const qb_cpu_layout *layout, qb_arena *arena, v
     self->layout = layout;
     QB_TAKE(arena, self->checks, model->num_detectors);
     QB_TAKE(arena, self->posteriors, model->num_variables);
+    self->reported = self->posteriors;
+    if (layout->problem->settings.averages_posteriors)
+        QB_TAKE(arena, self->reported, model->num_variables);
     QB_TAKE(arena, self->gammas, model->num_variables);
     QB_TAKE(arena, self->messages, model->num_edges);
     QB_TAKE(arena, self->spare, layout->max_degree);
@@ -175,6 +179,17 @@ static qb_flip *sweep_any_run(const together *self, const sweep *now, qb_run run
     }
 }
 
+static void average_together(const together *state, bits new_legs) {
+    const together self = *state;
+    const qb_cpu_layout layout = *self.layout;
+    const sums restart = to_sums((vec)new_legs);
+    for (size_t v = 0, count = layout.problem->model->num_variables; v < count; v++) {
+        const sums prior = splat_sums(((const sum_number *)layout.priors)[v]);
+        self.reported[v] = average_after(&layout, choose_sums(restart, prior, self.reported[v]),
+                                         self.posteriors[v]);
+    }
+}
+
 static void iterate_together(void *state, qb_lanes *lanes, uint64_t running, bool remember) {
     const together *self = state;
     const qb_cpu_layout *layout = self->layout;
@@ -191,10 +206,12 @@ static void iterate_together(void *state, qb_lanes *lanes, uint64_t running, boo
         flip = sweep_any_run(self, &now, *run, remember, flip);
     }
     lanes->num_flips = (size_t)(flip - lanes->flips);
+    if (layout->problem->settings.averages_posteriors)
+        average_together(self, now.new_legs);
 }
 
 INLINE sum_number posterior_at(const together *self, size_t position, size_t lane) {
-    return ((const sum_number *)&self->posteriors[position])[qb_sum_slot(self->layout, lane)];
+    return ((const sum_number *)&self->reported[position])[qb_sum_slot(self->layout, lane)];
 }
 
 static void read_together(const void *state, size_t lane, double *posteriors) {

@@ -3,17 +3,7 @@
 #define QB_CPU_WORKER_H
 
 #include "cpu/kernel.h"
-
-/* What the threads of one batch share. */
-typedef struct qb_job {
-    qb_batch *batch;
-    const qb_cpu_kernel *kernel;
-    const qb_cpu_layout *layout;
-    size_t
-        lanes_each; /* Fewer than the kernel's, if that spreads a small batch over the threads. */
-    atomic_size_t shots_taken, shots_done;
-    atomic_bool stop;
-} qb_job;
+#include "decode/team.h"
 
 /* Starts as {0}. Its memory is taken when first needed and serves later batches. */
 typedef struct qb_worker {
@@ -22,7 +12,17 @@ typedef struct qb_worker {
     void *together, *alone;
 } qb_worker;
 
-/* The calling thread's worker also reports progress. Returns early if the job is stopped. */
-qb_status qb_worker_run(qb_worker *worker, qb_job *job, bool reports);
+/* What the threads of one batch share. */
+typedef struct qb_cpu_job {
+    qb_job job;
+    qb_worker *workers;
+    const qb_cpu_kernel *kernel;
+    const qb_cpu_layout *layout;
+    /* Fewer than the kernel's, if that spreads a small batch over the threads. */
+    size_t lanes_each;
+} qb_cpu_job;
+
+/* The work of a qb_cpu_job. */
+qb_status qb_worker_run(qb_job *job, size_t thread);
 
 #endif

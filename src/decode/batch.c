@@ -1,7 +1,9 @@
 #include "decode/batch.h"
 
 #include "base/clock.h"
+#include "osd/osd.h"
 
+#include <math.h>
 #include <string.h>
 
 static const double SECONDS_BETWEEN_REPORTS = 0.05;
@@ -25,7 +27,7 @@ static void deliver_posteriors(const qb_problem *problem, const double *steps, d
     }
 }
 
-void qb_batch_deliver(const qb_batch *batch, size_t shot, const qb_outcome *outcome) {
+static void write_results(const qb_batch *batch, size_t shot, const qb_outcome *outcome) {
     const qb_model *model = batch->problem->model;
     const qb_results *out = &batch->results;
     if (out->observables) {
@@ -41,7 +43,7 @@ void qb_batch_deliver(const qb_batch *batch, size_t shot, const qb_outcome *outc
         deliver_posteriors(batch->problem, outcome->posteriors,
                            out->posteriors + shot * model->num_errors);
     if (out->converged)
-        out->converged[shot] = outcome->solutions > 0;
+        out->converged[shot] = outcome->solutions || outcome->by_osd;
     if (out->iterations)
         out->iterations[shot] = outcome->iterations;
     if (out->legs)
@@ -50,6 +52,22 @@ void qb_batch_deliver(const qb_batch *batch, size_t shot, const qb_outcome *outc
         out->solutions[shot] = outcome->solutions;
     if (out->weight)
         out->weight[shot] = (double)outcome->weight / QB_WEIGHT_UNITS;
+    if (out->gap)
+        out->gap[shot] =
+            outcome->gap == QB_NO_RIVAL ? INFINITY : (double)outcome->gap / QB_WEIGHT_UNITS;
+}
+
+qb_status qb_batch_deliver(const qb_batch *batch, size_t thread, size_t shot,
+                           const qb_outcome *outcome) {
+    qb_outcome solved;
+    if (batch->osds && !outcome->solutions) {
+        solved = *outcome;
+        outcome = &solved;
+        QB_TRY(qb_osd_solve(&batch->osds[thread], batch->problem,
+                            batch->shots + shot * batch->shot_bytes, &solved));
+    }
+    write_results(batch, batch->places ? batch->places[shot] : shot, outcome);
+    return QB_OK;
 }
 
 qb_status qb_batch_report(qb_batch *batch, size_t shots_done) {
@@ -61,7 +79,8 @@ qb_status qb_batch_report(qb_batch *batch, size_t shots_done) {
     /* The first call only starts the clock, so that a short batch makes no report. */
     const bool due = batch->next_report != 0;
     batch->next_report = now + SECONDS_BETWEEN_REPORTS;
-    QB_REQUIRE(!due || !batch->progress(batch->progress_context, shots_done), QB_ERROR_CANCELLED,
-               "cancelled after %zu of %zu shots", shots_done, batch->num_shots);
+    batch->shots_reported = qb_max(batch->shots_reported, shots_done);
+    QB_REQUIRE(!due || !batch->progress(batch->progress_context, batch->shots_reported),
+               QB_ERROR_CANCELLED, "cancelled after %zu shots", batch->shots_reported);
     return QB_OK;
 }

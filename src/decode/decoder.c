@@ -1,5 +1,7 @@
 /* The public face of a decoder. */
 #include "decode/backend.h"
+#include "osd/fallback.h"
+#include "osd/osd.h"
 
 #include <string.h>
 
@@ -9,6 +11,7 @@ struct qb_decoder {
     qb_problem problem;
     const qb_backend *backend;
     qb_engine *engine;
+    qb_osd *osds; /* Per thread, if OSD is on. */
     char fallback_reason[QB_MESSAGE_BYTES];
     qb_progress_callback progress;
     void *progress_context;
@@ -18,6 +21,8 @@ static qb_status prepare(qb_decoder *decoder, const qb_options *options) {
     qb_settings settings;
     QB_TRY(qb_options_resolve(options, &settings));
     QB_TRY(qb_problem_init(&decoder->problem, decoder->model, &settings, &decoder->arena));
+    if (settings.osd)
+        QB_TAKE(&decoder->arena, decoder->osds, settings.threads);
     return qb_engine_create(&decoder->problem, &decoder->backend, &decoder->engine,
                             decoder->fallback_reason);
 }
@@ -43,6 +48,8 @@ void qb_decoder_free(qb_decoder *decoder) {
         return;
     if (decoder->engine)
         decoder->engine->destroy(decoder->engine);
+    for (size_t k = 0; decoder->osds && k < decoder->problem.settings.threads; k++)
+        qb_osd_free(&decoder->osds[k]);
     qb_model_free(decoder->model);
     qb_arena_free(&decoder->arena);
 }
@@ -72,7 +79,7 @@ void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback callback,
 
 /* The caller's struct may come from an older header or, with nothing new asked for, a newer one. */
 static qb_status copy_results(const qb_results *given, qb_results *copy) {
-    const size_t first_release = offsetof(qb_results, solutions) + sizeof given->solutions;
+    const size_t first_release = offsetof(qb_results, gap) + sizeof given->gap;
     QB_REQUIRE(given->size >= first_release && given->size <= 64 * sizeof(void *), QB_ERROR_INVALID,
                "results.size is %zu; set it to sizeof(qb_results)", given->size);
     for (size_t k = sizeof *copy; k < given->size; k++)
@@ -96,6 +103,8 @@ static qb_status decode(qb_decoder *decoder, const uint8_t *shots, size_t num_sh
         return QB_OK;
     if (batch.shot_bytes)
         QB_REQUIRE_ARGUMENT(shots);
+    if (decoder->osds)
+        return qb_decode_with_osd(decoder->engine, &batch, decoder->osds);
     return decoder->engine->decode(decoder->engine, &batch);
 }
 
@@ -113,6 +122,8 @@ qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t 
     QB_REQUIRE(decoder->engine->takes_device_memory, QB_ERROR_UNSUPPORTED,
                "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
                decoder->backend->name);
+    QB_REQUIRE(!decoder->osds, QB_ERROR_UNSUPPORTED,
+               "OSD runs on the host and cannot read shots on a GPU; copy them to the host");
     return decode(decoder, shots, num_shots, results, true);
 }
 

@@ -1,4 +1,5 @@
-#include "decode/options.h"
+/* The table of options, and their setting from text. */
+#include "decode/option_values.h"
 
 #include "base/bits.h"
 #include "base/text.h"
@@ -7,56 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum option_id {
-    ALGORITHM,
-    BACKEND,
-    DEVICE,
-    PRECISION,
-    THREADS,
-    INSTRUCTION_SET,
-    GAMMA0,
-    PRE_ITER,
-    NUM_SETS,
-    SET_MAX_ITER,
-    GAMMA_DIST_INTERVAL,
-    STOP_NCONV,
-    STOPPING_CRITERION,
-    EXPLICIT_GAMMAS,
-    SEED,
-    ALPHA,
-    MAX_ITER,
-    MS_SCALING_FACTOR,
-    EARLY_EXIT,
-    OPTION_COUNT
-} option_id;
-
-/* Choices, in the order of their words below. */
-enum { RELAY, BP };
-static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE,
-                                                QB_VECTORS_128, QB_VECTORS_128,
-                                                QB_VECTORS_256, QB_VECTORS_512};
-enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL };
-
-enum { MOST_ITERATIONS = 1000000000 };
-
-typedef union option_value {
-    uint64_t whole;
-    double real, interval[2];
-    const qb_backend *backend;
-} option_value;
-
 typedef struct option option;
 struct option {
     qb_option_info info;
     bool (*parse)(const option *self, qb_span text, option_value *value);
     double lowest, highest;
     const char *words[7];
-};
-
-struct qb_options {
-    option_value values[OPTION_COUNT];
-    bool given[OPTION_COUNT];
-    qb_table explicit_gammas;
 };
 
 static bool parse_choice(const option *self, qb_span text, option_value *value) {
@@ -105,9 +62,14 @@ static bool parse_interval(const option *self, qb_span text, option_value *value
 #define SCALE "a number from 0 to 1"
 
 static const option OPTIONS[OPTION_COUNT] = {
-    [ALGORITHM] = {{"algorithm", "relay or bp", "relay", "Relay-BP, or plain min-sum BP."},
+    [ALGORITHM] = {{"algorithm", "relay, bp or bposd", "relay",
+                    "Relay-BP, plain min-sum BP, or that followed by ordered-statistics decoding."},
                    parse_choice,
-                   .words = {"relay", "bp"}},
+                   .words = {"relay", "bp", "bposd"}},
+    [PRESET] = {{"preset", "none, fast, balanced or accurate", "none",
+                 "relay: other defaults, which spend legs on the shots in doubt.", "relay"},
+                parse_choice,
+                .words = {"none", "fast", "balanced", "accurate"}},
     [BACKEND] = {{"backend", "auto, " QB_BACKEND_NAMES, "auto",
                   "Where to decode. auto takes the fastest that can take the model."},
                  parse_backend},
@@ -121,11 +83,12 @@ static const option OPTIONS[OPTION_COUNT] = {
                     "The messages' number type. fixed is the fastest."},
                    parse_choice,
                    .words = {"fixed", "float32", "float64"}},
-    [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
-                  "The cpu back end's threads. 0 means every core that the process may use."},
-                 parse_whole,
-                 0,
-                 4096},
+    [THREADS] =
+        {{"threads", "a whole number from 0 to 4096", "0",
+          "Threads for the cpu back end and for OSD. 0 means every core that the process may use."},
+         parse_whole,
+         0,
+         4096},
     [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
                           "The widest vectors that the cpu back end may use."},
                          parse_choice,
@@ -161,12 +124,24 @@ static const option OPTIONS[OPTION_COUNT] = {
                     parse_whole,
                     1,
                     MOST_ITERATIONS},
-    [STOPPING_CRITERION] = {{"stopping_criterion", "nconv, pre_iter or all", "nconv",
+    [STOPPING_CRITERION] = {{"stopping_criterion", "nconv, pre_iter, all or adaptive", "nconv",
                              "relay: stop at stop_nconv solutions, only if the first leg "
-                             "converges, or never early.",
+                             "converges, never early, or before stop_nconv if the solutions agree.",
                              "relay"},
                             parse_choice,
-                            .words = {"nconv", "pre_iter", "all"}},
+                            .words = {"nconv", "pre_iter", "all", "adaptive"}},
+    [MIN_NCONV] = {{"min_nconv", POSITIVE_COUNT, "1",
+                    "adaptive: the agreeing solutions that settle an easy shot.", "relay"},
+                   parse_whole,
+                   1,
+                   MOST_ITERATIONS},
+    [ITER_PER_NCONV] = {{"iter_per_nconv", POSITIVE_COUNT, "60",
+                         "adaptive: a shot needs one more for each so many iterations that its "
+                         "first solution took.",
+                         "relay"},
+                        parse_whole,
+                        1,
+                        MOST_ITERATIONS},
     [EXPLICIT_GAMMAS] = {{"explicit_gammas", "a table of numbers from -1 to 1", NULL,
                           "relay: memory strengths in place of random ones, a column per error. "
                           "Later leg k (from 1) takes row k mod rows.",
@@ -181,11 +156,12 @@ static const option OPTIONS[OPTION_COUNT] = {
               0x1p64},
     [ALPHA] = {{"alpha", SCALE, NULL,
                 "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
-                "relay and 0.625 for bp."},
+                "relay and otherwise 0.625."},
                parse_real,
                0,
                1},
-    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp: the most iterations.", "bp"},
+    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp, bposd: the most iterations.",
+                   "bp or bposd"},
                   parse_whole,
                   1,
                   MOST_ITERATIONS},
@@ -194,27 +170,78 @@ static const option OPTIONS[OPTION_COUNT] = {
                            0,
                            1},
     [EARLY_EXIT] = {{"early_exit", "true or false", "true",
-                     "bp: stop at the first iteration that explains the shot.", "bp"},
+                     "bp, bposd: stop at the first iteration that explains the shot.",
+                     "bp or bposd"},
                     parse_switch},
+    [OSD_METHOD] = {{"osd_method", "none, osd_0 or osd_cs", NULL,
+                     "relay, bposd: how OSD solves the shots that BP does not. The default is none "
+                     "for relay and osd_cs for bposd.",
+                     "relay or bposd"},
+                    parse_choice,
+                    .words = {"none", "osd_0", "osd_cs"}},
+    [OSD_ORDER] = {{"osd_order", "a whole number from 0 to 1000", "10",
+                    "osd_cs: it tries all pairs among this many errors. 0 means osd_0.",
+                    "relay or bposd"},
+                   parse_whole,
+                   0,
+                   1000},
+    [OSD_RANKING] = {{"osd_ranking", "last or average", "last",
+                      "bposd: OSD ranks the errors by BP's last posteriors, as published, or by "
+                      "their running average, which fails less often.",
+                      "bposd"},
+                     parse_choice,
+                     .words = {"last", "average"}},
+};
+
+/* docs/choosing.md has their measurements. */
+static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
+    [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
+    [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "20", [NUM_SETS] = "600"},
+    [ACCURATE] = {[STOPPING_CRITERION] = "adaptive",
+                  [STOP_NCONV] = "60",
+                  [NUM_SETS] = "1500",
+                  [MIN_NCONV] = "4",
+                  [ITER_PER_NCONV] = "8"},
 };
 
 const qb_option_info *qb_option_at(size_t index) {
     return index < OPTION_COUNT ? &OPTIONS[index].info : NULL;
 }
 
-static void set_defaults(qb_options *options) {
-    *options = (qb_options){0};
-    for (size_t id = 0; id < OPTION_COUNT; id++)
-        if (OPTIONS[id].info.default_value)
-            OPTIONS[id].parse(&OPTIONS[id], qb_span_of(OPTIONS[id].info.default_value),
-                              &options->values[id]);
+const char *qb_options_default(const qb_options *options, size_t index) {
+    const char *preset = PRESETS[options->given[PRESET] ? options->values[PRESET].whole : 0][index];
+    return preset ? preset : OPTIONS[index].info.default_value;
+}
+
+option_value qb_option_value(const qb_options *options, option_id id) {
+    option_value value = options->values[id];
+    const char *text = options->given[id] ? NULL : qb_options_default(options, id);
+    if (text)
+        OPTIONS[id].parse(&OPTIONS[id], qb_span_of(text), &value);
+    return value;
+}
+
+const char *qb_option_word(const qb_options *options, option_id id) {
+    return OPTIONS[id].words[qb_option_value(options, id).whole];
+}
+
+bool qb_options_include(const qb_options *options, size_t index) {
+    const char *algorithm = qb_option_word(options, ALGORITHM),
+               *at = OPTIONS[index].info.algorithms;
+    if (!at)
+        return true;
+    for (size_t length; *at; at += length + (at[length] == ' ')) {
+        length = strcspn(at, " ");
+        if (qb_span_is((qb_span){at, at + length}, algorithm))
+            return true;
+    }
+    return false;
 }
 
 qb_status qb_options_create(qb_options **options) {
     QB_REQUIRE_ARGUMENT(options);
-    *options = malloc(sizeof **options);
+    *options = calloc(1, sizeof **options);
     QB_REQUIRE(*options, QB_ERROR_MEMORY, "out of memory: could not allocate options");
-    set_defaults(*options);
     return QB_OK;
 }
 
@@ -274,70 +301,4 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
     options->explicit_gammas = (qb_table){copy, rows, columns};
     options->given[id] = true;
     return QB_OK;
-}
-
-/* An option that the algorithm would ignore is most likely a mistake. */
-static qb_status check_scopes(const qb_options *options, bool relay) {
-    for (size_t id = 0; id < OPTION_COUNT; id++)
-        QB_REQUIRE(!options->given[id] || !OPTIONS[id].info.algorithm ||
-                       strcmp(OPTIONS[id].info.algorithm, relay ? "relay" : "bp") == 0,
-                   QB_ERROR_INVALID, "%s is an option of algorithm %s, but the algorithm is %s",
-                   OPTIONS[id].info.name, OPTIONS[id].info.algorithm,
-                   relay ? "relay (see pre_iter, set_max_iter and stopping_criterion)" : "bp");
-    return QB_OK;
-}
-
-static qb_status resolve_scale(const qb_options *options, bool relay, double *scale) {
-    const double alpha = options->values[ALPHA].real;
-    const double factor = options->values[MS_SCALING_FACTOR].real;
-    QB_REQUIRE(!options->given[ALPHA] || !options->given[MS_SCALING_FACTOR] || alpha == factor,
-               QB_ERROR_INVALID, "alpha (%g) and ms_scaling_factor (%g) name the same scale", alpha,
-               factor);
-    *scale = relay ? 1 : 0.625;
-    if (options->given[ALPHA] || options->given[MS_SCALING_FACTOR])
-        *scale = options->given[ALPHA] ? alpha : factor;
-    return QB_OK;
-}
-
-static qb_status resolve_relay(const qb_options *options, qb_settings *settings) {
-    const option_value *values = options->values;
-    const uint64_t iterations =
-        values[PRE_ITER].whole + values[NUM_SETS].whole * values[SET_MAX_ITER].whole;
-    QB_REQUIRE(iterations <= MOST_ITERATIONS, QB_ERROR_LIMIT,
-               "pre_iter + num_sets * set_max_iter is %llu, but the limit is %d",
-               (unsigned long long)iterations, MOST_ITERATIONS);
-    settings->first_leg_iterations = (uint32_t)values[PRE_ITER].whole;
-    settings->later_leg_iterations = (uint32_t)values[SET_MAX_ITER].whole;
-    settings->later_legs = (uint32_t)values[NUM_SETS].whole;
-    const uint64_t criterion = values[STOPPING_CRITERION].whole;
-    settings->later_leg_quota =
-        criterion == STOP_AT_NCONV ? (uint32_t)values[STOP_NCONV].whole : UINT32_MAX;
-    settings->first_leg_quota = criterion == STOP_AT_PRE_ITER ? 1 : settings->later_leg_quota;
-    settings->first_gamma = values[GAMMA0].real;
-    settings->lowest_gamma = values[GAMMA_DIST_INTERVAL].interval[0];
-    settings->highest_gamma = values[GAMMA_DIST_INTERVAL].interval[1];
-    settings->explicit_gammas = options->explicit_gammas;
-    return QB_OK;
-}
-
-qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
-    qb_options defaults;
-    if (!options) {
-        set_defaults(&defaults);
-        options = &defaults;
-    }
-    const option_value *values = options->values;
-    const bool relay = values[ALGORITHM].whole == RELAY;
-    *settings = (qb_settings){.backend = values[BACKEND].backend,
-                              .device = values[DEVICE].whole,
-                              .names_device = options->given[DEVICE],
-                              .precision = (qb_precision)values[PRECISION].whole,
-                              .threads = values[THREADS].whole,
-                              .widest_vectors = VECTOR_LEVELS[values[INSTRUCTION_SET].whole],
-                              .first_leg_iterations = (uint32_t)values[MAX_ITER].whole,
-                              .early_exit = values[EARLY_EXIT].whole,
-                              .seed = values[SEED].whole};
-    QB_TRY(check_scopes(options, relay));
-    QB_TRY(resolve_scale(options, relay, &settings->scale));
-    return relay ? resolve_relay(options, settings) : QB_OK;
 }

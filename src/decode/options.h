@@ -17,6 +17,8 @@ typedef enum qb_vector_level {
     QB_VECTORS_ANY
 } qb_vector_level;
 
+typedef enum qb_osd_method { QB_NO_OSD, QB_OSD_0, QB_OSD_CS } qb_osd_method;
+
 typedef struct qb_table {
     double *values;
     size_t rows, columns;
@@ -28,18 +30,30 @@ typedef struct qb_settings {
     size_t device;
     bool names_device;
     qb_precision precision;
-    size_t threads; /* 0 for every usable core. */
+    size_t threads;
     qb_vector_level widest_vectors;
     uint32_t first_leg_iterations, later_leg_iterations, later_legs;
     uint32_t first_leg_quota, later_leg_quota; /* A shot ends with this many solutions. */
+    /* It also ends with this many that all agree, and one more for each `iterations_per_solution`
+     * that the first took. */
+    uint32_t agreeing_quota, iterations_per_solution;
     bool early_exit;
     double scale; /* 0 means 1 - 2^-iteration. */
     double first_gamma, lowest_gamma, highest_gamma;
     uint64_t seed;
     qb_table explicit_gammas; /* Borrowed from the options. No rows if not given. */
+    qb_osd_method osd;
+    size_t osd_order;
+    bool averages_posteriors;
 } qb_settings;
 
 /* `options` may be NULL. Fails if they contradict each other. */
 qb_status qb_options_resolve(const qb_options *options, qb_settings *settings);
+
+/* Whether the chosen algorithm has the option of this index. */
+bool qb_options_include(const qb_options *options, size_t index);
+
+/* What that option is if it is not given, under the chosen preset. NULL as in qb_option_info. */
+const char *qb_options_default(const qb_options *options, size_t index);
 
 #endif

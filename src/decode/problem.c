@@ -117,3 +117,7 @@ double qb_scale(const qb_problem *problem, uint32_t iteration) {
     const int step = (int)qb_min(iteration, QB_SCALE_STEPS - 1);
     return round_factor(problem, scale != 0 ? scale : 1 - ldexp(0.5, -step));
 }
+
+double qb_average_share(const qb_problem *problem) {
+    return round_factor(problem, 0.125);
+}

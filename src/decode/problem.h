@@ -37,6 +37,9 @@ double qb_prior(const qb_problem *problem, size_t variable);
 double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable);
 double qb_scale(const qb_problem *problem, uint32_t iteration);
 
+/* The memory strength with which an average follows the posteriors. */
+double qb_average_share(const qb_problem *problem);
+
 /* qb_gamma for many variables, at a fraction of the time. */
 void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
                double *gammas);

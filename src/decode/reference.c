@@ -19,7 +19,7 @@ typedef struct reference {
     double *to_check, *to_variable;        /* Per edge. */
     double *priors, *gammas, *posteriors;  /* Per variable. */
     bool *syndrome, *unexplained;          /* Per check. */
-    double *best_posteriors;               /* Per variable. */
+    double *averages, *best_posteriors;    /* Per variable. */
     uint8_t *best_variables, *observables; /* Packed. */
 } reference;
 
@@ -102,6 +102,12 @@ static void update_variables(const reference *self) {
     }
 }
 
+static void update_averages(const reference *self) {
+    const double share = qb_average_share(self->problem);
+    for (size_t v = 0; v < self->model->num_variables; v++)
+        self->averages[v] = bias(self->precision, self->averages[v], share, self->posteriors[v]);
+}
+
 static bool explains_syndrome(const reference *self) {
     const qb_model *model = self->model;
     memcpy(self->unexplained, self->syndrome, model->num_detectors * sizeof(bool));
@@ -116,16 +122,20 @@ static bool explains_syndrome(const reference *self) {
     return true;
 }
 
-static uint64_t weigh_decision(const reference *self) {
-    uint64_t weight = 0;
+static qb_decision weigh_decision(const reference *self) {
+    qb_decision decision = {0};
     for (size_t v = 0; v < self->model->num_variables; v++)
-        if (is_flipped(self->posteriors[v]))
-            weight += self->model->weights[v];
-    return weight;
+        if (is_flipped(self->posteriors[v])) {
+            decision.weight += self->model->weights[v];
+            decision.logical_class ^= self->model->classes[v];
+        }
+    return decision;
 }
 
 static void keep_decision(const reference *self, const qb_outcome *outcome) {
-    memcpy(outcome->posteriors, self->posteriors, self->model->num_variables * sizeof(double));
+    memcpy(outcome->posteriors,
+           self->problem->settings.averages_posteriors ? self->averages : self->posteriors,
+           self->model->num_variables * sizeof(double));
     qb_outcome_clear_choice(outcome, self->model);
     for (size_t v = 0; v < self->model->num_variables; v++)
         if (is_flipped(self->posteriors[v]))
@@ -134,7 +144,7 @@ static void keep_decision(const reference *self, const qb_outcome *outcome) {
 
 /* A leg starts from the priors as messages and from the last leg's posteriors as memory. */
 static qb_status run_leg(const reference *self, qb_batch *batch, size_t shot, qb_outcome *outcome) {
-    const qb_settings *settings = &self->problem->settings;
+    const qb_settings *settings = &batch->problem->settings;
     const uint32_t leg = outcome->legs, *starts = self->model->checks.starts;
     for (size_t v = 0; v < self->model->num_variables; v++) {
         self->gammas[v] = qb_gamma(self->problem, leg, v);
@@ -147,6 +157,8 @@ static qb_status run_leg(const reference *self, qb_batch *batch, size_t shot, qb
         QB_TRY(qb_batch_report(batch, shot));
         update_checks(self, qb_scale(self->problem, iterations++));
         update_variables(self);
+        if (settings->averages_posteriors)
+            update_averages(self);
         solved = explains_syndrome(self);
     } while (iterations < qb_leg_iterations(settings, leg) && !(solved && settings->early_exit));
     if (qb_outcome_end_leg(outcome, iterations, solved, weigh_decision(self)))
@@ -161,11 +173,11 @@ static qb_status decode_shot(const reference *self, qb_batch *batch, size_t shot
     for (size_t check = 0; check < self->model->num_detectors; check++)
         self->syndrome[check] = qb_batch_syndrome(batch, shot, check);
     memcpy(self->posteriors, self->priors, self->model->num_variables * sizeof(double));
+    memcpy(self->averages, self->priors, self->model->num_variables * sizeof(double));
     do
         QB_TRY(run_leg(self, batch, shot, &outcome));
-    while (!qb_outcome_is_final(&outcome, &self->problem->settings));
-    qb_batch_deliver(batch, shot, &outcome);
-    return QB_OK;
+    while (!qb_outcome_is_final(&outcome, &batch->problem->settings));
+    return qb_batch_deliver(batch, 0, shot, &outcome);
 }
 
 static qb_status decode(qb_engine *engine, qb_batch *batch) {
@@ -196,6 +208,7 @@ static qb_status create(const qb_problem *problem, qb_engine **engine) {
     QB_TAKE(&self->arena, self->posteriors, model->num_variables);
     QB_TAKE(&self->arena, self->syndrome, model->num_detectors);
     QB_TAKE(&self->arena, self->unexplained, model->num_detectors);
+    QB_TAKE(&self->arena, self->averages, model->num_variables);
     QB_TAKE(&self->arena, self->best_posteriors, model->num_variables);
     QB_TAKE(&self->arena, self->best_variables, qb_bytes_for(model->num_variables));
     QB_TAKE(&self->arena, self->observables, qb_bytes_for(model->num_observables));

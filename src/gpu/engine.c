@@ -111,8 +111,9 @@ qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem) {
     const qb_model *model = problem->model;
     const qb_settings *settings = &problem->settings;
     /* With a watchdog, the longest shot decides which kernel may run. */
-    qb_digest key = {{2 * settings->precision + qb_has_memory(settings),
-                      self->info.limits.has_watchdog ? qb_most_iterations(settings) : 0}};
+    qb_digest key = {
+        {4 * settings->precision + 2 * settings->averages_posteriors + qb_has_memory(settings),
+         self->info.limits.has_watchdog ? qb_most_iterations(settings) : 0}};
     const char *const texts[] = {self->info.name, self->info.toolchain, qb_resident_source,
                                  qb_streaming_source};
     for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
@@ -173,7 +174,9 @@ qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *pr
     *engine = &self->engine;
     QB_TRY(driver->open(problem->settings.device, &self->gpu, &self->info));
     snprintf(self->engine.device, sizeof self->engine.device, "%s", self->info.name);
-    QB_TAKE(&self->arena, self->posteriors, problem->model->num_variables);
+    QB_TAKE(&self->arena, self->posteriors,
+            problem->model->num_variables *
+                (problem->settings.osd ? problem->settings.threads : 1));
     QB_TRY(wish ? prepare(self, problem, wish) : prepare_as_usual(self, problem, &is_tuned));
     QB_TRY(qb_shape_spell(&self->shape, &self->shape_text));
     if (is_tuned)

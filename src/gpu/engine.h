@@ -32,7 +32,7 @@ typedef struct qb_gpu_engine {
     size_t budget; /* A group's iterations in one launch. */
 
     qb_gpu_staging inputs[QB_GPU_QUEUES], outputs[QB_GPU_QUEUES];
-    double *posteriors; /* One shot's, on their way to the caller. */
+    double *posteriors; /* One shot's for each thread that delivers. */
 
     /* For results that stay on the device. Made when they are first asked for. */
     qb_gpu_kernel *delivery_kernel;

@@ -9,19 +9,19 @@ enum { HEADER_BYTES = 4 * QB_HEADER_WORDS, NAP_NANOSECONDS = 50000, LARGEST_BUDG
 static const double SPIN_SECONDS = 0.01, SHORT_LAUNCH_SECONDS = 0.1;
 
 typedef struct chunking {
-    size_t queues, shots, bytes;
+    size_t queues, launches, shots, bytes;
 } chunking;
 
-/* The streaming kernel's launches share one scratch buffer, and so one queue. Nothing then hides a
- * chunk's slowest shots, so its chunks are long. */
-static const chunking RESIDENT = {QB_GPU_QUEUES, 1 << 16, 16 << 20};
-static const chunking STREAMING = {1, 1 << 20, 256 << 20};
+/* The streaming kernel's launches share one scratch buffer, so they take turns. Nothing then hides
+ * a chunk's slowest shots, so its chunks are long. */
+static const chunking RESIDENT = {QB_GPU_QUEUES, QB_GPU_QUEUES, 1 << 16, 16 << 20};
+static const chunking STREAMING = {2, 1, 1 << 20, 256 << 20};
 
 typedef struct pipeline {
     qb_gpu_engine *engine;
     qb_batch *batch;
     qb_record_layout record;
-    size_t queues, chunk_shots;
+    size_t queues, launches, chunk_shots;
 } pipeline;
 
 static void release_staging(const qb_gpu_engine *engine, qb_gpu_staging *staging) {
@@ -82,6 +82,7 @@ static qb_status size_chunks(pipeline *self) {
     const chunking *limits = self->engine->shape.streaming ? &STREAMING : &RESIDENT;
     const size_t shot_bytes = qb_max(self->batch->shot_bytes, 4 * (size_t)self->record.words);
     self->queues = limits->queues;
+    self->launches = limits->launches;
     self->chunk_shots = qb_max(1, qb_min(qb_min(limits->shots, self->batch->num_shots),
                                          (limits->bytes - HEADER_BYTES) / shot_bytes));
     for (;; self->chunk_shots /= 2) {
@@ -113,6 +114,8 @@ static qb_status launch(const pipeline *self, const qb_chunk *chunk, bool resume
                                        .later_legs = settings->later_legs,
                                        .first_leg_quota = settings->first_leg_quota,
                                        .later_leg_quota = settings->later_leg_quota,
+                                       .agreeing_quota = settings->agreeing_quota,
+                                       .iterations_per_solution = settings->iterations_per_solution,
                                        .budget = (unsigned)engine->budget,
                                        .resumed = resumed};
     const qb_gpu_buffer shots = batch->on_device
@@ -197,18 +200,24 @@ static qb_status finish_chunk(const pipeline *self, const qb_chunk *chunk) {
     return self->engine->driver->wait(self->engine->gpu, chunk->queue);
 }
 
+static qb_status submit_up_to(const pipeline *self, size_t end, size_t *submitted) {
+    for (; *submitted < end && *submitted * self->chunk_shots < self->batch->num_shots;
+         ++*submitted)
+        QB_TRY(submit(self, chunk_at(self, *submitted)));
+    return QB_OK;
+}
+
+/* The device goes on with later chunks while the host delivers one. */
 static qb_status run(const pipeline *self) {
     const qb_gpu_engine *engine = self->engine;
     const size_t chunks = qb_divide_up(self->batch->num_shots, self->chunk_shots);
-    for (size_t submitted = 0, collected = 0; collected < chunks; collected++) {
-        for (; submitted < qb_min(chunks, collected + self->queues); submitted++)
-            QB_TRY(submit(self, chunk_at(self, submitted)));
-        const qb_chunk chunk = chunk_at(self, collected);
+    for (size_t submitted = 0, index = 0; index < chunks; index++) {
+        const qb_chunk chunk = chunk_at(self, index);
+        QB_TRY(submit_up_to(self, index + self->launches, &submitted));
         QB_TRY(finish_chunk(self, &chunk));
-        if (self->batch->on_device)
-            QB_TRY(qb_deliver_on_device(engine, self->batch, &chunk));
-        else
-            qb_deliver_on_host(engine, self->batch, &chunk);
+        QB_TRY(submit_up_to(self, index + qb_min(self->launches + 1, self->queues), &submitted));
+        QB_TRY(self->batch->on_device ? qb_deliver_on_device(engine, self->batch, &chunk)
+                                      : qb_deliver_on_host(engine, self->batch, &chunk));
     }
     for (size_t queue = 0; self->batch->on_device && queue < self->queues; queue++)
         QB_TRY(engine->driver->wait(engine->gpu, queue));

@@ -57,6 +57,8 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
         {"SHOT_BYTES", qb_bytes_for(problem->model->num_detectors)},
         {"OBSERVABLE_WORDS", qb_divide_up(problem->model->num_observables, 32)},
         {"HAS_MEMORY", qb_has_memory(settings)},
+        {"ADAPTIVE", settings->agreeing_quota != UINT32_MAX},
+        {"AVERAGING", settings->averages_posteriors},
         {"EARLY_EXIT", settings->early_exit},
         {"SCALING", scaling_of(settings)},
         {"LAST_SCALE", QB_SCALE_STEPS - 1},
@@ -64,6 +66,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
     QB_TRY(qb_plan_define(plan, defines, QB_COUNT_OF(defines)));
     QB_TRY(define_word(plan, "ONE", precision, 1));
     QB_TRY(define_word(plan, "SCALE", precision, qb_scale(problem, 0)));
+    QB_TRY(define_word(plan, "AVERAGE_SHARE", precision, qb_average_share(problem)));
     QB_TRY(define_word(plan, "MESSAGE_LIMIT", precision, problem->message_limit));
     return define_word(plan, "POSTERIOR_LIMIT", precision, problem->posterior_limit);
 }

@@ -5,7 +5,7 @@
 #include "decode/problem.h"
 #include "gpu/shape.h"
 
-enum { QB_MOST_TABLES = 20 };
+enum { QB_MOST_TABLES = 24 };
 
 typedef struct qb_gpu_table {
     void *data;

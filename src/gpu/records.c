@@ -1,5 +1,6 @@
 #include "gpu/records.h"
 
+#include "decode/team.h"
 #include "gpu/build.h"
 #include "gpu/scalars.h"
 #include "gpu/sources.h"
@@ -16,7 +17,7 @@ qb_record_layout qb_lay_out_record(const qb_batch *batch) {
         variables_at = words;
         words += qb_divide_up(model->num_variables, 32);
     }
-    if (batch->results.posteriors) {
+    if (qb_batch_needs_posteriors(batch, 0)) {
         const size_t bytes =
             model->num_variables * qb_scalar_bytes(batch->problem->settings.precision);
         posteriors_at = qb_round_up(words, 2); /* Doubles are aligned. */
@@ -25,31 +26,67 @@ qb_record_layout qb_lay_out_record(const qb_batch *batch) {
     return (qb_record_layout){(unsigned)words, (unsigned)variables_at, (unsigned)posteriors_at};
 }
 
-static void widen_posteriors(const qb_problem *problem, const void *scalars, double *posteriors) {
-    const size_t bytes = qb_scalar_bytes(problem->settings.precision);
-    for (size_t v = 0; v < problem->model->num_variables; v++) {
+static inline void widen(qb_precision precision, const void *scalars, size_t count,
+                         double *posteriors) {
+    const size_t bytes = qb_scalar_bytes(precision);
+    for (size_t v = 0; v < count; v++) {
         uint64_t bits = 0;
         memcpy(&bits, (const char *)scalars + v * bytes, bytes);
-        posteriors[v] = qb_scalar_decode(problem->settings.precision, bits);
+        posteriors[v] = qb_scalar_decode(precision, bits);
     }
 }
 
-void qb_deliver_on_host(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk) {
-    const qb_record_layout layout = chunk->record;
-    uint32_t *record = (uint32_t *)engine->outputs[chunk->queue].host.memory + QB_HEADER_WORDS;
-    for (size_t k = 0; k < chunk->shots; k++, record += layout.words) {
-        const qb_outcome outcome = {.solutions = record[QB_RECORD_SOLUTIONS],
-                                    .iterations = record[QB_RECORD_ITERATIONS],
-                                    .legs = record[QB_RECORD_LEGS],
-                                    .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 |
-                                              record[QB_RECORD_WEIGHT_LOW],
-                                    .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
-                                    .variables = (uint8_t *)(record + layout.variables_at),
-                                    .posteriors = engine->posteriors};
-        if (layout.posteriors_at)
-            widen_posteriors(batch->problem, record + layout.posteriors_at, engine->posteriors);
-        qb_batch_deliver(batch, chunk->first + k, &outcome);
+/* The usual precision is faster with a loop of its own. */
+static void widen_posteriors(const qb_problem *problem, const void *scalars, double *posteriors) {
+    if (problem->settings.precision == QB_FIXED)
+        widen(QB_FIXED, scalars, problem->model->num_variables, posteriors);
+    else
+        widen(problem->settings.precision, scalars, problem->model->num_variables, posteriors);
+}
+
+typedef struct delivery {
+    qb_job job;
+    const qb_gpu_engine *engine;
+    const qb_chunk *chunk;
+} delivery;
+
+static inline qb_status deliver_record(const delivery *self, size_t thread, size_t index) {
+    const qb_batch *batch = self->job.batch;
+    const qb_record_layout layout = self->chunk->record;
+    uint32_t *record = (uint32_t *)self->engine->outputs[self->chunk->queue].host.memory +
+                       QB_HEADER_WORDS + index * layout.words;
+    const qb_outcome outcome = {
+        .solutions = record[QB_RECORD_SOLUTIONS],
+        .iterations = record[QB_RECORD_ITERATIONS],
+        .legs = record[QB_RECORD_LEGS],
+        .gap = record[QB_RECORD_GAP],
+        .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW],
+        .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
+        .variables = (uint8_t *)(record + layout.variables_at),
+        .posteriors = self->engine->posteriors + thread * batch->problem->model->num_variables};
+    if (qb_batch_needs_posteriors(batch, outcome.solutions))
+        widen_posteriors(batch->problem, record + layout.posteriors_at, outcome.posteriors);
+    return qb_batch_deliver(batch, thread, self->chunk->first + index, &outcome);
+}
+
+static qb_status deliver_with_osd(qb_job *job, size_t thread) {
+    const delivery *self = (delivery *)job;
+    for (size_t index; !qb_job_is_stopped(job) &&
+                       (index = atomic_fetch_add(&job->shots_taken, 1)) < self->chunk->shots;) {
+        QB_TRY(deliver_record(self, thread, index));
+        atomic_fetch_add(&job->shots_done, 1);
+        QB_TRY(qb_job_report(job, thread));
     }
+    return QB_OK;
+}
+
+qb_status qb_deliver_on_host(const qb_gpu_engine *engine, qb_batch *batch, const qb_chunk *chunk) {
+    delivery self = {{deliver_with_osd, batch, .shots_done = chunk->first}, engine, chunk};
+    if (batch->osds)
+        return qb_team_run(&self.job, qb_min(batch->problem->settings.threads, chunk->shots));
+    for (size_t index = 0; index < chunk->shots; index++)
+        QB_TRY(deliver_record(&self, 0, index));
+    return QB_OK;
 }
 
 /* An entry per error, and then the packed offset of the observables. */
@@ -112,7 +149,8 @@ qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batc
                   {"iterations", results->iterations},
                   {"legs", results->legs},
                   {"weight", results->weight},
-                  {"solutions", results->solutions}};
+                  {"solutions", results->solutions},
+                  {"gap", results->gap}};
     for (size_t k = 0; k < QB_COUNT_OF(arrays); k++) {
         const qb_status status =
             arrays[k].address ? engine->driver->adopt(engine->gpu, arrays[k].address) : QB_OK;
@@ -133,6 +171,7 @@ qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batc
                                         .legs = (uintptr_t)results->legs,
                                         .weight = (uintptr_t)results->weight,
                                         .solutions = (uintptr_t)results->solutions,
+                                        .gap = (uintptr_t)results->gap,
                                         .first_shot = chunk->first,
                                         .steps_per_unit = (float)problem->steps_per_unit,
                                         .num_shots = (unsigned)chunk->shots,

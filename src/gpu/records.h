@@ -12,8 +12,8 @@ typedef struct qb_chunk {
     qb_record_layout record;
 } qb_chunk;
 
-/* The records must have been downloaded. */
-void qb_deliver_on_host(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk);
+/* The records must have been downloaded. With OSD, threads share them. */
+qb_status qb_deliver_on_host(const qb_gpu_engine *engine, qb_batch *batch, const qb_chunk *chunk);
 
 /* Checks the batch's addresses, and readies the kernel that the next function queues. */
 qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch);

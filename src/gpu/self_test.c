@@ -9,7 +9,7 @@ static qb_status compare(qb_engine *engine, const qb_problem *problem, qb_engine
                          qb_arena *arena) {
     uint8_t *shots;
     qb_batch actual, expected;
-    QB_TRY(qb_trial_shots(problem->model, SHOTS, SHOTS, arena, &shots));
+    QB_TRY(qb_trial_shots(problem->model, SHOTS, arena, &shots));
     QB_TRY(qb_trial_batch(problem, shots, SHOTS, true, arena, &actual));
     QB_TRY(qb_trial_batch(problem, shots, SHOTS, true, arena, &expected));
     QB_TRY(qb_reference_backend.create(problem, reference));

@@ -106,29 +106,24 @@ static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {
 
 static qb_status add_observables(qb_plan *plan, const qb_model *model) {
     const qb_lists lists = model->observables;
-    if (model->num_observables > 32) {
-        QB_TRY(qb_plan_add_table(plan, "OBSERVABLE_STARTS", lists.starts,
-                                 (model->num_variables + 1) * sizeof *lists.starts));
-        return qb_plan_add_table(plan, "OBSERVABLES", lists.items,
-                                 lists.starts[model->num_variables] * sizeof *lists.items);
-    }
-    uint32_t *words;
-    QB_NEW_TABLE(plan, "OBSERVABLES", words, plan->positions.count);
-    for (size_t at = 0; at < plan->positions.count; at++)
-        if (plan->positions.variables[at] != QB_NONE)
-            qb_model_flip_observables(model, plan->positions.variables[at],
-                                      (uint8_t *)(words + at));
-    return QB_OK;
+    QB_TRY(qb_plan_add_table(plan, "OBSERVABLE_STARTS", lists.starts,
+                             (model->num_variables + 1) * sizeof *lists.starts));
+    return qb_plan_add_table(plan, "OBSERVABLES", lists.items,
+                             lists.starts[model->num_variables] * sizeof *lists.items);
 }
 
 qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem) {
     const uint32_t *variables = plan->positions.variables;
     const size_t count = plan->positions.count;
-    uint32_t *weights;
+    uint32_t *weights, *classes;
     QB_TRY(add_numbers(plan, problem));
     QB_TRY(qb_plan_add_table(plan, "VARIABLES", variables, count * sizeof *variables));
     QB_NEW_TABLE(plan, "WEIGHTS", weights, count);
+    QB_NEW_TABLE(plan, "CLASSES", classes, count);
     for (size_t at = 0; at < count; at++)
-        weights[at] = variables[at] == QB_NONE ? 0 : problem->model->weights[variables[at]];
-    return add_observables(plan, problem->model);
+        if (variables[at] != QB_NONE) {
+            weights[at] = problem->model->weights[variables[at]];
+            classes[at] = problem->model->classes[variables[at]];
+        }
+    return problem->model->num_observables > 32 ? add_observables(plan, problem->model) : QB_OK;
 }

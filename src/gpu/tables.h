@@ -9,8 +9,8 @@
  *   SCALES       a word per iteration
  *   VARIABLES    per position
  *   WEIGHTS      per position
- *   OBSERVABLES  with at most 32, a word of them per position. With more, lists per variable, which
- *                begin at OBSERVABLE_STARTS. */
+ *   CLASSES      per position
+ *   OBSERVABLES  only with more than 32: lists per variable, which begin at OBSERVABLE_STARTS. */
 qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem);
 
 /* GAMMAS has a row like PRIORS for each leg. Filling skips the positions without a variable. */

@@ -1,31 +1,16 @@
 #include "gpu/trial.h"
 
-#include <math.h>
+#include "sample/sampler.h"
 
-static void add_error(const qb_model *model, size_t variable, uint8_t *shot) {
-    for (uint32_t k = model->checks.starts[variable]; k < model->checks.starts[variable + 1]; k++)
-        qb_flip_bit(shot, model->checks.items[k]);
-}
-
-qb_status qb_trial_shots(const qb_model *model, size_t count, size_t distinct, qb_arena *arena,
-                         uint8_t **shots) {
-    const size_t bytes = qb_bytes_for(model->num_detectors), variables = model->num_variables;
-    uint64_t *thresholds;
-    QB_TAKE(arena, thresholds, variables);
+qb_status qb_trial_shots(const qb_model *model, size_t count, qb_arena *arena, uint8_t **shots) {
+    const size_t bytes = qb_bytes_for(model->num_detectors);
+    qb_sampler sampler;
     QB_TAKE(arena, *shots, count * bytes);
-    for (size_t v = 0; v < variables; v++)
-        thresholds[v] = (uint64_t)(0x1p64 / (1 + exp(model->llrs[v])));
-    for (size_t index = 0; index < count; index++) {
-        uint8_t *shot = *shots + index * bytes;
-        memcpy(shot, index < distinct ? model->detector_offset : shot - distinct * bytes, bytes);
-        if (index >= distinct || !variables)
-            continue;
-        const uint64_t key = qb_mix(index + 1);
-        const size_t certain = key % variables;
-        for (size_t v = 0; v < variables; v++)
-            if (v == certain || qb_random_at(key, v) < thresholds[v])
-                add_error(model, v, shot);
-    }
+    QB_TRY(qb_sampler_init(&sampler, model, 1, arena));
+    qb_sampler_fill(&sampler, 0, 0, count, *shots, NULL);
+    for (size_t shot = 0; model->num_variables && shot < count; shot++)
+        qb_flip_listed(model->checks, qb_mix(shot + 1) % model->num_variables,
+                       *shots + shot * bytes);
     return QB_OK;
 }
 
@@ -40,6 +25,7 @@ qb_status qb_trial_batch(const qb_problem *problem, const uint8_t *shots, size_t
     QB_TAKE(arena, results->legs, count);
     QB_TAKE(arena, results->solutions, count);
     QB_TAKE(arena, results->weight, count);
+    QB_TAKE(arena, results->gap, count);
     if (in_full) {
         QB_TAKE(arena, results->errors, count * qb_bytes_for(model->num_errors));
         QB_TAKE(arena, results->posteriors, count * model->num_errors);
@@ -62,5 +48,6 @@ const char *qb_trial_difference(const qb_batch *first, const qb_batch *second) {
     COMPARE(legs, 1);
     COMPARE(solutions, 1);
     COMPARE(weight, 1);
+    COMPARE(gap, 1);
     return NULL;
 }

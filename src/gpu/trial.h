@@ -4,10 +4,8 @@
 
 #include "decode/batch.h"
 
-/* Samples the first `distinct` shots from the model, at a cost of its variables each, and repeats
- * them. Every shot has at least one error. */
-qb_status qb_trial_shots(const qb_model *model, size_t count, size_t distinct, qb_arena *arena,
-                         uint8_t **shots);
+/* Samples the model, and adds an error to every shot. */
+qb_status qb_trial_shots(const qb_model *model, size_t count, qb_arena *arena, uint8_t **shots);
 
 /* `in_full` adds the errors and the posteriors to the results. */
 qb_status qb_trial_batch(const qb_problem *problem, const uint8_t *shots, size_t count,

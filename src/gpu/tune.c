@@ -14,7 +14,6 @@ enum {
     FIRST_SHOTS = 64,
     MOST_SHOTS = 1 << 20,
     MOST_BYTES = 64 << 20,
-    SAMPLING_WORK = 200000000,
     REPEATS = 3,
 };
 static const double TRIAL_SECONDS = 0.1, LEAST_GAIN = 1.02;
@@ -44,8 +43,7 @@ static qb_status choose_batch(tuner *self, qb_engine *engine) {
     const size_t bytes = qb_bytes_for(model->num_detectors) + qb_bytes_for(model->num_observables);
     const size_t most = qb_max(FIRST_SHOTS, qb_min(MOST_SHOTS, MOST_BYTES / (bytes + 1)));
     uint8_t *shots;
-    QB_TRY(qb_trial_shots(model, most, SAMPLING_WORK / (model->num_variables + 1), &self->arena,
-                          &shots));
+    QB_TRY(qb_trial_shots(model, most, &self->arena, &shots));
     QB_TRY(qb_trial_batch(&self->brief, shots, most, false, &self->arena, &self->expected));
     QB_TRY(qb_trial_batch(&self->brief, shots, most, false, &self->arena, &self->actual));
     /* Enough that every group takes several shots in turn. */

@@ -17,7 +17,7 @@ typedef struct variable {
 struct qb_builder {
     qb_model *model;
     uint32_t errors_added;
-    QB_VECTOR(variable) variables;
+    QB_VECTOR(variable) variables, undetectable;
     QB_VECTOR(uint32_t) targets; /* Those of every variable, then those of the open error. */
     size_t open_error;           /* Where the latter start. */
 
@@ -110,8 +110,13 @@ qb_status qb_builder_end_error(qb_builder *builder, double probability) {
         added.num_detectors += !(targets[k] & QB_OBSERVABLE_TARGET);
         added.hash = (uint32_t)qb_random_at(added.hash, targets[k]);
     }
-    if (probability == 0 || added.num_detectors == 0)
+    if (probability == 0 || count == 0)
         return QB_OK;
+    if (added.num_detectors == 0) {
+        QB_PUSH(builder->undetectable, added);
+        builder->open_error = builder->targets.count += count;
+        return QB_OK;
+    }
     QB_REQUIRE(added.num_detectors <= QB_MAX_ERROR_DEGREE, QB_ERROR_LIMIT,
                "error %u flips %u detectors, but the limit is %d", error, added.num_detectors,
                QB_MAX_ERROR_DEGREE);
@@ -134,17 +139,31 @@ static qb_status take_lists(qb_model *model, qb_lists *lists, size_t count, size
     return QB_OK;
 }
 
+static uint32_t class_of(const qb_model *model, size_t v) {
+    if (!model->num_observables)
+        return (uint32_t)qb_random_at(0, v);
+    uint32_t bits = 0;
+    for (uint32_t k = model->observables.starts[v]; k < model->observables.starts[v + 1]; k++) {
+        const uint32_t observable = model->observables.items[k];
+        bits ^= observable < 32 ? 1U << observable : (uint32_t)qb_random_at(0, observable);
+    }
+    return bits;
+}
+
 static qb_status store_variables(const qb_builder *builder) {
     qb_model *model = builder->model;
-    const size_t count = model->num_variables = builder->variables.count;
+    const size_t variables = model->num_variables = builder->variables.count;
+    const size_t count = variables + (model->num_undetectable = builder->undetectable.count);
     QB_TRY(take_lists(model, &model->checks, count, model->num_edges));
     QB_TRY(take_lists(model, &model->observables, count, builder->open_error - model->num_edges));
     QB_TAKE(&model->arena, model->llrs, count);
     QB_TAKE(&model->arena, model->weights, count);
+    QB_TAKE(&model->arena, model->classes, count);
     QB_TAKE(&model->arena, model->likeliest_errors, count);
     uint32_t edges = 0, flips = 0;
     for (size_t v = 0; v < count; v++) {
-        const variable *from = &builder->variables.items[v];
+        const variable *from = v < variables ? &builder->variables.items[v]
+                                             : &builder->undetectable.items[v - variables];
         const uint32_t *targets = builder->targets.items + from->first_target;
         for (uint32_t k = 0; k < from->num_detectors; k++)
             model->checks.items[edges++] = targets[k];
@@ -155,6 +174,7 @@ static qb_status store_variables(const qb_builder *builder) {
         /* Rounding can take a merged probability a hair past 1/2. */
         model->llrs[v] = log_likelihood_ratio(fmin(from->probability, 0.5));
         model->weights[v] = (uint32_t)lround(model->llrs[v] * QB_WEIGHT_UNITS);
+        model->classes[v] = class_of(model, v);
         model->likeliest_errors[v] = from->likeliest_error;
     }
     return QB_OK;
@@ -208,6 +228,7 @@ qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const v
     qb_builder builder = {0};
     const qb_status status = build(&builder, size, add_errors, source);
     free(builder.variables.items);
+    free(builder.undetectable.items);
     free(builder.targets.items);
     qb_arena_free(&builder.scratch);
     if (status == QB_OK)

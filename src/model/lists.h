@@ -2,6 +2,7 @@
 #ifndef QB_MODEL_LISTS_H
 #define QB_MODEL_LISTS_H
 
+#include "base/bits.h"
 #include "base/memory.h"
 
 /* List i is items[starts[i]] up to items[starts[i + 1]], ascending. */
@@ -11,6 +12,12 @@ typedef struct qb_lists {
 
 static inline uint32_t qb_list_length(qb_lists lists, size_t index) {
     return lists.starts[index + 1] - lists.starts[index];
+}
+
+/* Flips the packed bits that a list names. */
+static inline void qb_flip_listed(qb_lists lists, size_t index, uint8_t *bits) {
+    for (uint32_t k = lists.starts[index]; k < lists.starts[index + 1]; k++)
+        qb_flip_bit(bits, lists.items[k]);
 }
 
 /* Fills `order` with the indices of `count` lists from `first`: the longest first, ties in order.

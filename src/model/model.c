@@ -1,7 +1,5 @@
 #include "model/model.h"
 
-#include "base/bits.h"
-
 qb_model *qb_model_retain(const qb_model *model) {
     qb_model *shared = (qb_model *)model;
     atomic_fetch_add(&shared->references, 1);
@@ -31,10 +29,4 @@ size_t qb_model_num_variables(const qb_model *model) {
 
 size_t qb_model_num_edges(const qb_model *model) {
     return model ? model->num_edges : 0;
-}
-
-void qb_model_flip_observables(const qb_model *model, size_t variable, uint8_t *observables) {
-    const qb_lists lists = model->observables;
-    for (uint32_t k = lists.starts[variable]; k < lists.starts[variable + 1]; k++)
-        qb_flip_bit(observables, lists.items[k]);
 }

@@ -24,12 +24,17 @@ enum { QB_WEIGHT_UNITS = 1 << 20 };
 struct qb_model {
     qb_arena arena;
     atomic_size_t references;
-    size_t num_detectors, num_observables, num_errors, num_variables, num_edges;
+    size_t num_detectors, num_observables, num_errors, num_variables, num_edges, num_undetectable;
 
-    /* Per variable, in order of first appearance. An edge's number is its place in checks.items. */
+    /* Per variable, in order of first appearance. An edge's number is its place in checks.items.
+     * The errors that flip only observables follow the variables, for the sampler's sake. */
     qb_lists checks, observables;
     double *llrs; /* ln((1 - p) / p) */
     uint32_t *weights;
+    /* Solutions predict the same if their variables' classes have the same xor. With 1 to 32
+     * observables, a class is their bits. With more, or with none, it is a hash of the prediction.
+     */
+    uint32_t *classes;
     uint32_t *likeliest_errors; /* The user's error that stands for the variable. */
 
     /* Per detector. */
@@ -44,8 +49,5 @@ struct qb_model {
 
 /* Takes a reference, which qb_model_free gives back. */
 qb_model *qb_model_retain(const qb_model *model);
-
-/* XORs the observables that a variable flips into a packed row. */
-void qb_model_flip_observables(const qb_model *model, size_t variable, uint8_t *observables);
 
 #endif

@@ -23,6 +23,7 @@ APPROVED_TIE_BREAKS = {
     "mwpm_sparse_blossom",
     "osd0_reliability_order",
     "osd_cs_order10",
+    "osd_earliest_lightest",
     "relay_bp_nconv_disjoint_ensemble",
     "sliding_window_bposd_cs_commit",
 }

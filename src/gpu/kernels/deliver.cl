@@ -57,6 +57,10 @@ INLINE void deliver_summary(NUMBERS numbers, GLOBAL const u32 *record, u64 shot)
         RESULT(u32, solutions)[shot] = record[QB_RECORD_SOLUTIONS];
     if (numbers.weight)
         RESULT(double, weight)[shot] = (double)weight / WEIGHT_UNITS;
+    const Double infinity = {0x7ff0000000000000UL};
+    const u32 gap = record[QB_RECORD_GAP];
+    if (numbers.gap)
+        RESULT(double, gap)[shot] = gap == QB_NONE ? infinity.value : (double)gap / WEIGHT_UNITS;
 }
 
 KERNEL(QB_KERNEL_PARAMETERS) {

@@ -20,6 +20,7 @@ enum {
     QB_RECORD_SOLUTIONS,
     QB_RECORD_WEIGHT_LOW,
     QB_RECORD_WEIGHT_HIGH,
+    QB_RECORD_GAP,
     QB_RECORD_OBSERVABLES
 };
 
@@ -32,15 +33,15 @@ typedef struct qb_decode_numbers {
     unsigned num_shots;
     qb_record_layout record;
     unsigned first_leg_iterations, later_leg_iterations, later_legs;
-    unsigned first_leg_quota, later_leg_quota;
+    unsigned first_leg_quota, later_leg_quota, agreeing_quota, iterations_per_solution;
     unsigned budget;  /* The iterations after which a group ends the launch. */
     unsigned resumed; /* 1 if an earlier launch left this chunk unfinished. */
 } qb_decode_numbers;
 
-/* For the kernel that delivers results on the device. The first eight are addresses, or 0. */
+/* For the kernel that delivers results on the device. The first nine are addresses, or 0. */
 typedef struct qb_deliver_numbers {
     unsigned long observables, errors, posteriors, converged, iterations, legs, weight, solutions;
-    unsigned long first_shot;
+    unsigned long gap, first_shot;
     float steps_per_unit;
     unsigned num_shots, num_observables, num_errors;
     qb_record_layout record;
@@ -51,7 +52,7 @@ typedef struct qb_error_entry {
     unsigned variable, inverted;
 } qb_error_entry;
 
-/* In place of a detector or a variable. */
+/* In place of a detector, a variable or a gap. */
 #define QB_NONE 0xffffffffU
 
 /* Local memory for everything but the messages and the residuals. */

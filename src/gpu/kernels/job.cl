@@ -1,4 +1,5 @@
-/* A launch's shots and records, and the rules by which a shot's legs arrive at its answer. */
+/* A launch's shots and records, and the rules by which a shot's legs arrive at its answer. These
+ * are the rules of src/decode/outcome.h. */
 
 #define NUMBERS qb_decode_numbers
 
@@ -13,12 +14,13 @@ typedef struct Job {
 
 typedef struct Progress {
     u64 best_weight;
-    u32 shot, leg, solutions, iterations;
+    u32 best_class, gap;
+    u32 shot, leg, solutions, iterations, iterations_to_solve;
 } Progress;
 
-/* What a leg's end means for its shot. */
+/* What a leg's end means for its shot, as far as that is known before the decision is weighed. */
 typedef struct Verdict {
-    bool candidate, first_candidate, last;
+    bool solved, candidate, first_candidate, last, last_if_it_agrees;
 } Verdict;
 
 INLINE u32 iterations_of(const Job *job, u32 leg) {
@@ -26,26 +28,50 @@ INLINE u32 iterations_of(const Job *job, u32 leg) {
 }
 
 INLINE Verdict count_leg(Progress *progress, const Job *job, bool solved, u32 iterations) {
-    const u32 quota = progress->leg ? job->numbers.later_leg_quota : job->numbers.first_leg_quota;
-    const Verdict verdict = {solved || progress->leg == 0, progress->solutions == 0,
-                             progress->leg == job->numbers.later_legs ||
-                                 progress->solutions + solved >= quota};
-    progress->leg++;
-    progress->solutions += solved;
+    const qb_decode_numbers numbers = job->numbers;
+    const u32 leg = progress->leg++, earlier = progress->solutions, solutions = earlier + solved;
+    progress->solutions = solutions;
     progress->iterations += iterations;
+    if (ADAPTIVE && !earlier)
+        progress->iterations_to_solve = progress->iterations;
+    const bool settles =
+        ADAPTIVE && solutions >= numbers.agreeing_quota && solved &&
+        (!earlier || progress->gap == QB_NONE) &&
+        (u64)(solutions - numbers.agreeing_quota + 1) * numbers.iterations_per_solution >
+            progress->iterations_to_solve;
+    const bool last = leg == numbers.later_legs || (settles && !earlier) ||
+                      solutions >= (leg ? numbers.later_leg_quota : numbers.first_leg_quota);
+    const Verdict verdict = {solved, solved || leg == 0, !earlier, last, settles && !last};
     return verdict;
 }
 
-INLINE bool becomes_answer(Progress *progress, Verdict verdict, u64 weight) {
+INLINE u32 gap_after(const Progress *progress, u64 weight, u32 decided_class) {
+    const bool agrees = decided_class == progress->best_class;
+    u64 gap = progress->gap;
+    if (agrees && gap == QB_NONE)
+        return QB_NONE;
+    if (weight < progress->best_weight)
+        gap = progress->best_weight - weight + (agrees ? gap : 0);
+    else if (!agrees && weight - progress->best_weight < gap)
+        gap = weight - progress->best_weight;
+    return gap < QB_NONE ? (u32)gap : QB_NONE - 1;
+}
+
+INLINE bool becomes_answer(Progress *progress, Verdict verdict, u64 weight, u32 decided_class) {
     const bool best =
         verdict.candidate && (verdict.first_candidate || weight < progress->best_weight);
-    if (best)
+    if (verdict.solved)
+        progress->gap =
+            verdict.first_candidate ? QB_NONE : gap_after(progress, weight, decided_class);
+    if (best) {
         progress->best_weight = weight;
+        progress->best_class = decided_class;
+    }
     return best;
 }
 
 INLINE Progress progress_at_start(u32 shot) {
-    const Progress progress = {0, shot, 0, 0, 0};
+    const Progress progress = {0, 0, 0, shot, 0, 0, 0, 0};
     return progress;
 }
 
@@ -78,16 +104,17 @@ INLINE void flip_bit(GLOBAL u32 *bits, u32 index) {
     global_xor(bits + index / 32, 1U << index % 32);
 }
 
+/* One word of observables is the answer's class, and needs no record of each flip. */
+INLINE bool records_flips(const Job *job) {
+    return OBSERVABLE_WORDS > 1 || job->numbers.record.variables_at;
+}
+
 INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
-    GLOBAL const u32 *observables = TABLE_OF(job, u32, OBSERVABLES);
-#if OBSERVABLE_WORDS <= 1
-    if (observables[position])
-        global_xor(record + QB_RECORD_OBSERVABLES, observables[position]);
-#else
+#if OBSERVABLE_WORDS > 1
     GLOBAL const u32 *starts =
         TABLE_OF(job, u32, OBSERVABLE_STARTS) + TABLE_OF(job, u32, VARIABLES)[position];
     for (u32 k = starts[0]; k < starts[1]; k++)
-        flip_bit(record + QB_RECORD_OBSERVABLES, observables[k]);
+        flip_bit(record + QB_RECORD_OBSERVABLES, TABLE_OF(job, u32, OBSERVABLES)[k]);
 #endif
     if (job->numbers.record.variables_at)
         flip_bit(record + job->numbers.record.variables_at,
@@ -102,5 +129,8 @@ INLINE void record_end(const Job *job, const Progress *progress) {
     record[QB_RECORD_SOLUTIONS] = progress->solutions;
     record[QB_RECORD_WEIGHT_LOW] = (u32)progress->best_weight;
     record[QB_RECORD_WEIGHT_HIGH] = (u32)(progress->best_weight >> 32);
+    record[QB_RECORD_GAP] = progress->gap;
+    if (OBSERVABLE_WORDS == 1)
+        record[QB_RECORD_OBSERVABLES] = progress->best_class;
     global_add(job->output + QB_HEADER_SHOTS_DONE, 1U);
 }

@@ -27,15 +27,17 @@ INLINE word current_scale(GLOBAL const word *scales, const u32 *iterations_run) 
     return scale;
 }
 
-INLINE word bias_of(word prior, word gamma, word posterior) {
-    if (!HAS_MEMORY)
-        return prior;
+INLINE word drawn_toward(word posterior, word from, word share) {
     const word memory = clamp_magnitude(posterior, POSTERIOR_LIMIT);
 #if LANES == 2
-    return word_add(prior, multiply(gamma, word_subtract(memory, prior)));
+    return word_add(from, multiply(share, word_subtract(memory, from)));
 #else
-    return word_add(multiply(word_subtract(ONE, gamma), prior), multiply(gamma, memory));
+    return word_add(multiply(word_subtract(ONE, share), from), multiply(share, memory));
 #endif
+}
+
+INLINE word bias_of(word prior, word gamma, word posterior) {
+    return HAS_MEMORY ? drawn_toward(posterior, prior, gamma) : prior;
 }
 
 #if LANES == 2

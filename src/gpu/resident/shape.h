@@ -10,7 +10,7 @@
 typedef struct qb_workload {
     size_t variables, edges, checks, longest_row, message_bytes;
     qb_precision precision;
-    bool has_memory;
+    bool has_memory; /* Or averages: either takes a second register per variable. */
 } qb_workload;
 
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,

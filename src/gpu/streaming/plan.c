@@ -173,9 +173,14 @@ static qb_status add_check_side(qb_plan *plan, const qb_streaming_layout *layout
     return QB_OK;
 }
 
-static qb_status add_scratch(qb_plan *plan, const qb_streaming_layout *layout, size_t checks) {
+static qb_status add_scratch(qb_plan *plan, const qb_streaming_layout *layout,
+                             const qb_problem *problem) {
+    const size_t checks = problem->model->num_detectors,
+                 posterior_bytes = layout->positions * layout->word_bytes;
     const size_t pieces = layout->num_pieces, sign_words = qb_divide_up(plan->shape.piece_quads, 4);
-    QB_TRY(qb_plan_add_scratch(plan, "POSTERIORS", layout->positions * layout->word_bytes));
+    QB_TRY(qb_plan_add_scratch(plan, "POSTERIORS", posterior_bytes));
+    QB_TRY(qb_plan_add_scratch(plan, "AVERAGES",
+                               problem->settings.averages_posteriors ? posterior_bytes : 0));
     QB_TRY(qb_plan_add_scratch(plan, "PAIRS", pieces * 2 * layout->word_bytes));
     QB_TRY(qb_plan_add_scratch(plan, "PLACES", pieces * sizeof(uint32_t)));
     QB_TRY(qb_plan_add_scratch(plan, "SIGNS", pieces * sign_words * sizeof(uint32_t)));
@@ -197,7 +202,7 @@ qb_status qb_plan_streaming(qb_plan *plan, const qb_problem *problem, const qb_g
     QB_TRY(define_degrees(plan, model, &highest_listed));
     QB_TRY(add_variable_side(plan, &layout, model, highest_listed));
     QB_TRY(add_check_side(plan, &layout, problem));
-    QB_TRY(add_scratch(plan, &layout, model->num_detectors));
+    QB_TRY(add_scratch(plan, &layout, problem));
     const qb_define defines[] = {
         {"TILES", layout.num_tiles},      {"TILE_WORDS", layout.tile_words},
         {"POSITIONS", layout.positions},  {"MAX_DEGREE", highest_listed},

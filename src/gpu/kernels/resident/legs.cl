@@ -50,9 +50,12 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     if (change)
         local_add(&chip->unexplained, change);
     UNROLL
-    for (int round = 0; round < ROUNDS; round++)
-        me->posteriors[round] =
-            word_insert(me->posteriors[round], lane, me->priors[round / LANES], round % LANES);
+    for (int round = 0; round < ROUNDS; round++) {
+        const word priors = me->priors[round / LANES];
+        me->posteriors[round] = word_insert(me->posteriors[round], lane, priors, round % LANES);
+        if (AVERAGING)
+            me->averages[round] = word_insert(me->averages[round], lane, priors, round % LANES);
+    }
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         me->decisions[mask] &= ~LANE_FIELD(lane);
@@ -62,9 +65,12 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     }
 }
 
-INLINE void add_weight(LOCAL Chip *chip, int lane, u32 weight) {
-    local_add(&chip->weight_sums[lane][0], weight & 0xffff);
-    local_add(&chip->weight_sums[lane][1], weight >> 16);
+INLINE void add_to_tally(LOCAL Tally *tally, const Job *job, u32 position) {
+    const u32 weight = TABLE_OF(job, u32, WEIGHTS)[position];
+    const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position];
+    local_add(&tally->low_weights, weight & 0xffff);
+    local_add(&tally->high_weights, weight >> 16);
+    xor_if(flipped_class != 0, &tally->classes, flipped_class);
 }
 
 INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
@@ -76,7 +82,8 @@ INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
         return;
     UNROLL
     for (int round = 0; round < ROUNDS; round++)
-        record_posterior(job, record_of(job, shot), own(me, round), me->posteriors[round], lane);
+        record_posterior(job, record_of(job, shot), own(me, round),
+                         AVERAGING ? me->averages[round] : me->posteriors[round], lane);
 }
 
 /* A group that has spent its budget finishes the shots that it holds, and takes no more. */
@@ -86,28 +93,33 @@ INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
     return spent / LANES < job->numbers.budget ? take_shot(job) : job->numbers.num_shots;
 }
 
-/* Every thread works the lane's progress forward for itself, so that one barrier is enough. */
+/* Every thread works the lane's progress forward for itself, so that one barrier is enough, unless
+ * the decision itself decides whether the shot ends. */
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
     Progress *progress = &state.progress;
-    const Verdict verdict = count_leg(
-        progress, job, solved, iterations_of(job, progress->leg) - me->iterations_left[lane]);
+    Verdict verdict = count_leg(progress, job, solved,
+                                iterations_of(job, progress->leg) - me->iterations_left[lane]);
+    if (verdict.candidate)
+        FOR_EACH_SET(me->decisions, lane, add_to_tally(&chip->tallies[lane], job, position))
+    if (ADAPTIVE && verdict.last_if_it_agrees) {
+        group_barrier();
+        verdict.last = (chip->tallies[lane].classes ^ state.tally.classes) == progress->best_class;
+    }
     if (verdict.last && me->index == 0)
         chip->next_shots[lane] = next_shot(chip, job, progress->iterations);
-    if (verdict.candidate)
-        FOR_EACH_SET(me->decisions, lane,
-                     add_weight(chip, lane, TABLE_OF(job, u32, WEIGHTS)[position]))
     start_leg(me, chip, job, lane, verdict.last ? 0 : progress->leg);
     group_barrier();
 
-    const u32 low = chip->weight_sums[lane][0], high = chip->weight_sums[lane][1];
-    const u64 weight = ((u64)(high - state.weight_sums[1]) << 16) + (low - state.weight_sums[0]);
-    state.weight_sums[0] = low;
-    state.weight_sums[1] = high;
-    if (becomes_answer(progress, verdict, weight))
+    const Tally before = state.tally, after = chip->tallies[lane];
+    const u64 weight = ((u64)(after.high_weights - before.high_weights) << 16) +
+                       (after.low_weights - before.low_weights);
+    state.tally = after;
+    if (becomes_answer(progress, verdict, weight, after.classes ^ before.classes))
         keep_decisions(me, job, lane, progress->shot);
     if (verdict.last) {
-        FOR_EACH_SET(me->best, lane, record_flip(job, record_of(job, progress->shot), position))
+        if (records_flips(job))
+            FOR_EACH_SET(me->best, lane, record_flip(job, record_of(job, progress->shot), position))
         if (me->index == 0)
             record_end(job, progress);
         *progress = progress_at_start(chip->next_shots[lane]);

@@ -14,9 +14,9 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         chip->residuals[row] = 0;
     if (me->index < LANES) {
         const u32 shot = job->numbers.resumed ? take_shot(job) : first_shot(me->index);
-        const Lane start = {progress_at_start(shot), {0, 0}};
+        const Lane start = {progress_at_start(shot), {0, 0, 0}};
         chip->lanes[me->index] = start;
-        chip->weight_sums[me->index][0] = chip->weight_sums[me->index][1] = 0;
+        chip->tallies[me->index] = start.tally;
     }
     if (me->index == 0) {
         chip->unexplained = 0;

@@ -9,18 +9,23 @@
 TABLE int round_starts[ROUNDS + 1] = {ROUND_STARTS};
 TABLE u32 slot_threads[SLOTS] = {SLOT_THREADS};
 
+/* Running totals over every decision that a lane has weighed. A reset would take a barrier. */
+typedef struct Tally {
+    u32 low_weights, high_weights, classes; /* The weights in halves of 16 bits. */
+} Tally;
+
 typedef struct Lane {
     Progress progress;
-    u32 weight_sums[2]; /* Chip.weight_sums when the last leg ended. */
+    Tally tally; /* When the last leg ended. */
 } Lane;
 
 /* The group's local memory. */
 typedef struct Chip {
     word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
     Lane lanes[LANES];
-    u32 unexplained;           /* Per lane, the residual bits that are set. */
-    u32 next_shots[LANES];     /* From the thread that takes a shot to the others. */
-    u32 weight_sums[LANES][2]; /* Of low and high halves. Never reset: that would take a barrier. */
+    u32 unexplained;       /* Per lane, the residual bits that are set. */
+    u32 next_shots[LANES]; /* From the thread that takes a shot to the others. */
+    Tally tallies[LANES];
     /* The iterations of the shots that ended in this launch. Only one thread uses it; volatile
      * keeps the compiler from having all read it early, which racecheck reports. */
     volatile u32 spent;
@@ -34,6 +39,7 @@ typedef struct Thread {
     u32 index;
     u32 addresses[HALVES(SLOTS)];
     word priors[PACKED(ROUNDS)], gammas[ROUNDS], posteriors[ROUNDS];
+    word averages[ROUNDS];             /* Of the posteriors, if AVERAGING. */
     word seeds[ROW_ROUNDS];            /* The message limit, with the syndrome bit as its sign. */
     u32 decisions[MASKS], best[MASKS]; /* A bit per lane and round. */
     u32 iterations_left[LANES], iterations_run[LANES];

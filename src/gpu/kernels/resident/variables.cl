@@ -38,6 +38,9 @@ INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
             continue;
         const word bias = bias_of(prior_of(me, round), me->gammas[round], me->posteriors[round]);
         me->posteriors[round] = exchange(bias, messages[round], degree_of(round));
+        if (AVERAGING)
+            me->averages[round] =
+                drawn_toward(me->posteriors[round], me->averages[round], AVERAGE_SHARE);
         UNROLL
         for (int k = 0; k < MAX_DEGREE; k++)
             if (k < degree_of(round)) {

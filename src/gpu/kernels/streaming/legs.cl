@@ -45,6 +45,9 @@ INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
         const scalar prior = TABLE_OF(job, scalar, PRIORS)[position];
         GLOBAL word *posterior = SCRATCH(me, word, POSTERIORS) + position;
         *posterior = word_insert(*posterior, lane, prior, 0);
+        GLOBAL word *average = SCRATCH(me, word, AVERAGES) + position;
+        if (AVERAGING)
+            *average = word_insert(*average, lane, prior, 0);
     }
 }
 
@@ -62,7 +65,8 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
         if (word_not_positive(posterior) & LANE_FIELD(lane))
             record_flip(job, record, position);
         if (job->numbers.record.posteriors_at)
-            record_posterior(job, record, position, posterior, lane);
+            record_posterior(job, record, position,
+                             AVERAGING ? SCRATCH(me, word, AVERAGES)[position] : posterior, lane);
     }
 }
 
@@ -70,9 +74,11 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
     GLOBAL u32 *record = record_of(job, state.progress.shot);
-    const Verdict verdict = count_leg(&state.progress, job, solved, me->iterations_run[lane]);
-    const bool best =
-        becomes_answer(&state.progress, verdict, (u64)state.weight[1] << 32 | state.weight[0]);
+    Verdict verdict = count_leg(&state.progress, job, solved, me->iterations_run[lane]);
+    verdict.last |= verdict.last_if_it_agrees && state.flipped_class == state.progress.best_class;
+    const u64 weight = (u64)state.weight[1] << 32 | state.weight[0];
+    const bool best = becomes_answer(&state.progress, verdict, weight, state.flipped_class) &&
+                      (records_flips(job) || job->numbers.record.posteriors_at);
     if (best)
         clear_answer(me, job, record);
     if (verdict.last && me->index == 0)
@@ -84,7 +90,7 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     if (verdict.last) {
         if (me->index == 0)
             record_end(job, &state.progress);
-        const Lane start = {progress_at_start(chip->next_shot), 0, {0, 0}};
+        const Lane start = {progress_at_start(chip->next_shot), 0, {0, 0}, 0};
         state = start;
         start_shot(me, job, lane, state.progress.shot);
     }

@@ -11,6 +11,7 @@ typedef struct Lane {
     Progress progress;
     u32 iterations_run;
     u32 weight[2]; /* Of the variables that are flipped now: the low and the high word. */
+    u32 flipped_class;
 } Lane;
 
 typedef struct Pair {

@@ -91,7 +91,7 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
                          u32 changed, u32 flipped) {
     GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
     const u64 weight = TABLE_OF(job, u32, WEIGHTS)[position];
-    const u32 end = starts[1];
+    const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position], end = starts[1];
     /* Loads that alternated with the atomics would each wait for the last. */
     for (u32 first = starts[0]; first < end; first += CHECKS_AT_ONCE) {
         u32 checks[CHECKS_AT_ONCE];
@@ -105,8 +105,10 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
     }
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        if (changed & LANE_FIELD(lane))
+        if (changed & LANE_FIELD(lane)) {
             add_weight(chip->lanes[lane].weight, flipped & LANE_FIELD(lane) ? weight : -weight);
+            xor_if(flipped_class != 0, &chip->lanes[lane].flipped_class, flipped_class);
+        }
 }
 
 /* `variable` starts as the thread's first. Fetching further ahead than the next measured no faster.
@@ -126,6 +128,9 @@ INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job,
         break;
             FOR_EACH_DEGREE(UPDATE)
         }
+        GLOBAL word *average = SCRATCH(me, word, AVERAGES) + position;
+        if (AVERAGING)
+            *average = drawn_toward(posterior, *average, AVERAGE_SHARE);
         const u32 flipped = word_not_positive(posterior);
         const u32 changed = (flipped ^ was_flipped) & LANE_BITS;
         if (changed)

@@ -1,4 +1,4 @@
-#include "cpu/team.h"
+#include "decode/team.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ typedef struct team {
 
 typedef struct member {
     team *team;
-    qb_worker *worker;
+    size_t index;
     pthread_t thread;
 } member;
 
@@ -30,7 +30,7 @@ static void note(team *self, qb_status status) {
 
 static void *work(void *argument) {
     const member *me = argument;
-    note(me->team, qb_worker_run(me->worker, me->team->job, false));
+    note(me->team, me->team->job->work(me->team->job, me->index));
     pthread_mutex_lock(&me->team->lock);
     me->team->members_left++;
     pthread_cond_signal(&me->team->member_left);
@@ -51,9 +51,9 @@ static bool wait_briefly(team *self, size_t members) {
     return all_left;
 }
 
-qb_status qb_team_run(qb_worker *workers, size_t count, qb_job *job) {
+qb_status qb_team_run(qb_job *job, size_t count) {
     if (count == 1)
-        return qb_worker_run(workers, job, true);
+        return job->work(job, 0);
     qb_arena arena = {0};
     member *members;
     QB_TAKE(&arena, members, count - 1);
@@ -61,14 +61,14 @@ qb_status qb_team_run(qb_worker *workers, size_t count, qb_job *job) {
     size_t started = 0;
     /* If the system has no more threads to give, those already started do the work. */
     for (; started < count - 1; started++) {
-        members[started] = (member){&self, &workers[started + 1]};
+        members[started] = (member){&self, started + 1};
         if (pthread_create(&members[started].thread, NULL, work, &members[started]) != 0)
             break;
     }
-    note(&self, qb_worker_run(workers, job, true));
+    note(&self, job->work(job, 0));
     /* Another thread's last shot may be a long one, so the user must still be able to cancel. */
-    while (!wait_briefly(&self, started) && !atomic_load(&job->stop))
-        note(&self, qb_batch_report(job->batch, atomic_load(&job->shots_done)));
+    while (!wait_briefly(&self, started) && !qb_job_is_stopped(job))
+        note(&self, qb_job_report(job, 0));
     while (started)
         pthread_join(members[--started].thread, NULL);
     pthread_cond_destroy(&self.member_left);

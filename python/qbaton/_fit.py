@@ -1,0 +1,162 @@
+"""A search for the memory strengths that suit a model."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qbaton import _native
+from qbaton._arrays import packed_bytes
+from qbaton._decoder import Decoder
+from qbaton._factories import DetectorErrorModel, dem_text, from_dem
+
+_FITTED = ("gamma0", "gamma_dist_interval")
+_FAILURE_RATE = 0.01
+_LARGEST_BOOST = 1e9
+_STEPS = (0.16, 0.08, 0.04)
+# Twice the iterations would buy about 13% fewer failures, by running more legs.
+_PRICE_OF_ITERATIONS = 0.2
+# A candidate is first tried on this share of the shots, and dropped if it is this much worse.
+_GLANCE, _HOPELESS = 1 / 8, 0.4
+
+
+class _Gammas(NamedTuple):
+    first: float
+    low: float
+    high: float
+
+    def options(self) -> dict[str, Any]:
+        return dict(zip(_FITTED, (self.first, (self.low, self.high)), strict=True))
+
+    def moved(self, axis: int, step: float) -> _Gammas:
+        values = list(self)
+        values[axis] = round(min(max(values[axis] + step, -1), 1), 3)
+        return _Gammas(values[0], min(values[1:]), max(values[1:]))
+
+
+# Published for the gross code, the [[288,12,18]] code and the surface code.
+_STARTS = (_Gammas(0.1, -0.24, 0.66), _Gammas(0.125, -0.161, 0.815), _Gammas(0.35, -0.255, 0.985))
+
+
+@dataclass(frozen=True)
+class _Tally:
+    failures: int
+    iterations: int
+
+    def __add__(self, other: _Tally) -> _Tally:
+        return _Tally(self.failures + other.failures, self.iterations + other.iterations)
+
+    def cost(self) -> float:
+        # The constant keeps a few failures from counting for much.
+        return math.log(self.failures + 10) + _PRICE_OF_ITERATIONS * math.log(self.iterations)
+
+
+class _Shots:
+    def __init__(self, decoder: Decoder, seed: int, count: int, boost: float) -> None:
+        self.events = np.empty((count, packed_bytes(decoder.num_detectors)), np.uint8)
+        self.actual = np.empty((count, packed_bytes(decoder.num_observables)), np.uint8)
+        _native.sample(decoder._model, seed, 0, count, boost, self.events, self.actual)
+
+    def tally(self, decoder: Decoder) -> _Tally:
+        results = decoder.decode_detailed(
+            self.events, bit_packed_shots=True, bit_packed_predictions=True
+        )
+        failures = (results.observables != self.actual).any(axis=1).sum()
+        return _Tally(int(failures), int(results.iterations.sum(dtype=np.uint64)))
+
+
+class _Search:
+    def __init__(self, dem: str | bytes, shots: int, options: dict[str, Any]) -> None:
+        self._dem, self._options = dem, options
+        self._glance = math.ceil(shots * _GLANCE)
+        self._rest = shots - self._glance
+        self._seed = 1 << 63  # Far from those that users give their own experiments.
+        self._boost = 1.0
+
+    def decoder(self, gammas: _Gammas) -> Decoder:
+        return from_dem(self._dem, **self._options, **gammas.options())
+
+    def _sample(self, decoder: Decoder, count: int, boost: float) -> _Shots:
+        self._seed += 1
+        return _Shots(decoder, self._seed, count, boost)
+
+    def _raise_noise(self, decoder: Decoder) -> None:
+        """Rare failures come from unusually many errors, and more noise makes such shots common."""
+
+        def failures_at(boost: float) -> int:
+            return self._sample(decoder, self._glance, boost).tally(decoder).failures
+
+        wanted = _FAILURE_RATE * self._glance
+        while self._boost < _LARGEST_BOOST and (failures := failures_at(self._boost)) < wanted:
+            # Failures grow steeply with the noise, and too much of it makes decoding slow.
+            self._boost *= 1.05 if failures > wanted / 2 else 1.12 if failures else 1.25
+
+    def improve(self, best: _Gammas, others: tuple[_Gammas, ...], step: float) -> _Gammas:
+        """Moves one number at a time while that helps, on new shots."""
+        decoder = self.decoder(best)
+        self._raise_noise(decoder)
+        glance, rest = (self._sample(decoder, n, self._boost) for n in (self._glance, self._rest))
+        at_a_glance = glance.tally(decoder)
+        lowest, tried = (at_a_glance + rest.tally(decoder)).cost(), {best}
+
+        def takes_over(gammas: _Gammas) -> bool:
+            nonlocal best, lowest, at_a_glance
+            if gammas in tried:
+                return False
+            tried.add(gammas)
+            decoder = self.decoder(gammas)
+            first = glance.tally(decoder)
+            if first.cost() > at_a_glance.cost() + _HOPELESS:
+                return False
+            cost = (first + rest.tally(decoder)).cost()
+            if cost >= lowest:
+                return False
+            best, lowest, at_a_glance = gammas, cost, first
+            return True
+
+        for gammas in others:
+            takes_over(gammas)
+        for axis in 2, 1, 0:
+            for move in -step, step:
+                start = best
+                while takes_over(best.moved(axis, move)):
+                    pass
+                if best != start:
+                    break
+        return best
+
+
+def fit(
+    dem: DetectorErrorModel | str | bytes, *, shots: int = 1 << 16, **options: Any
+) -> dict[str, Any]:
+    """Finds Relay-BP's `gamma0` and `gamma_dist_interval` for a model, from simulated shots.
+
+    It seeks few failures and, with less weight, few iterations. The result depends on the
+    arguments alone, not on the back end. See docs/choosing.md for the method and the time.
+
+    Args:
+        shots: those on which each of some 30 candidates is tried.
+        options: the others that you will decode with, such as `preset`.
+
+    Returns:
+        The given options and those two, ready for `from_dem(dem, **fitted)`.
+
+    >>> sorted(fit("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1", shots=100))
+    ['gamma0', 'gamma_dist_interval']
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in *_FITTED, "explicit_gammas":
+        if name in options:
+            raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
+    if shots < 1:
+        raise ValueError(f"shots must be at least 1, not {shots}")
+    search = _Search(dem_text(dem), shots, options)
+    best = _STARTS[0]
+    if not search.decoder(best).num_observables:
+        raise ValueError("the model has no observables, so no prediction could fail")
+    for step in _STEPS:
+        best = search.improve(best, _STARTS if step == _STEPS[0] else (), step)
+    return options | best.options()

@@ -1,0 +1,9 @@
+/* A batch on any back end, with OSD for the shots that BP leaves unsolved. */
+#ifndef QB_OSD_FALLBACK_H
+#define QB_OSD_FALLBACK_H
+
+#include "decode/backend.h"
+
+qb_status qb_decode_with_osd(qb_engine *engine, qb_batch *batch, struct qb_osd *osds);
+
+#endif
