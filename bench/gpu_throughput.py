@@ -6,12 +6,20 @@ import numpy as np
 import torch
 import tridec
 
-import qbaton
-from harness import load, measure_qbaton, pack, parser, run_record, show, timed, write_receipt
+from harness import (
+    check_bits,
+    load,
+    measure_qbaton,
+    pack,
+    parser,
+    run_record,
+    show,
+    timed,
+    write_receipt,
+)
 
 # tridec's fastest published batch.
 TRIDEC_BATCH = 16_384
-CHECKED_EDGES = 1_000_000
 RELAY = {"algorithm": "relay", "stop_nconv": 5, "num_sets": 300}
 BP = {"algorithm": "bp", "max_iter": 30, "ms_scaling_factor": 0.625}
 FIXED = [("cuda", "fixed"), ("opencl", "fixed")]
@@ -50,18 +58,6 @@ CASES = {
         FIXED,
     ),
 }
-
-
-def check_bits(workload, options):
-    """Before a kernel is timed, every result of its first shots must equal the reference's."""
-    decoder = qbaton.from_dem(workload.dem, **options)
-    count = max(1, min(128, CHECKED_EDGES // decoder.num_edges))
-    wanted = {"shots": workload.unpacked(count), "errors": True, "posteriors": True}
-    ours = decoder.decode_detailed(**wanted)
-    reference = qbaton.from_dem(workload.dem, **options | {"backend": "reference"})
-    for name, array in vars(reference.decode_detailed(**wanted)).items():
-        assert getattr(ours, name).tobytes() == array.tobytes(), f"{name} differs with {options}"
-    return count
 
 
 def measure_tridec(workload, options, shots):

@@ -20,6 +20,7 @@ import qbaton
 from qbaton import circuits, validation
 
 SAMPLER_SEED = 2026
+CHECKED_EDGES = 1_000_000
 PACKED = {"bit_packed_shots": True, "bit_packed_predictions": True}
 
 
@@ -72,6 +73,8 @@ CIRCUITS = {
     "gross_xyz": lambda p: circuits.memory_circuit("gross", p, detectors="all"),
     "twogross_xz": lambda p: circuits.memory_circuit("two-gross", p),
     "color_d7": lambda p: stim_circuit("color_code:memory_xyz", 7, p),
+    "surface_d5": lambda p: stim_circuit("surface_code:rotated_memory_z", 5, p),
+    "surface_d7": lambda p: stim_circuit("surface_code:rotated_memory_z", 7, p),
     "surface_d25": lambda p: stim_circuit("surface_code:rotated_memory_z", 25, p),
 }
 
@@ -146,6 +149,18 @@ def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
     if peer_shots:
         record["failures_on_the_peers_shots"] = workload.failures(predictions[:peer_shots])
     return record
+
+
+def check_bits(workload, options, most=128):
+    """Before a kernel is timed, every result of its first shots must equal the reference's."""
+    decoder = qbaton.from_dem(workload.dem, **options)
+    count = max(1, min(most, CHECKED_EDGES // decoder.num_edges))
+    wanted = {"shots": workload.unpacked(count), "errors": True, "posteriors": True}
+    ours = decoder.decode_detailed(**wanted)
+    reference = qbaton.from_dem(workload.dem, **options | {"backend": "reference"})
+    for name, array in vars(reference.decode_detailed(**wanted)).items():
+        assert getattr(ours, name).tobytes() == array.tobytes(), f"{name} differs with {options}"
+    return count
 
 
 def show(name, record):

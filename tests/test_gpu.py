@@ -197,6 +197,8 @@ def test_sample_for_the_sanitizers(precision, shape, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     options = {"precision": precision, "num_sets": 4, "pre_iter": 5, "set_max_iter": 5}
     assert_matches_reference("cuda", maker(bb72()), sample(bb72(), 6)[0], **options)
+    options |= {"preset": "fast", "min_nconv": 2}
+    assert_matches_reference("cuda", maker(bb72()), sample(bb72(), 6)[0], **options)
     make, shots = random_case(13)
     assert_matches_reference("cuda", make, shots[:4], precision=precision)
     # Groups of 1,024 threads are few, so each must take several shots.

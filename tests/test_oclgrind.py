@@ -55,7 +55,7 @@ def findings(folder, dem, shots, flags, oclgrind_flags=(), **variables):
 
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_clean(tmp_path, precision, shape):
-    flags = [*BRIEF, "--alpha=0", f"--precision={precision}"]
+    flags = [*BRIEF, "--alpha=0", f"--precision={precision}", "--min_nconv=2", "--preset=fast"]
     assert findings(tmp_path, *small_model(), flags, QBATON_KERNEL_SHAPE=shape) == ("", True)
 
 

@@ -7,20 +7,24 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qbaton import _native
 from qbaton._arrays import packed_bytes
 from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
+from qbaton._options import defaults_under
 
 _FITTED = ("gamma0", "gamma_dist_interval")
-_FAILURE_RATE = 0.01
-_LARGEST_BOOST = 1e9
-_STEPS = (0.16, 0.08, 0.04)
-# Twice the iterations would buy about 13% fewer failures, by running more legs.
-_PRICE_OF_ITERATIONS = 0.2
-# A candidate is first tried on this share of the shots, and dropped if it is this much worse.
-_GLANCE, _HOPELESS = 1 / 8, 0.4
+# Candidates are tried with a cheap decoder, which fails often enough to tell them apart.
+_PROBE = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
+_PROBE_LEAVES_OUT = ("preset", "min_nconv", "iter_per_nconv", "osd_method", "osd_order")
+_WANTED_FAILURES, _HIGHEST_FAILURE_RATE, _LARGEST_BOOST = 300, 0.02, 1e9
+_STEPS = (0.14, 0.07)
+# Twice the iterations count as 7% more failures.
+_PRICE_OF_ITERATIONS = 0.1
+# A candidate is first tried on this share of the shots, and dropped if it is clearly worse.
+_GLANCE = 1 / 8
 
 
 class _Gammas(NamedTuple):
@@ -42,16 +46,19 @@ _STARTS = (_Gammas(0.1, -0.24, 0.66), _Gammas(0.125, -0.161, 0.815), _Gammas(0.3
 
 
 @dataclass(frozen=True)
-class _Tally:
-    failures: int
+class _Trial:
+    failed: NDArray[np.bool_]
     iterations: int
 
-    def __add__(self, other: _Tally) -> _Tally:
-        return _Tally(self.failures + other.failures, self.iterations + other.iterations)
+    def __add__(self, other: _Trial) -> _Trial:
+        return _Trial(np.append(self.failed, other.failed), self.iterations + other.iterations)
 
-    def cost(self) -> float:
-        # The constant keeps a few failures from counting for much.
-        return math.log(self.failures + 10) + _PRICE_OF_ITERATIONS * math.log(self.iterations)
+    def lead_over(self, other: _Trial) -> float:
+        """In standard errors of the difference in failures on the same shots."""
+        ours, theirs = int(self.failed.sum()), int(other.failed.sum())
+        price = _PRICE_OF_ITERATIONS * ((ours + theirs) / 2 + 10)
+        lead = theirs - ours + price * math.log(other.iterations / self.iterations)
+        return lead / math.sqrt((self.failed != other.failed).sum() + 1)
 
 
 class _Shots:
@@ -60,17 +67,18 @@ class _Shots:
         self.actual = np.empty((count, packed_bytes(decoder.num_observables)), np.uint8)
         _native.sample(decoder._model, seed, 0, count, boost, self.events, self.actual)
 
-    def tally(self, decoder: Decoder) -> _Tally:
+    def trial(self, decoder: Decoder) -> _Trial:
         results = decoder.decode_detailed(
             self.events, bit_packed_shots=True, bit_packed_predictions=True
         )
-        failures = (results.observables != self.actual).any(axis=1).sum()
-        return _Tally(int(failures), int(results.iterations.sum(dtype=np.uint64)))
+        failed = np.asarray((results.observables != self.actual).any(axis=1))
+        return _Trial(failed, int(results.iterations.sum(dtype=np.uint64)))
 
 
 class _Search:
     def __init__(self, dem: str | bytes, shots: int, options: dict[str, Any]) -> None:
-        self._dem, self._options = dem, options
+        self._dem = dem
+        self._options = {k: v for k, v in options.items() if k not in _PROBE_LEAVES_OUT} | _PROBE
         self._glance = math.ceil(shots * _GLANCE)
         self._rest = shots - self._glance
         self._seed = 1 << 63  # Far from those that users give their own experiments.
@@ -87,34 +95,34 @@ class _Search:
         """Rare failures come from unusually many errors, and more noise makes such shots common."""
 
         def failures_at(boost: float) -> int:
-            return self._sample(decoder, self._glance, boost).tally(decoder).failures
+            return int(self._sample(decoder, self._glance, boost).trial(decoder).failed.sum())
 
-        wanted = _FAILURE_RATE * self._glance
+        wanted = min(_WANTED_FAILURES * _GLANCE, _HIGHEST_FAILURE_RATE * self._glance)
         while self._boost < _LARGEST_BOOST and (failures := failures_at(self._boost)) < wanted:
-            # Failures grow steeply with the noise, and too much of it makes decoding slow.
-            self._boost *= 1.05 if failures > wanted / 2 else 1.12 if failures else 1.25
+            # Failures grow steeply with the noise, and more noise favours other strengths.
+            self._boost *= 1.04 if failures > wanted / 2 else 1.1 if failures else 1.25
 
     def improve(self, best: _Gammas, others: tuple[_Gammas, ...], step: float) -> _Gammas:
-        """Moves one number at a time while that helps, on new shots."""
+        """Moves one number at a time while that clearly helps, on new shots."""
         decoder = self.decoder(best)
         self._raise_noise(decoder)
         glance, rest = (self._sample(decoder, n, self._boost) for n in (self._glance, self._rest))
-        at_a_glance = glance.tally(decoder)
-        lowest, tried = (at_a_glance + rest.tally(decoder)).cost(), {best}
+        at_a_glance = glance.trial(decoder)
+        in_full, tried = at_a_glance + rest.trial(decoder), {best}
 
         def takes_over(gammas: _Gammas) -> bool:
-            nonlocal best, lowest, at_a_glance
+            nonlocal best, in_full, at_a_glance
             if gammas in tried:
                 return False
             tried.add(gammas)
             decoder = self.decoder(gammas)
-            first = glance.tally(decoder)
-            if first.cost() > at_a_glance.cost() + _HOPELESS:
+            first = glance.trial(decoder)
+            if first.lead_over(at_a_glance) < -2:
                 return False
-            cost = (first + rest.tally(decoder)).cost()
-            if cost >= lowest:
+            whole = first + rest.trial(decoder)
+            if whole.lead_over(in_full) < 1:
                 return False
-            best, lowest, at_a_glance = gammas, cost, first
+            best, in_full, at_a_glance = gammas, whole, first
             return True
 
         for gammas in others:
@@ -130,7 +138,7 @@ class _Search:
 
 
 def fit(
-    dem: DetectorErrorModel | str | bytes, *, shots: int = 1 << 16, **options: Any
+    dem: DetectorErrorModel | str | bytes, *, shots: int = 1 << 19, **options: Any
 ) -> dict[str, Any]:
     """Finds Relay-BP's `gamma0` and `gamma_dist_interval` for a model, from simulated shots.
 
@@ -138,8 +146,9 @@ def fit(
     arguments alone, not on the back end. See docs/choosing.md for the method and the time.
 
     Args:
-        shots: those on which each of some 30 candidates is tried.
-        options: the others that you will decode with, such as `preset`.
+        shots: those on which each of some 20 candidates is tried.
+        options: the others that you will decode with. Those that say when to stop, such as
+            `preset`, are handed through and do not steer the search.
 
     Returns:
         The given options and those two, ready for `from_dem(dem, **fitted)`.
@@ -155,6 +164,7 @@ def fit(
         raise ValueError(f"shots must be at least 1, not {shots}")
     search = _Search(dem_text(dem), shots, options)
     best = _STARTS[0]
+    defaults_under(**options, **best.options())  # Refuses bad options before the search.
     if not search.decoder(best).num_observables:
         raise ValueError("the model has no observables, so no prediction could fail")
     for step in _STEPS:

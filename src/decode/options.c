@@ -196,7 +196,7 @@ static const option OPTIONS[OPTION_COUNT] = {
 /* docs/choosing.md has their measurements. */
 static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
     [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
-    [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "20", [NUM_SETS] = "600"},
+    [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "10", [NUM_SETS] = "400"},
     [ACCURATE] = {[STOPPING_CRITERION] = "adaptive",
                   [STOP_NCONV] = "60",
                   [NUM_SETS] = "1500",
