@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 
 file(STRINGS include/qbaton.h version_line REGEX "define QB_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(qbaton VERSION ${version} DESCRIPTION "Relay-BP and min-sum BP decoders for quantum LDPC codes"
+project(qbaton VERSION ${version} DESCRIPTION "Relay-BP, min-sum BP and BP+OSD decoders for quantum LDPC codes"
         LANGUAGES C)
 
 option(QBATON_TESTS "Build the C tests (needs cmocka)" OFF)
@@ -39,6 +39,7 @@ embed_text(qb_resident_source src/gpu/kernels ${shared_kernel_files} resident/st
 embed_text(qb_streaming_source src/gpu/kernels ${shared_kernel_files} streaming/state.cl
            streaming/checks.cl streaming/variables.cl streaming/legs.cl streaming/main.cl)
 embed_text(qb_deliver_source src/gpu/kernels interface.h words.cl deliver.cl)
+embed_text(qb_sample_source src/gpu/kernels interface.h sample.cl)
 
 add_library(qbaton_objects OBJECT
   src/base/cores.c src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
@@ -47,10 +48,11 @@ add_library(qbaton_objects OBJECT
   src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
   src/decode/problem.c src/decode/reference.c src/decode/settings.c src/decode/team.c
   src/osd/basis.c src/osd/fallback.c src/osd/osd.c src/osd/sweep.c
-  src/sample/sampler.c
+  src/sample/experiment.c src/sample/sampler.c
   src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/worker.c
   src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/presence.c src/gpu/pipeline.c
-  src/gpu/plan.c src/gpu/records.c src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
+  src/gpu/plan.c src/gpu/records.c src/gpu/sampling.c
+  src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
   src/gpu/trial.c src/gpu/tune.c
   src/gpu/resident/layout.c src/gpu/resident/plan.c src/gpu/resident/shape.c
   src/gpu/streaming/layout.c src/gpu/streaming/plan.c
@@ -70,7 +72,7 @@ endfunction()
 add_qbaton_library(qbaton_static STATIC)
 
 add_executable(qbaton_program
-  src/cli/arguments.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
+  src/cli/arguments.c src/cli/collect.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
   src/cli/output.c src/cli/progress.c src/cli/tune.c
   src/io/shot_reader.c src/io/shot_writer.c)
 set_target_properties(qbaton_program PROPERTIES OUTPUT_NAME qbaton)

@@ -187,6 +187,30 @@ QB_API qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, s
 QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                      const qb_results *results);
 
+/* ---- Sampling ---- */
+
+/* A seed names an endless row of shots from the model. Shot i is the same on every back end and
+ * device, however the row is cut into calls. This writes `num_shots` of them from `first_shot` on:
+ * their packed detection events and, unless that is NULL, their packed true observable flips. */
+QB_API qb_status qb_model_sample(const qb_model *model, uint64_t seed, uint64_t first_shot,
+                                 size_t num_shots, uint8_t *shots, uint8_t *observables);
+
+/* Start from `qb_counts counts = {.size = sizeof counts};`. Later versions may add members at the
+ * end. */
+typedef struct qb_counts {
+    size_t size;
+    uint64_t failures; /* Shots with a wrong prediction, whether they converged or not. */
+    uint64_t unconverged, unconverged_failures;
+    /* An array of the caller's, or NULL. It receives the indices of the first failures. */
+    uint64_t *failing_shots;
+    size_t failing_capacity;
+} qb_counts;
+
+/* Decodes the shots that qb_model_sample would write, and sets the counts. A GPU samples them
+ * itself, unless OSD is on or the model has more than 32 observables. */
+QB_API qb_status qb_count_failures(qb_decoder *decoder, uint64_t seed, uint64_t first_shot,
+                                   size_t num_shots, qb_counts *counts);
+
 /* ---- Back ends ---- */
 
 /* Lists the back ends from index 0, GPUs first, and returns NULL past the last. */

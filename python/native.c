@@ -306,6 +306,31 @@ static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *count_failures(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule, *failing;
+    unsigned long long seed, first;
+    size_t count;
+    qb_counts counts = {.size = sizeof counts};
+    if (!PyArg_ParseTuple(arguments, "OKKnnO", &capsule, &seed, &first, &count,
+                          &counts.failing_capacity, &failing))
+        return NULL;
+    qb_decoder *decoder = PyCapsule_GetPointer(capsule, DECODER);
+    if (!decoder)
+        return NULL;
+    borrowed held = {0};
+    counts.failing_shots =
+        borrow(&held, failing, counts.failing_capacity * sizeof(uint64_t), PyBUF_WRITABLE);
+    PyThreadState *thread = PyEval_SaveThread();
+    qb_decoder_set_progress(decoder, check_signals, &thread);
+    const qb_status status =
+        held.failed ? QB_OK : qb_count_failures(decoder, seed, first, count, &counts);
+    PyEval_RestoreThread(thread);
+    return give_back(&held, status) ? Py_BuildValue("KKK", (unsigned long long)counts.failures,
+                                                    (unsigned long long)counts.unconverged,
+                                                    (unsigned long long)counts.unconverged_failures)
+                                    : NULL;
+}
+
 static PyObject *available_backends(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     PyObject *names = PyList_New(0);
     for (size_t k = 0; names && qb_backend_at(k); k++) {
@@ -347,6 +372,7 @@ static PyMethodDef METHODS[] = {
     {"create_decoder", create_decoder, METH_VARARGS, NULL},
     {"decode", decode, METH_VARARGS, NULL},
     {"sample", sample, METH_VARARGS, NULL},
+    {"count_failures", count_failures, METH_VARARGS, NULL},
     {"available_backends", available_backends, METH_NOARGS, NULL},
     {"has_usable_gpu", has_usable_gpu, METH_VARARGS, NULL},
     {"check_options", check_options, METH_VARARGS, NULL},

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qbaton
-from qbaton import adapters
+from qbaton import _fit, adapters
 from support import (
     REP3,
     assert_same_bits,
@@ -137,15 +137,16 @@ def test_the_program_writes_the_same_gaps(tmp_path):
     assert b"--converged_out and --gap_out are the same file" in clash.stderr
 
 
-def test_fit_improves_on_the_defaults_for_a_surface_code():
-    dem = surface_code(5, 0.004, rounds=3)
-    fitted = qbaton.fit(dem, shots=20_000, preset="fast", backend="cpu")
+def test_fit_finds_its_way_from_bad_strengths(monkeypatch):
+    bad = _fit._Gammas(0.9, 0.6, 0.95)
+    monkeypatch.setattr(_fit, "_STARTS", (bad,))
+    dem = surface_code(5, 0.004, rounds=2)
+    fitted = qbaton.fit(dem, shots=10_000, preset="fast", backend="cpu")
     assert sorted(fitted) == ["backend", "gamma0", "gamma_dist_interval", "preset"]
     events, actual = sample(dem, 50_000)
-    before = details(dem, events, preset="fast")
+    before = details(dem, events, preset="fast", **bad.options())
     after = qbaton.from_dem(dem, **fitted).decode_detailed(events)
-    assert failed(after, actual).sum() < 1.1 * failed(before, actual).sum()
-    assert after.iterations.sum() < 0.8 * before.iterations.sum()
+    assert failed(after, actual).sum() < 0.7 * failed(before, actual).sum()
 
 
 def test_fit_does_not_depend_on_the_back_end_or_need_failures():

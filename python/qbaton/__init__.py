@@ -7,7 +7,9 @@
 """
 
 from qbaton import _native
-from qbaton._decoder import Decoder, Results
+from qbaton._collect.ranges import device_pool
+from qbaton._collect.run import collect
+from qbaton._decoder import Counts, Decoder, Results
 from qbaton._errors import BackendError, FallbackWarning
 from qbaton._factories import available_backends, from_dem, from_matrices
 from qbaton._fit import fit
@@ -16,11 +18,14 @@ __version__: str = _native.version()
 
 __all__ = [
     "BackendError",
+    "Counts",
     "Decoder",
     "FallbackWarning",
     "Results",
     "__version__",
     "available_backends",
+    "collect",
+    "device_pool",
     "fit",
     "from_dem",
     "from_matrices",

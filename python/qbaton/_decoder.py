@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import threading
 import warnings
@@ -50,6 +51,37 @@ class Results:
     """The estimate, with a column per error of the model as it was given."""
     posteriors: NDArray[np.float64] | None
     """ln(P(no error) / P(error)) per error, at the end of the chosen leg."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Counts:
+    """What `Decoder.count_failures` returns."""
+
+    shots: int
+    failures: int
+    """Shots with a wrong prediction, whether they converged or not."""
+    unconverged: int
+    unconverged_failures: int
+    failing_shots: NDArray[np.uint64]
+    """The indices of the first failures, as many as were asked for."""
+
+
+def whole_number(name: str, value: Any, bits: int = 64) -> int:
+    """Takes 1e9 too, as people write shot counts."""
+    try:
+        number = (
+            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
+        )
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if not 0 <= number < 1 << bits:
+        raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {value}")
+    return number
+
+
+def _shot_range(seed: int, first_shot: int, shots: int) -> tuple[int, int, int]:
+    first, count = whole_number("first_shot", first_shot, 63), whole_number("shots", shots, 63)
+    return whole_number("seed", seed), first, count
 
 
 class Decoder:
@@ -152,6 +184,57 @@ class Decoder:
         wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight", "gap"]
         wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
         return Results(**self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions))
+
+    def sample(
+        self, shots: int, *, seed: int, first_shot: int = 0, bit_packed: bool = False
+    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """Samples the model: a row of detection events, and one of true flips, for each shot.
+
+        A seed names an endless row of shots, and shot i of it is the same everywhere.
+
+        >>> import qbaton
+        >>> events, flips = qbaton.from_dem("error(1) D1 L0").sample(2, seed=5)
+        >>> events.tolist(), flips.tolist()
+        ([[0, 1], [0, 1]], [[1], [1]])
+        """
+        events, flips = self._sample(*_shot_range(seed, first_shot, shots))
+        if bit_packed:
+            return events, flips
+        unpack = _HOST_ARRAYS.unpack
+        return unpack(events, self.num_detectors), unpack(flips, self.num_observables)
+
+    def count_failures(
+        self, shots: int, *, seed: int, first_shot: int = 0, failing_shots: int = 0
+    ) -> Counts:
+        """Decodes the shots that `sample` would give. On a GPU, only the counts leave it.
+
+        `failing_shots` asks for the indices of up to so many failures, for `sample`'s `first_shot`.
+
+        >>> import qbaton
+        >>> qbaton.from_dem("error(0.1) D0 L0").count_failures(1000, seed=5).failures
+        0
+        """
+        seed, first_shot, shots = _shot_range(seed, first_shot, shots)
+        failing = np.empty(min(shots, whole_number("failing_shots", failing_shots)), np.uint64)
+        with self._lock:
+            failures, unconverged, both = _native.count_failures(
+                self._handle, seed, first_shot, shots, len(failing), failing
+            )
+        return Counts(
+            shots=shots,
+            failures=failures,
+            unconverged=unconverged,
+            unconverged_failures=both,
+            failing_shots=failing[:failures].copy(),
+        )
+
+    def _sample(
+        self, seed: int, first_shot: int, shots: int, boost: float = 1
+    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        events = np.empty((shots, packed_bytes(self.num_detectors)), np.uint8)
+        flips = np.empty((shots, packed_bytes(self.num_observables)), np.uint8)
+        _native.sample(self._model, seed, first_shot, shots, boost, events, flips)
+        return events, flips
 
     def _decode(
         self, shots: Array, wanted: list[str], packed_in: bool, packed_out: bool

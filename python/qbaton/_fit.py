@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qbaton import _native
-from qbaton._arrays import packed_bytes
-from qbaton._decoder import Decoder
+from qbaton._decoder import Decoder, whole_number
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
 from qbaton._options import defaults_under
 
 _FITTED = ("gamma0", "gamma_dist_interval")
 # Candidates are tried with a cheap decoder, which fails often enough to tell them apart.
-_PROBE = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
+_PROBE: dict[str, Any] = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
 _PROBE_LEAVES_OUT = ("preset", "min_nconv", "iter_per_nconv", "osd_method", "osd_order")
 _WANTED_FAILURES, _HIGHEST_FAILURE_RATE, _LARGEST_BOOST = 300, 0.02, 1e9
 _STEPS = (0.14, 0.07)
@@ -63,9 +61,7 @@ class _Trial:
 
 class _Shots:
     def __init__(self, decoder: Decoder, seed: int, count: int, boost: float) -> None:
-        self.events = np.empty((count, packed_bytes(decoder.num_detectors)), np.uint8)
-        self.actual = np.empty((count, packed_bytes(decoder.num_observables)), np.uint8)
-        _native.sample(decoder._model, seed, 0, count, boost, self.events, self.actual)
+        self.events, self.actual = decoder._sample(seed, 0, count, boost)
 
     def trial(self, decoder: Decoder) -> _Trial:
         results = decoder.decode_detailed(
@@ -160,6 +156,7 @@ def fit(
     for name in *_FITTED, "explicit_gammas":
         if name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
+    shots = whole_number("shots", shots)
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots}")
     search = _Search(dem_text(dem), shots, options)

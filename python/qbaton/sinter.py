@@ -1,4 +1,4 @@
-"""Decoders for sinter. Needs the `sinter` extra.
+"""Decoders and samplers for sinter. Needs the `sinter` extra.
 
     sinter collect --custom_decoders_module_function qbaton.sinter:sinter_decoders \\
         --decoders qbaton_relay ...
@@ -9,8 +9,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import secrets
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import sinter
@@ -19,12 +21,24 @@ from numpy.typing import NDArray
 
 from qbaton import _native, _options
 from qbaton._arrays import packed_bytes
+from qbaton._collect.ledger import anonymous_stats
+from qbaton._collect.ranges import Pace, timed_count
+from qbaton._collect.tasks import model_of_task
 from qbaton._decoder import Decoder
 from qbaton._factories import from_dem
 
-__all__ = ["CompiledSinterDecoder", "SinterDecoder", "sinter_decoders"]
+__all__ = [
+    "CompiledSinterDecoder",
+    "SinterDecoder",
+    "SinterSampler",
+    "sinter_decoders",
+    "sinter_samplers",
+]
 
 _FILE_BATCH_BYTES = 1 << 25
+_SAMPLE_SECONDS = 3  # A worker hears of max_errors and Ctrl-C only between calls.
+_ALGORITHMS = ("relay", "bp", "bposd")
+_Kind = TypeVar("_Kind", "SinterDecoder", "SinterSampler")
 
 
 class CompiledSinterDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
@@ -45,15 +59,7 @@ class CompiledSinterDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
         return np.column_stack([results.observables, (~results.converged).view(np.uint8)])
 
 
-class SinterDecoder(sinter.Decoder):  # type: ignore[misc]
-    """Holds options alone, so it can be pickled. A device is first used when a worker compiles it.
-
-    Args:
-        discard_unconverged: if true, a shot with no solution counts as a discard, which flatters
-            the error rate. By default its guess counts, as right or wrong.
-        options: those of `qbaton.from_dem`. They are checked at once.
-    """
-
+class _Options:
     def __init__(
         self, algorithm: str = "relay", *, discard_unconverged: bool = False, **options: Any
     ) -> None:
@@ -64,7 +70,17 @@ class SinterDecoder(sinter.Decoder):  # type: ignore[misc]
     def __repr__(self) -> str:
         settings = self.options | {"discard_unconverged": self.discard_unconverged}
         listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-        return f"qbaton.sinter.SinterDecoder({self.algorithm!r}, {listed})"
+        return f"qbaton.sinter.{type(self).__name__}({self.algorithm!r}, {listed})"
+
+
+class SinterDecoder(_Options, sinter.Decoder):  # type: ignore[misc]
+    """Holds options alone, so it can be pickled. A device is first used when a worker compiles it.
+
+    Args:
+        discard_unconverged: if true, a shot with no solution counts as a discard, which flatters
+            the error rate. By default its guess counts, as right or wrong.
+        options: those of `qbaton.from_dem`. They are checked at once.
+    """
 
     def compile_decoder_for_dem(self, *, dem: stim.DetectorErrorModel) -> CompiledSinterDecoder:
         decoder = from_dem(dem, self.algorithm, **self.options)
@@ -102,15 +118,54 @@ class SinterDecoder(sinter.Decoder):  # type: ignore[misc]
                 predictions.write(flips.tobytes())
 
 
+class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
+    def __init__(self, decoder: Decoder, discard_unconverged: bool) -> None:
+        self._decoder, self._discard_unconverged = decoder, discard_unconverged
+        self._pace = Pace(_SAMPLE_SECONDS)
+
+    def handles_throttling(self) -> bool:
+        return True
+
+    def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
+        shots = max(1, min(suggested_shots, self._pace.shots))
+        counts, seconds = timed_count(self._decoder, shots, seed=secrets.randbits(64))
+        self._pace.observe(shots, seconds)
+        stats = anonymous_stats(counts, seconds)
+        if not self._discard_unconverged:
+            return stats
+        errors = counts.failures - counts.unconverged_failures
+        return dataclasses.replace(stats, errors=errors, discards=counts.unconverged)
+
+
+class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
+    """Like `SinterDecoder`, but it samples the task's model itself, on the GPU if there is one.
+
+    It refuses a task with post-selection.
+    """
+
+    def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
+        decoder = from_dem(model_of_task(task), self.algorithm, **self.options)
+        return _CompiledSampler(decoder, self.discard_unconverged)
+
+
+def _one_of_each(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
+    if "algorithm" in options:
+        raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
+    return {
+        f"qbaton_{algorithm}": kind(algorithm, **_options.those_of(algorithm, options))
+        for algorithm in _ALGORITHMS
+    }
+
+
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:
     """`qbaton_relay`, `qbaton_bp` and `qbaton_bposd`, for sinter's `custom_decoders`.
 
     Each gets those of the options of `SinterDecoder` that its algorithm has. sinter tells saved
     results apart by the decoder's name alone, so put other options under other names.
     """
-    if "algorithm" in options:
-        raise TypeError("sinter_decoders makes every algorithm; for one, use SinterDecoder")
-    return {
-        f"qbaton_{algorithm}": SinterDecoder(algorithm, **_options.those_of(algorithm, options))
-        for algorithm in ("relay", "bp", "bposd")
-    }
+    return _one_of_each(SinterDecoder, options)
+
+
+def sinter_samplers(**options: Any) -> dict[str, SinterSampler]:
+    """The same names as `sinter_decoders`, for `SinterSampler`s."""
+    return _one_of_each(SinterSampler, options)

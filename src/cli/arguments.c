@@ -130,7 +130,8 @@ static qb_status parse_flag(parser *in, arguments *parsed) {
 
 qb_status parse_arguments(int count, char **words, arguments *parsed) {
     *parsed = (arguments){0};
-    REQUIRE_USAGE(count > 1, "expected predict, count_mistakes, info or tune; see qbaton --help");
+    REQUIRE_USAGE(count > 1,
+                  "expected predict, count_mistakes, collect, info or tune; see qbaton --help");
     for (size_t k = 0; k < QB_COUNT_OF(COMMANDS); k++)
         if (strcmp(words[1], COMMANDS[k].name) == 0)
             parsed->command = COMMANDS[k].command;
@@ -138,7 +139,8 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
         if (strcmp(words[k], "--help") == 0 || strcmp(words[k], "-h") == 0)
             parsed->command = HELP;
     REQUIRE_USAGE(parsed->command,
-                  "unknown command '%s'; expected predict, count_mistakes, info or tune", words[1]);
+                  "unknown command '%s'; expected predict, count_mistakes, collect, info or tune",
+                  words[1]);
     if (parsed->command == HELP)
         return QB_OK;
 
@@ -171,6 +173,7 @@ void print_help(void) {
     puts("Decodes quantum LDPC codes with Relay-BP, min-sum BP or BP+OSD.\n\n"
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
+         "  qbaton collect --help                     Sample shots and measure error rates.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
          "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel "
          "shape.\n"

@@ -9,4 +9,7 @@ qb_status run_decode(const arguments *given);
 qb_status run_info(const arguments *given);
 qb_status run_tune(const arguments *given);
 
+/* Takes the whole command line, and returns only if it fails. */
+qb_status run_collect(char **words);
+
 #endif

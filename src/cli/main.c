@@ -24,9 +24,11 @@ static qb_status run(const arguments *given) {
 int main(int count, char **words) {
     /* A file size limit then fails the write, which is reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
-    arguments given;
+    arguments given = {0};
     int exit_code = EXIT_USAGE;
-    if (parse_arguments(count, words, &given) == QB_OK)
+    if (count > 1 && strcmp(words[1], "collect") == 0)
+        exit_code = run_collect(words) == QB_OK ? 0 : EXIT_FAILED;
+    else if (parse_arguments(count, words, &given) == QB_OK)
         exit_code = run(&given) == QB_OK ? 0 : EXIT_FAILED;
     if (exit_code)
         fprintf(stderr, "qbaton: error: %s\n", qb_last_error());

@@ -11,7 +11,7 @@ typedef struct qb_engine {
     /* The batch is never empty. The engine stays usable after a cancellation. */
     qb_status (*decode)(struct qb_engine *engine, qb_batch *batch);
     void (*destroy)(struct qb_engine *engine);
-    bool takes_device_memory;
+    bool takes_device_memory, runs_experiments;
     const char *shape; /* A GPU kernel's, in words. */
 } qb_engine;
 

@@ -79,7 +79,7 @@ qb_status qb_batch_report(qb_batch *batch, size_t shots_done) {
     /* The first call only starts the clock, so that a short batch makes no report. */
     const bool due = batch->next_report != 0;
     batch->next_report = now + SECONDS_BETWEEN_REPORTS;
-    batch->shots_reported = qb_max(batch->shots_reported, shots_done);
+    batch->shots_reported = qb_max(batch->shots_reported, batch->shots_before + shots_done);
     QB_REQUIRE(!due || !batch->progress(batch->progress_context, batch->shots_reported),
                QB_ERROR_CANCELLED, "cancelled after %zu shots", batch->shots_reported);
     return QB_OK;

@@ -12,10 +12,11 @@ typedef struct qb_batch {
     qb_progress_callback progress;
     void *progress_context;
     double next_report;
-    size_t shots_reported;
-    bool on_device;       /* The shots and the results are device memory. */
-    const size_t *places; /* If not NULL, each shot's row in the results. */
-    struct qb_osd *osds;  /* One for each of the settings' threads, or NULL for no OSD. */
+    size_t shots_before, shots_reported;    /* In the caller's call, of which this may be a part. */
+    const struct qb_experiment *experiment; /* If not NULL, in place of shots and results. */
+    bool on_device;                         /* The shots and the results are device memory. */
+    const size_t *places;                   /* If not NULL, each shot's row in the results. */
+    struct qb_osd *osds; /* One for each of the settings' threads, or NULL for no OSD. */
 } qb_batch;
 
 /* The syndrome bit that the model's variables must explain. */

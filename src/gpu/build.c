@@ -1,5 +1,11 @@
 #include "gpu/build.h"
 
+#include "gpu/scalars.h"
+
+#include <stdio.h>
+
+enum { HELPER_THREADS = 128 };
+
 static qb_digest key_of(const qb_gpu_engine *engine, const qb_gpu_program *program) {
     const char *const texts[] = {QB_VERSION,       engine->info.name,       engine->info.toolchain,
                                  program->defines, engine->driver->prelude, program->source};
@@ -47,4 +53,33 @@ void qb_gpu_remember(const qb_gpu_engine *engine, const qb_gpu_program *program,
     if (engine->driver->save(kernel, &arena, &binary) == QB_OK)
         (void)qb_cache_store("kernel", key_of(engine, program), binary.at, qb_span_length(binary));
     qb_arena_free(&arena);
+}
+
+qb_status qb_gpu_build_helper(const qb_gpu_engine *engine, const char *source,
+                              qb_precision precision, qb_gpu_helper *helper) {
+    char defines[256];
+    helper->threads = qb_min(HELPER_THREADS, engine->info.limits.group_threads);
+    snprintf(defines, sizeof defines,
+             "#define SCALAR_BITS %zu\n#define THREADS %zu\n#define GROUPS_PER_UNIT 1\n"
+             "#define LOCAL_BYTES 0\n#define WEIGHT_UNITS %d\n",
+             8 * qb_scalar_bytes(precision), helper->threads, QB_WEIGHT_UNITS);
+    const qb_gpu_program program = {defines, source, helper->threads, 1, 0};
+    qb_gpu_kernel *kernel = NULL;
+    size_t groups;
+    bool remembered;
+    const qb_status status = qb_gpu_build(engine, &program, &kernel, &groups, &remembered);
+    if (status != QB_OK) {
+        engine->driver->discard(engine->gpu, kernel);
+        return status;
+    }
+    if (!remembered)
+        qb_gpu_remember(engine, &program, kernel);
+    helper->kernel = kernel;
+    return QB_OK;
+}
+
+void qb_gpu_release_helper(const qb_gpu_engine *engine, qb_gpu_helper *helper) {
+    engine->driver->discard(engine->gpu, helper->kernel);
+    engine->driver->release(engine->gpu, helper->tables);
+    *helper = (qb_gpu_helper){0};
 }

@@ -12,4 +12,9 @@ qb_status qb_gpu_build(const qb_gpu_engine *engine, const qb_gpu_program *progra
 void qb_gpu_remember(const qb_gpu_engine *engine, const qb_gpu_program *program,
                      const qb_gpu_kernel *kernel);
 
+/* Sets the helper's kernel only if it succeeds. */
+qb_status qb_gpu_build_helper(const qb_gpu_engine *engine, const char *source,
+                              qb_precision precision, qb_gpu_helper *helper);
+void qb_gpu_release_helper(const qb_gpu_engine *engine, qb_gpu_helper *helper);
+
 #endif

@@ -30,8 +30,8 @@ static void destroy(qb_engine *engine) {
     if (self->gpu && getpid() == self->process) {
         qb_pipeline_release(self);
         release_kernel(self);
-        self->driver->release(self->gpu, self->delivery_tables);
-        self->driver->discard(self->gpu, self->delivery_kernel);
+        qb_gpu_release_helper(self, &self->delivery);
+        qb_gpu_release_helper(self, &self->sampling);
         self->driver->close(self->gpu);
     }
     free(self->shape_text.items);
@@ -167,7 +167,8 @@ qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *pr
     QB_NEW(self);
     self->engine = (qb_engine){.decode = qb_pipeline_decode,
                                .destroy = destroy,
-                               .takes_device_memory = driver->adopt != NULL};
+                               .takes_device_memory = driver->adopt != NULL,
+                               .runs_experiments = true};
     self->driver = driver;
     self->device = problem->settings.device;
     self->process = getpid();

@@ -15,6 +15,13 @@ typedef struct qb_gpu_staging {
     size_t host_bytes, device_bytes;
 } qb_gpu_staging;
 
+/* A small kernel beside the decoding one, made when it is first needed. */
+typedef struct qb_gpu_helper {
+    qb_gpu_kernel *kernel;
+    qb_gpu_buffer tables;
+    size_t threads;
+} qb_gpu_helper;
+
 typedef struct qb_gpu_engine {
     qb_engine engine;
     qb_arena arena;
@@ -34,9 +41,8 @@ typedef struct qb_gpu_engine {
     qb_gpu_staging inputs[QB_GPU_QUEUES], outputs[QB_GPU_QUEUES];
     double *posteriors; /* One shot's for each thread that delivers. */
 
-    /* For results that stay on the device. Made when they are first asked for. */
-    qb_gpu_kernel *delivery_kernel;
-    qb_gpu_buffer delivery_tables;
+    qb_gpu_helper delivery, sampling;
+    qb_sample_numbers sampling_numbers;
 } qb_gpu_engine;
 
 /* Without a wish, the shape is that of QBATON_KERNEL_SHAPE, or else the tuned one. */

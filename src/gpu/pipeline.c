@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "gpu/library.h"
-#include "gpu/records.h"
+#include "gpu/sampling.h"
 #include "gpu/scalars.h"
 
 enum { HEADER_BYTES = 4 * QB_HEADER_WORDS, NAP_NANOSECONDS = 50000, LARGEST_BUDGET = 1 << 30 };
@@ -59,7 +59,8 @@ static qb_status reserve(const qb_gpu_engine *engine, qb_gpu_staging *staging, s
 }
 
 static size_t output_bytes(const pipeline *self, size_t shots) {
-    return HEADER_BYTES + 4 * shots * self->record.words;
+    return HEADER_BYTES +
+           4 * (self->batch->experiment ? qb_divide_up(shots, 32) : shots * self->record.words);
 }
 
 static qb_status reserve_queues(const pipeline *self) {
@@ -69,7 +70,10 @@ static qb_status reserve_queues(const pipeline *self) {
     const size_t output = output_bytes(self, self->chunk_shots);
     for (size_t queue = 0; queue < self->queues && queue * self->chunk_shots < batch->num_shots;
          queue++) {
-        if (!batch->on_device)
+        if (batch->experiment)
+            QB_TRY(reserve(engine, &engine->inputs[queue], 0,
+                           qb_sampled_bytes(self->chunk_shots, batch->shot_bytes)));
+        else if (!batch->on_device)
             QB_TRY(reserve(engine, &engine->inputs[queue], input, input));
         QB_TRY(reserve(engine, &engine->outputs[queue], batch->on_device ? HEADER_BYTES : output,
                        output));
@@ -80,7 +84,8 @@ static qb_status reserve_queues(const pipeline *self) {
 /* With little memory, chunks get shorter. */
 static qb_status size_chunks(pipeline *self) {
     const chunking *limits = self->engine->shape.streaming ? &STREAMING : &RESIDENT;
-    const size_t shot_bytes = qb_max(self->batch->shot_bytes, 4 * (size_t)self->record.words);
+    const size_t shot_bytes =
+        qb_max(self->batch->shot_bytes + sizeof(uint32_t), 4 * (size_t)self->record.words);
     self->queues = limits->queues;
     self->launches = limits->launches;
     self->chunk_shots = qb_max(1, qb_min(qb_min(limits->shots, self->batch->num_shots),
@@ -117,7 +122,8 @@ static qb_status launch(const pipeline *self, const qb_chunk *chunk, bool resume
                                        .agreeing_quota = settings->agreeing_quota,
                                        .iterations_per_solution = settings->iterations_per_solution,
                                        .budget = (unsigned)engine->budget,
-                                       .resumed = resumed};
+                                       .resumed = resumed,
+                                       .counting = batch->experiment != NULL};
     const qb_gpu_buffer shots = batch->on_device
                                     ? (uintptr_t)batch->shots + chunk->first * batch->shot_bytes
                                     : engine->inputs[chunk->queue].device;
@@ -133,7 +139,10 @@ static qb_status launch(const pipeline *self, const qb_chunk *chunk, bool resume
 static qb_status download(const pipeline *self, const qb_chunk *chunk, bool with_records) {
     const qb_gpu_engine *engine = self->engine;
     const qb_gpu_staging *output = &engine->outputs[chunk->queue];
-    const size_t records = with_records && !self->batch->on_device ? chunk->shots : 0;
+    const qb_batch *batch = self->batch;
+    const bool wanted =
+        batch->experiment ? qb_lists_failures(batch->experiment->counts) : !batch->on_device;
+    const size_t records = with_records && wanted ? chunk->shots : 0;
     return engine->driver->download(engine->gpu, chunk->queue, output->host.memory, output->device,
                                     output_bytes(self, records));
 }
@@ -141,8 +150,10 @@ static qb_status download(const pipeline *self, const qb_chunk *chunk, bool with
 static qb_status submit(const pipeline *self, qb_chunk chunk) {
     const qb_gpu_engine *engine = self->engine;
     const qb_batch *batch = self->batch;
-    if (!batch->on_device) {
-        const qb_gpu_staging *input = &engine->inputs[chunk.queue];
+    const qb_gpu_staging *input = &engine->inputs[chunk.queue];
+    if (batch->experiment) {
+        QB_TRY(qb_sample_on_device(engine, batch->experiment, &chunk, input->device));
+    } else if (!batch->on_device) {
         const size_t bytes = chunk.shots * batch->shot_bytes;
         memcpy(input->host.memory, batch->shots + chunk.first * batch->shot_bytes, bytes);
         QB_TRY(engine->driver->upload(engine->gpu, chunk.queue, input->device, 0,
@@ -216,8 +227,12 @@ static qb_status run(const pipeline *self) {
         QB_TRY(submit_up_to(self, index + self->launches, &submitted));
         QB_TRY(finish_chunk(self, &chunk));
         QB_TRY(submit_up_to(self, index + qb_min(self->launches + 1, self->queues), &submitted));
-        QB_TRY(self->batch->on_device ? qb_deliver_on_device(engine, self->batch, &chunk)
-                                      : qb_deliver_on_host(engine, self->batch, &chunk));
+        if (self->batch->experiment)
+            qb_add_counts(engine, self->batch->experiment, &chunk);
+        else if (self->batch->on_device)
+            QB_TRY(qb_deliver_on_device(engine, self->batch, &chunk));
+        else
+            QB_TRY(qb_deliver_on_host(engine, self->batch, &chunk));
     }
     for (size_t queue = 0; self->batch->on_device && queue < self->queues; queue++)
         QB_TRY(engine->driver->wait(engine->gpu, queue));
@@ -229,6 +244,8 @@ qb_status qb_pipeline_decode(qb_engine *engine, qb_batch *batch) {
     QB_TRY(qb_require_same_process(self.engine->process));
     if (batch->on_device)
         QB_TRY(qb_prepare_device_delivery(self.engine, batch));
+    if (batch->experiment)
+        QB_TRY(qb_prepare_sampling(self.engine, batch->experiment));
     QB_TRY(size_chunks(&self));
     const qb_status status = run(&self);
     if (status == QB_OK)

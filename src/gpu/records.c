@@ -5,12 +5,12 @@
 #include "gpu/scalars.h"
 #include "gpu/sources.h"
 
-#include <stdio.h>
-
-enum { DELIVERY_THREADS = 256, DELIVERY_GROUPS_PER_UNIT = 4 };
+enum { DELIVERY_GROUPS_PER_UNIT = 8 };
 
 qb_record_layout qb_lay_out_record(const qb_batch *batch) {
     const qb_model *model = batch->problem->model;
+    if (batch->experiment)
+        return (qb_record_layout){0};
     size_t words = QB_RECORD_OBSERVABLES + qb_divide_up(model->num_observables, 32);
     size_t variables_at = 0, posteriors_at = 0;
     if (batch->results.errors) {
@@ -101,39 +101,21 @@ static qb_status upload_delivery_tables(qb_gpu_engine *engine, const qb_model *m
                                          qb_bit(model->error_offset, error)};
     for (uint32_t v = 0; v < model->num_variables; v++)
         errors[model->likeliest_errors[v]].variable = v;
-    if (!engine->delivery_tables)
+    if (!engine->delivery.tables)
         QB_TRY(qb_gpu_allocate(engine, bytes + offset_bytes + 1, "the model's errors",
-                               &engine->delivery_tables));
-    QB_TRY(qb_gpu_write(engine, engine->delivery_tables, 0, errors, bytes));
-    return qb_gpu_write(engine, engine->delivery_tables, bytes, model->observable_offset,
+                               &engine->delivery.tables));
+    QB_TRY(qb_gpu_write(engine, engine->delivery.tables, 0, errors, bytes));
+    return qb_gpu_write(engine, engine->delivery.tables, bytes, model->observable_offset,
                         offset_bytes);
 }
 
 static qb_status build_delivery(qb_gpu_engine *engine, const qb_problem *problem) {
-    char defines[256];
-    snprintf(defines, sizeof defines,
-             "#define SCALAR_BITS %zu\n#define THREADS %d\n#define GROUPS_PER_UNIT %d\n"
-             "#define LOCAL_BYTES 0\n#define WEIGHT_UNITS %d\n",
-             8 * qb_scalar_bytes(problem->settings.precision), DELIVERY_THREADS,
-             DELIVERY_GROUPS_PER_UNIT, QB_WEIGHT_UNITS);
-    const qb_gpu_program program = {defines, qb_deliver_source, DELIVERY_THREADS,
-                                    DELIVERY_GROUPS_PER_UNIT, 0};
     qb_arena arena = {0};
-    qb_gpu_kernel *kernel = NULL;
-    size_t groups;
-    bool remembered;
-    qb_status status = upload_delivery_tables(engine, problem->model, &arena);
+    const qb_status status = upload_delivery_tables(engine, problem->model, &arena);
     qb_arena_free(&arena);
-    if (status == QB_OK)
-        status = qb_gpu_build(engine, &program, &kernel, &groups, &remembered);
-    if (status != QB_OK) {
-        engine->driver->discard(engine->gpu, kernel);
-        return status;
-    }
-    if (!remembered)
-        qb_gpu_remember(engine, &program, kernel);
-    engine->delivery_kernel = kernel;
-    return QB_OK;
+    QB_TRY(status);
+    return qb_gpu_build_helper(engine, qb_deliver_source, problem->settings.precision,
+                               &engine->delivery);
 }
 
 qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch) {
@@ -156,7 +138,7 @@ qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batc
             arrays[k].address ? engine->driver->adopt(engine->gpu, arrays[k].address) : QB_OK;
         QB_REQUIRE(status == QB_OK, status, "%s: %s", arrays[k].name, qb_last_error());
     }
-    return engine->delivery_kernel ? QB_OK : build_delivery(engine, batch->problem);
+    return engine->delivery.kernel ? QB_OK : build_delivery(engine, batch->problem);
 }
 
 qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batch,
@@ -179,9 +161,9 @@ qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batc
                                             (unsigned)problem->model->num_observables,
                                         .num_errors = (unsigned)problem->model->num_errors,
                                         .record = chunk->record};
-    const qb_gpu_launch launch = {engine->delivery_kernel,
+    const qb_gpu_launch launch = {engine->delivery.kernel,
                                   engine->info.limits.units * DELIVERY_GROUPS_PER_UNIT,
-                                  {[QB_BUFFER_TABLES] = engine->delivery_tables,
+                                  {[QB_BUFFER_TABLES] = engine->delivery.tables,
                                    [QB_BUFFER_OUTPUT] = engine->outputs[chunk->queue].device},
                                   &numbers,
                                   sizeof numbers};

@@ -3,6 +3,7 @@
 #define QB_GPU_RECORDS_H
 
 #include "gpu/engine.h"
+#include "sample/experiment.h"
 
 qb_record_layout qb_lay_out_record(const qb_batch *batch);
 

@@ -35,7 +35,7 @@ static qb_status decode_twice(qb_engine *engine, qb_batch *batch, struct qb_osd 
 }
 
 qb_status qb_decode_with_osd(qb_engine *engine, qb_batch *batch, struct qb_osd *osds) {
-    if (!batch->problem->settings.later_legs) {
+    if (!osds || !batch->problem->settings.later_legs) {
         batch->osds = osds;
         return engine->decode(engine, batch);
     }

@@ -4,6 +4,7 @@
 
 #include "decode/backend.h"
 
+/* `osds` is NULL for no OSD. */
 qb_status qb_decode_with_osd(qb_engine *engine, qb_batch *batch, struct qb_osd *osds);
 
 #endif

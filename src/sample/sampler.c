@@ -115,3 +115,27 @@ void qb_sampler_fill(const qb_sampler *self, uint64_t seed, uint64_t first_shot,
         }
     }
 }
+
+qb_status qb_check_shot_range(uint64_t first_shot, size_t num_shots) {
+    QB_REQUIRE(!num_shots || num_shots - 1 <= UINT64_MAX - first_shot, QB_ERROR_LIMIT,
+               "%zu shots from %llu on go past a seed's 2^64", num_shots,
+               (unsigned long long)first_shot);
+    return QB_OK;
+}
+
+qb_status qb_model_sample(const qb_model *model, uint64_t seed, uint64_t first_shot,
+                          size_t num_shots, uint8_t *shots, uint8_t *observables) {
+    QB_REQUIRE_ARGUMENT(model);
+    if (num_shots && model->num_detectors)
+        QB_REQUIRE_ARGUMENT(shots);
+    QB_TRY(qb_check_shot_range(first_shot, num_shots));
+    qb_arena arena = {0};
+    qb_sampler sampler;
+    uint8_t no_detectors;
+    const qb_status status = qb_sampler_init(&sampler, model, 1, &arena);
+    if (status == QB_OK)
+        qb_sampler_fill(&sampler, seed, first_shot, num_shots, shots ? shots : &no_detectors,
+                        observables);
+    qb_arena_free(&arena);
+    return status;
+}

@@ -3,7 +3,9 @@
  * An error of probability p acts as a Poisson number of flips, of mean -ln(1 - 2p) / 2, since that
  * number is odd with probability p. So a shot draws its total of flips, and then an error for each.
  * Both draws are integer look-ups of random bits that depend on the seed and the shot's index
- * alone. */
+ * alone. src/gpu/kernels/sample.cl makes the same ones.
+ *
+ * Saved results rest on these very shots: no change may alter them. */
 #ifndef QB_SAMPLE_SAMPLER_H
 #define QB_SAMPLE_SAMPLER_H
 
@@ -33,6 +35,9 @@ qb_status qb_sampler_init(qb_sampler *sampler, const qb_model *model, double boo
 /* Writes packed rows. `observables` may be NULL. */
 void qb_sampler_fill(const qb_sampler *sampler, uint64_t seed, uint64_t first_shot, size_t count,
                      uint8_t *shots, uint8_t *observables);
+
+/* Fails if the range's last index has more than 64 bits. */
+qb_status qb_check_shot_range(uint64_t first_shot, size_t num_shots);
 
 /* From which a seed's shots take their own keys. */
 uint64_t qb_sampling_key(uint64_t seed);

@@ -9,8 +9,19 @@ enum { QB_BUFFER_TABLES, QB_BUFFER_SHOTS, QB_BUFFER_OUTPUT, QB_BUFFER_SCRATCH, Q
     GLOBAL const u8 *tables, GLOBAL const u8 *shots, GLOBAL u32 *output, GLOBAL u8 *scratch,       \
         NUMBERS numbers
 
-/* A chunk's output is 32-bit words, zeroed beforehand: a header, then a record per shot. */
-enum { QB_HEADER_SHOTS_TAKEN, QB_HEADER_SHOTS_DONE, QB_HEADER_WORDS = 4 };
+/* A chunk's output is 32-bit words, zeroed beforehand: a header, then a record per shot. When
+ * counting, a bit per shot that failed takes the records' place. */
+enum {
+    QB_HEADER_SHOTS_TAKEN,
+    QB_HEADER_SHOTS_DONE,
+    QB_HEADER_FAILURES,
+    QB_HEADER_UNCONVERGED,
+    QB_HEADER_UNCONVERGED_FAILURES,
+    QB_HEADER_WORDS = 8
+};
+
+/* The word at which sampled shots are followed by their true classes. */
+#define QB_CLASSES_AT(num_shots, shot_bytes) (((num_shots) * (shot_bytes) + 3) / 4)
 
 /* A record has these words, then the packed observables. The packed variables and the posteriors
  * follow if they are wanted. */
@@ -34,9 +45,28 @@ typedef struct qb_decode_numbers {
     qb_record_layout record;
     unsigned first_leg_iterations, later_leg_iterations, later_legs;
     unsigned first_leg_quota, later_leg_quota, agreeing_quota, iterations_per_solution;
-    unsigned budget;  /* The iterations after which a group ends the launch. */
-    unsigned resumed; /* 1 if an earlier launch left this chunk unfinished. */
+    unsigned budget;   /* The iterations after which a group ends the launch. */
+    unsigned resumed;  /* 1 if an earlier launch left this chunk unfinished. */
+    unsigned counting; /* 1 if the shots were sampled on the device. */
 } qb_decode_numbers;
+
+/* For the kernel that samples. src/sample/sampler.h explains the tables. */
+enum {
+    QB_SAMPLE_FLIP_LIMITS,
+    QB_SAMPLE_FLIP_GUIDES,
+    QB_SAMPLE_ERROR_LIMITS,
+    QB_SAMPLE_ERROR_GUIDES,
+    QB_SAMPLE_STARTS,
+    QB_SAMPLE_DETECTORS,
+    QB_SAMPLE_CLASSES,
+    QB_SAMPLE_DETECTOR_OFFSET,
+    QB_SAMPLE_TABLES
+};
+
+typedef struct qb_sample_numbers {
+    unsigned long offsets[QB_SAMPLE_TABLES], key, first_shot;
+    unsigned num_shots, shot_bytes, num_errors, fewest_flips, flip_guide_bits, error_guide_bits;
+} qb_sample_numbers;
 
 /* For the kernel that delivers results on the device. The first nine are addresses, or 0. */
 typedef struct qb_deliver_numbers {

@@ -121,8 +121,21 @@ INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
                  TABLE_OF(job, u32, VARIABLES)[position]);
 }
 
-/* For one thread of the group. */
-INLINE void record_end(const Job *job, const Progress *progress) {
+INLINE void count_shot(const Job *job, const Progress *progress) {
+    GLOBAL const u32 *classes =
+        (GLOBAL const u32 *)job->shots + QB_CLASSES_AT(job->numbers.num_shots, SHOT_BYTES);
+    const bool failed = progress->best_class != classes[progress->shot];
+    if (failed) {
+        global_add(job->output + QB_HEADER_FAILURES, 1U);
+        flip_bit(job->output + QB_HEADER_WORDS, progress->shot);
+    }
+    if (!progress->solutions) {
+        global_add(job->output + QB_HEADER_UNCONVERGED, 1U);
+        global_add(job->output + QB_HEADER_UNCONVERGED_FAILURES, (u32)failed);
+    }
+}
+
+INLINE void record_summary(const Job *job, const Progress *progress) {
     GLOBAL u32 *record = record_of(job, progress->shot);
     record[QB_RECORD_ITERATIONS] = progress->iterations;
     record[QB_RECORD_LEGS] = progress->leg;
@@ -132,5 +145,13 @@ INLINE void record_end(const Job *job, const Progress *progress) {
     record[QB_RECORD_GAP] = progress->gap;
     if (OBSERVABLE_WORDS == 1)
         record[QB_RECORD_OBSERVABLES] = progress->best_class;
+}
+
+/* For one thread of the group. */
+INLINE void record_end(const Job *job, const Progress *progress) {
+    if (job->numbers.counting)
+        count_shot(job, progress);
+    else
+        record_summary(job, progress);
     global_add(job->output + QB_HEADER_SHOTS_DONE, 1U);
 }

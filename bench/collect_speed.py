@@ -1,0 +1,64 @@
+"""Shots per second through `collect` and `sinter.collect`, beside the bare decoder's."""
+
+import resource
+
+import sinter
+
+import qbaton
+from harness import circuit_named, load, measure_qbaton, parser, show, timed, write_receipt
+from qbaton.sinter import sinter_samplers
+
+# The options, the shots of the bare decoder's batch, and those collected.
+CASES = {
+    "bb72_si1000_p0.003": ({"num_sets": 60}, 1 << 20, 300_000_000),
+    "gross_xz_p0.003": ({"num_sets": 300}, 1 << 20, 10_000_000),
+}
+
+
+def measure(name, label, options, call):
+    """From the call to its return: the model's reading, the decoder's making and all."""
+    (stats,), (seconds,) = timed(call, 1)
+    record = {"decoder": label, "options": options, "shots": stats.shots, "failures": stats.errors}
+    record |= {"seconds": [seconds], "shots_per_second": round(stats.shots / seconds)}
+    record["peak_memory_kib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    show(name, record)
+    return record
+
+
+def compare(arguments, name, options, bare_shots, shots):
+    workload, circuit = load(arguments, name, bare_shots), circuit_named(arguments, name)
+    runs = [measure_qbaton(workload, options, 3)]
+    show(name, runs[0])
+    # The totals must be the host's before their speed means anything.
+    on_gpu, on_cpu = (
+        qbaton.collect(circuit, max_shots=50_000, seed=1, **options | {"backend": backend})[0]
+        for backend in (options["backend"], "cpu")
+    )
+    assert (on_gpu.errors, on_gpu.custom_counts) == (on_cpu.errors, on_cpu.custom_counts)
+    calls = {
+        "qbaton.collect": lambda: qbaton.collect(circuit, max_shots=shots, seed=2, **options),
+        "sinter.collect": lambda: sinter.collect(
+            num_workers=1,
+            tasks=[sinter.Task(circuit=circuit)],
+            decoders=["qbaton_relay"],
+            custom_decoders=sinter_samplers(**options),
+            max_shots=shots,
+        ),
+    }
+    runs += [measure(name, label, options, call) for label, call in calls.items()]
+    return workload.describe() | {"runs": runs}
+
+
+def main():
+    command_line = parser(__doc__)
+    command_line.add_argument("--backend", default="cuda")
+    arguments = command_line.parse_args()
+    cases = [
+        compare(arguments, name, options | {"backend": arguments.backend}, *shots)
+        for name, (options, *shots) in CASES.items()
+    ]
+    write_receipt(arguments, "collect", cases[0]["runs"][0]["device"], ["sinter"], {"cases": cases})
+
+
+if __name__ == "__main__":
+    main()

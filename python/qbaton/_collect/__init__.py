@@ -1,0 +1,1 @@
+"""Logical error rates from shots that the library samples itself."""

@@ -1,0 +1,148 @@
+"""`qbaton collect`, which the program hands to Python because it needs stim and sinter."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qbaton import _native
+from qbaton._collect.ranges import device_pool
+from qbaton._collect.run import collect
+from qbaton._errors import BackendError
+
+_DECODER_OPTIONS = [k for k in _native.check_options(()) if k not in ("seed", "explicit_gammas")]
+
+
+def count(text: str) -> int | float:
+    """Also like 1e9. argparse names this function in its message."""
+    return int(text) if text.strip().isdigit() else float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "qbaton collect",
+        usage="%(prog)s TASKS (--max_shots N | --max_errors N) [flags] [decoder options]",
+        description="Samples and decodes shots, and prints each task's totals as sinter's CSV.",
+        epilog="It also takes the decoder options that `qbaton --help` lists, such as --preset.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument_group("tasks").add_argument
+    files: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "FILE"}
+    add("--circuits", **files, help="stim circuits. A name like d=5,p=0.001.stim gives metadata.")
+    add("--dems", **files, help="Detector error models, likewise.")
+    add("--tasks", metavar="MODULE:FUNCTION", help="A function that returns sinter tasks.")
+    add("--code", help="A code of qbaton.circuits, such as gross, for a Z memory at each --p.")
+    add("--p", nargs="+", action="extend", default=[], type=float, help="Its noise strengths.")
+    add = parser.add_argument_group("the run").add_argument
+    add("--max_shots", type=count, metavar="N", help="A task ends at so many shots, like 1e9.")
+    add("--max_errors", type=count, metavar="N", help="Or at so many failures.")
+    add("--seed", type=count, metavar="N", help="Picks the shots. Default: a new one.")
+    add("--decoder_seed", type=count, metavar="N", help="The decoder's option seed.")
+    add("--save", metavar="FILE", help="A CSV file to resume from and to add to.")
+    add("--quiet", action="store_true", help="No progress bar, even on a terminal.")
+    workers = parser.add_argument_group("workers")
+    workers.add_argument(
+        "--max_pending", type=count, default=64, metavar="N", help="Ranges at once."
+    )
+    add = workers.add_mutually_exclusive_group().add_argument
+    add("--devices", nargs="+", type=int, metavar="N", help="These GPUs of this machine.")
+    add("--mpi", action="store_true", help="Every MPI rank but 0, which hands out the work.")
+    add("--dask", metavar="ADDRESS", help="The workers of this Dask scheduler.")
+    for name in _DECODER_OPTIONS:
+        parser.add_argument(f"--{name}", nargs="*", help=argparse.SUPPRESS)
+    return parser
+
+
+def _respell(word: str) -> list[str]:
+    """As the program does: dashes within a flag's name, and an interval such as -0.2,0.6."""
+    if word.startswith("--"):
+        name, equals, value = word[2:].partition("=")
+        return [f"--{name.replace('-', '_')}{equals}{value}"]
+    return (
+        list(filter(None, word.split(","))) if re.fullmatch(r"-?[\d.]+,[-\d.]*", word) else [word]
+    )
+
+
+def _file_task(name: str, is_circuit: bool) -> tuple[Any, dict[str, Any]]:
+    import sinter
+
+    from qbaton._collect.tasks import read_circuit
+
+    path = Path(name)
+    try:
+        metadata = sinter.comma_separated_key_values(name)
+    except ValueError:
+        metadata = {"name": path.name}
+    if is_circuit == (path.suffix.lower() == ".stim"):
+        return path, metadata
+    try:
+        return read_circuit(path) if is_circuit else path.read_bytes(), metadata
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from error
+
+
+def _tasks(given: argparse.Namespace) -> list[Any]:
+    from qbaton.circuits import memory_circuit
+
+    tasks: list[Any] = [_file_task(name, True) for name in given.circuits]
+    tasks += [_file_task(name, False) for name in given.dems]
+    tasks += [(memory_circuit(given.code, p), {"code": given.code, "p": p}) for p in given.p]
+    if given.tasks:
+        module, _, function = given.tasks.partition(":")
+        sys.path.append("")
+        if not callable(make := getattr(importlib.import_module(module), function, None)):
+            raise ValueError(f"--tasks: the module {module} has no function '{function}'")
+        tasks += make()
+    return tasks
+
+
+def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
+    if given.mpi:
+        return stack.enter_context(importlib.import_module("mpi4py.futures").MPICommExecutor())
+    if given.dask:
+        client = importlib.import_module("distributed").Client(given.dask)
+        return stack.enter_context(client).get_executor()
+    return stack.enter_context(device_pool(given.devices)) if given.devices else None
+
+
+def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
+    with contextlib.ExitStack() as stack:
+        executor = _executor(given, stack)
+        if given.mpi and executor is None:
+            return  # This rank was a worker, and the work is done.
+        names = ["max_shots", "max_errors", "seed", "decoder_seed", "save", "max_pending"]
+        settings: dict[str, Any] = {name: getattr(given, name) for name in names} | options
+        progress = False if given.quiet else None
+        totals = collect(_tasks(given), executor=executor, progress=progress, **settings)
+    header = importlib.import_module("sinter").CSV_HEADER
+    print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    words = sys.argv[1:] if words is None else words
+    given = parser.parse_args([part for word in words for part in _respell(word)])
+    values = {name: getattr(given, name) for name in _DECODER_OPTIONS}
+    options = {k: ",".join(v) or "true" for k, v in values.items() if v is not None}
+    if bool(given.code) != bool(given.p):
+        parser.error("--code and --p need each other")
+    if not (given.circuits or given.dems or given.tasks or given.code):
+        parser.error("give --circuits, --dems, --tasks or --code")
+    try:
+        _native.check_options(tuple(options.items()))
+    except ValueError as error:
+        parser.error(str(error))
+    try:
+        _run(given, options)
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, TypeError, OSError, ImportError, MemoryError, BackendError) as error:
+        print(f"qbaton: error: {error}", file=sys.stderr)
+        return 1
+    return 0

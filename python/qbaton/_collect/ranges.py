@@ -1,0 +1,76 @@
+"""A range of shots as a piece of work: how long it should be, and how a worker counts it."""
+
+from __future__ import annotations
+
+import functools
+import queue
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from qbaton import _native
+from qbaton._decoder import Counts, Decoder, whole_number
+
+_FEWEST_SHOTS, _GROWTH = 256, 16
+_KEPT_DECODERS = 4
+
+
+class Pace:
+    """Makes ranges take about so many seconds, as each ends with its slowest shots alone."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self.shots = seconds, _FEWEST_SHOTS
+
+    def observe(self, shots: int, seconds: float) -> None:
+        fitting = int(shots * self._seconds / max(seconds, self._seconds / _GROWTH))
+        self.shots = max(fitting, self.shots if seconds < self._seconds else _FEWEST_SHOTS)
+
+
+@dataclass(frozen=True)
+class Range:
+    model: str | bytes
+    options: tuple[_native.Option, ...]
+    seed: int
+    first_shot: int
+    shots: int
+
+
+class _Worker(threading.local):
+    def __init__(self) -> None:
+        self.device: tuple[_native.Option, ...] = ()
+        self.decoder = functools.lru_cache(_KEPT_DECODERS)(Decoder)
+
+
+_WORKER = _Worker()
+
+
+def timed_count(decoder: Decoder, shots: int, **where: Any) -> tuple[Counts, float]:
+    start = time.perf_counter()
+    return decoder.count_failures(shots, **where), time.perf_counter() - start
+
+
+def count_range(work: Range) -> tuple[Counts, float]:
+    """What an executor runs. Each of its threads keeps its last few decoders."""
+    decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
+    return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
+
+
+def forget_decoders() -> None:
+    _WORKER.decoder.cache_clear()
+
+
+def device_pool(devices: Iterable[int]) -> ThreadPoolExecutor:
+    """An executor for `collect` with a thread for each of this machine's given devices."""
+    unclaimed: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for device in devices:
+        unclaimed.put(whole_number("a device", device))
+    if unclaimed.empty():
+        raise ValueError("device_pool needs at least one device")
+
+    def claim() -> None:
+        _WORKER.device = (("device", str(unclaimed.get())),)
+
+    return ThreadPoolExecutor(unclaimed.qsize(), "qbaton-device", claim)

@@ -1,0 +1,133 @@
+"""`collect`, which hands ranges of shots to an executor and adds up what comes back."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import secrets
+from collections.abc import Callable, Generator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import TYPE_CHECKING, Any
+
+from qbaton import _options
+from qbaton._collect.ranges import Range, count_range, forget_decoders
+from qbaton._decoder import Counts, whole_number
+
+if TYPE_CHECKING:
+    import sinter
+
+    from qbaton._collect.tally import Tally
+
+_Result = Future[tuple[Counts, float]]
+
+
+def _count_here(work: Range) -> _Result:
+    result: _Result = Future()
+    result.set_result(count_range(work))
+    return result
+
+
+def _run(
+    tallies: list[Tally], submit: Callable[[Tally, int, int], _Result], max_pending: int
+) -> Generator[None, None, None]:
+    """Yields whenever ranges have come back."""
+    pending: dict[_Result, tuple[Tally, int]] = {}
+    # Few at first, while the right length of a range is not known.
+    allowed = 1
+    try:
+        while unfinished := [tally for tally in tallies if tally.shots_left()]:
+            for tally in unfinished:
+                while len(pending) < allowed and (span := tally.next_range()):
+                    pending[submit(tally, *span)] = tally, span[0]
+            for result in wait(pending, return_when=FIRST_COMPLETED).done:
+                tally, first = pending.pop(result)
+                tally.receive(first, *result.result())
+                allowed = min(2 * allowed, max_pending)
+            for result, (tally, _) in list(pending.items()):
+                if not tally.shots_left() and result.cancel():
+                    del pending[result]
+            yield
+    finally:
+        for result in pending:
+            result.cancel()
+
+
+def _show(bar: Any, tallies: list[Tally]) -> None:
+    shots = sum(tally.total.shots for tally in tallies)
+    left = sum(tally.shots_left() for tally in tallies)
+    bar.total = None if math.isinf(left) else shots + left
+    done = f"{sum(not tally.shots_left() for tally in tallies)} of {len(tallies)}"
+    bar.set_postfix(errors=sum(t.total.errors for t in tallies), tasks=done, refresh=False)
+    bar.update(shots - bar.n)
+
+
+def collect(
+    tasks: Any,
+    *,
+    max_shots: int | None = None,
+    max_errors: int | None = None,
+    seed: int | None = None,
+    save: os.PathLike[str] | str | None = None,
+    executor: Executor | None = None,
+    max_pending: int = 64,
+    progress: bool | None = None,
+    decoder_seed: int | None = None,
+    **options: Any,
+) -> list[sinter.TaskStats]:
+    """Samples, decodes and counts. Needs the `sinter` extra; docs/collect.md has more.
+
+    Args:
+        tasks: one or many of a circuit, a model or its text, a `pathlib.Path` to a .stim or .dem
+            file, a `sinter.Task`, or a pair of one of those and a dict of metadata.
+        max_shots, max_errors: a task ends at either, saved shots included.
+        seed: picks the shots. By default a new one, so that separate runs can be combined.
+        save: a file of sinter's CSV, to resume from and to add to.
+        executor: takes the ranges of shots. By default they are decoded in this thread.
+        max_pending: the most ranges that the executor holds. Keep it above twice its workers.
+        progress: whether to show a bar. By default, if standard error is a terminal.
+        decoder_seed: the decoder's option `seed`.
+        options: those of `from_dem`.
+
+    Returns:
+        Each task's totals, saved ones included.
+
+    >>> (stats,) = collect("error(0.1) D0 L0\\nerror(0.2) D0", max_shots=1000, seed=1)
+    >>> stats.decoder, stats.shots, 70 < stats.errors < 130
+    ('qbaton_relay', 1000, True)
+    """
+    try:
+        from tqdm.auto import tqdm
+
+        from qbaton._collect.ledger import Ledger
+        from qbaton._collect.tally import Tally
+        from qbaton._collect.tasks import read_tasks
+    except ImportError as error:
+        raise ImportError(f"collect needs {error.name}: pip install 'qbaton[sinter]'") from error
+
+    max_shots = None if max_shots is None else whole_number("max_shots", max_shots, 63)
+    max_errors = None if max_errors is None else whole_number("max_errors", max_errors, 63)
+    seed = secrets.randbits(63) if seed is None else whole_number("seed", seed)
+    if not whole_number("max_pending", max_pending):
+        raise ValueError("max_pending must be at least 1")
+    options["seed"] = decoder_seed
+    known, encoded = read_tasks(tasks, options, max_shots, max_errors), _options.encode(**options)
+
+    def submit(tally: Tally, first: int, shots: int) -> _Result:
+        work = Range(tally.task.model, encoded, seed, first, shots)
+        return executor.submit(count_range, work) if executor else _count_here(work)
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(forget_decoders)
+        ledger = None if save is None else stack.enter_context(contextlib.closing(Ledger(save)))
+        tallies = [Tally(task, seed, ledger) for task in known]
+        saved = sum(tally.total.shots for tally in tallies)
+        hidden = None if progress is None else not progress
+        bar = stack.enter_context(
+            tqdm(initial=saved, unit=" shots", unit_scale=True, disable=hidden)
+        )
+        steps = _run(tallies, submit, max_pending if executor else 1)
+        stack.callback(steps.close)
+        for _ in steps:
+            _show(bar, tallies)
+    return [tally.total for tally in tallies]

@@ -1,0 +1,358 @@
+"""`collect`: its totals, its file, and what survives a crash."""
+
+import concurrent.futures
+import dataclasses
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+import time
+
+import numpy as np
+import pytest
+import sinter
+import stim
+
+import qbaton
+from qbaton._collect import ranges, tally
+from qbaton.sinter import SinterSampler, sinter_samplers
+from support import REP3, ROOT, run_program, surface_code
+
+SCRIPTS = sysconfig.get_path("scripts")
+CPU = {"backend": "cpu", "threads": 1}
+CIRCUIT = stim.Circuit.generated(
+    "repetition_code:memory", distance=3, rounds=3, before_round_data_depolarization=0.1
+)
+
+
+def failures(shots, dem=REP3, seed=5, **options):
+    return qbaton.from_dem(dem, **CPU | options).count_failures(shots, seed=seed).failures
+
+
+def collect_one(shots, tasks=REP3, **arguments):
+    (stats,) = qbaton.collect(tasks, max_shots=shots, **CPU | {"seed": 5} | arguments)
+    return stats
+
+
+def printed(result):
+    assert result.returncode == 0, result.stderr
+    return sinter.read_stats_from_csv_files(io.StringIO(result.stdout.decode()))
+
+
+@pytest.fixture
+def short_ranges(monkeypatch):
+    monkeypatch.setattr(tally, "_RANGE_SECONDS", 0.002)
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    (tmp_path / "rep.dem").write_text(REP3)
+    return tmp_path / "rep.dem"
+
+
+def test_totals_are_the_same_on_every_back_end(backend):
+    options = {"algorithm": "bp", "max_iter": 1}
+    stats = collect_one(300, backend=backend, **options)
+    counts = qbaton.from_dem(REP3, **CPU, **options).count_failures(300, seed=5)
+    assert (stats.shots, stats.errors, stats.discards) == (300, counts.failures, 0)
+    assert stats.custom_counts["unconverged"] == counts.unconverged > 0
+    assert stats.strong_id == collect_one(1, **options).strong_id
+
+
+def test_every_kind_of_task(tmp_path):
+    dem = CIRCUIT.detector_error_model()
+    CIRCUIT.to_file(tmp_path / "a.STIM")
+    (tmp_path / "a.dem").write_bytes(
+        b"\xef\xbb\xbf" + str(dem).upper().replace("\n", "\r\n").encode()
+    )
+    tasks = [CIRCUIT, dem, str(dem), tmp_path / "a.STIM", tmp_path / "a.dem"]
+    tasks += [sinter.Task(circuit=CIRCUIT), sinter.Task(circuit_path=tmp_path / "a.STIM")]
+    totals = [collect_one(2000, task) for task in tasks]
+    assert {(s.strong_id, s.errors) for s in totals} == {(totals[0].strong_id, failures(2000, dem))}
+
+
+def test_a_sinter_tasks_limits_and_metadata():
+    limits = sinter.CollectionOptions(max_shots=700)
+    task = sinter.Task(circuit=CIRCUIT, json_metadata={"d": (3,)}, collection_options=limits)
+    first, second = qbaton.collect([task, (REP3, {"note": '=a,"b"\n'})], max_shots=900, **CPU)
+    assert (first.shots, first.json_metadata) == (700, {"d": [3]})
+    assert (second.shots, second.json_metadata) == (900, {"note": '=a,"b"\n'})
+
+
+def test_the_id_covers_what_changes_answers_and_nothing_else():
+    def named(**options):
+        stats = collect_one(1, **options)
+        return stats.decoder, stats.strong_id
+
+    assert named() == named(num_sets=300, gamma0="0.10", threads=2, seed=9, preset="None")
+    assert named(gamma_dist_interval=(0, 1)) == named(gamma_dist_interval="[0.0, 1e0]")
+    others = [{}, {"num_sets": 9}, {"precision": "float32"}, {"decoder_seed": 1}, {"alpha": 0.5}]
+    others += [{"explicit_gammas": [[x] * 3]} for x in (0.1, 0.2)] + [{"preset": "fast"}]
+    assert len({named(**options)[1] for options in others}) == len(others)
+    assert named(preset="FAST", num_sets=9)[0] == "qbaton_relay:num_sets=9:preset=fast"
+
+
+def test_a_file_of_the_first_release_resumes(tmp_path):
+    save = shutil.copy(ROOT / "tests/data/collect-format-1.csv", tmp_path)
+    before = sinter.read_stats_from_csv_files(save)[0]
+    stats = collect_one(9000, (REP3, {"d": 3}), preset="fast", gamma0=0.2, save=save)
+    assert (stats.strong_id, before.shots) == (before.strong_id, 5000)
+    assert (stats.shots, stats.errors) == (9000, failures(9000, preset="fast", gamma0=0.2))
+    assert sinter.read_stats_from_csv_files(save)[0].shots == 9000
+
+
+@pytest.mark.usefixtures("short_ranges")
+@pytest.mark.parametrize("workers", [0, 3])
+def test_max_errors(workers):
+    with qbaton.device_pool([0] * max(workers, 1)) as pool:
+        stats = collect_one(None, max_errors=3000, executor=pool if workers else None)
+    assert 3000 <= stats.errors < 3600
+    assert stats.errors == failures(stats.shots)
+
+
+class Shuffling(concurrent.futures.ThreadPoolExecutor):
+    def submit(self, function, work):
+        def late():
+            time.sleep(work.first_shot % 7 / 1000)
+            return function(work)
+
+        return super().submit(late)
+
+
+@pytest.mark.usefixtures("short_ranges")
+def test_ranges_that_come_back_out_of_order(tmp_path):
+    models = [REP3, surface_code(3, 0.02, rounds=1)]
+    with Shuffling(4) as pool:
+        totals = qbaton.collect(
+            models, max_shots=60_001, seed=5, executor=pool, save=tmp_path / "a.csv", **CPU
+        )
+    expected = [(60_001, failures(60_001, dem)) for dem in models]
+    assert [(s.shots, s.errors) for s in totals] == expected
+    saved = sinter.read_stats_from_csv_files(tmp_path / "a.csv")
+    assert sorted((s.shots, s.errors) for s in saved) == sorted(expected)
+
+
+def test_other_seeds_add_up_and_each_goes_on_where_it_stopped(tmp_path):
+    for shots, seed in (1000, 5), (1700, 6), (2500, 5), (2000, 5):
+        stats = collect_one(shots, seed=seed, save=tmp_path / "a.csv")
+    assert (stats.shots, stats.errors) == (2500, failures(1800) + failures(700, seed=6))
+    fresh = [collect_one(1, seed=None).custom_counts for _ in range(2)]
+    assert fresh[0].keys() != fresh[1].keys()
+
+
+def test_a_file_cut_anywhere_resumes_to_the_same_totals(tmp_path):
+    save, task = tmp_path / "a.csv", (REP3, {"a": '}",é'})
+    collect_one(1000, task, save=save)
+    whole, expected = save.read_bytes(), (1200, failures(1200))
+    for length in range(len(whole) + 1):
+        save.write_bytes(whole[:length])
+        stats = collect_one(1200, task, save=save)
+        (saved,) = sinter.read_stats_from_csv_files(save)
+        assert (stats.shots, stats.errors) == (saved.shots, saved.errors) == expected
+        assert save.read_bytes().startswith(whole[: whole.rfind(b"\n", 0, length + 1) + 1])
+
+
+def test_a_file_as_an_editor_saves_it_and_with_other_decoders_rows(tmp_path):
+    save = tmp_path / "a.csv"
+    collect_one(1000, save=save)
+    other = sinter.TaskStats(strong_id="ab", decoder="pymatching", json_metadata=1, shots=3)
+    text = "\ufeff" + save.read_text().replace("\n", " \r\n\r\n") + other.to_csv_line()
+    save.write_bytes(text.encode())
+    assert collect_one(1500, save=save).errors == failures(1500)
+    assert save.read_bytes().startswith(text.encode() + b"\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("my notes", 1), ("a,b\n1,2", 1), (f"{sinter.CSV_HEADER}\n\n1,2\n3", 3)]
+)
+def test_another_file_is_left_alone(tmp_path, text, line):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(ValueError, match=f"a.csv, line {line}, is not of sinter's"):
+        collect_one(10, save=tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == text
+
+
+def test_a_full_disk_loses_no_row(tmp_path, model_file):
+    save = tmp_path / "a.csv"
+    flags = ["collect", "--dems", model_file, "--max_shots=1e6", "--seed=5", "--save", save]
+    result = run_program(*flags, "--backend=cpu", wrapper=["prlimit", "--fsize=600"])
+    assert (result.returncode, b"a.csv" in result.stderr) == (1, True)
+    assert 0 < sinter.read_stats_from_csv_files(save)[0].shots < 1e6
+    stats = collect_one(1e6, (model_file, {"name": "rep.dem"}), save=save)
+    assert stats.errors == failures(1e6)
+
+
+def test_kill_and_resume(tmp_path, model_file):
+    save, task = tmp_path / "a.csv", (model_file, {"name": "rep.dem"})
+    flags = ["--dems", model_file, "--max_shots=1e12", "--seed=5", "--backend=cpu", "--save", save]
+    with subprocess.Popen([f"{SCRIPTS}/qbaton", "collect", *flags]) as run:
+        try:
+            while run.poll() is None and not (save.exists() and save.read_text().count("\n") > 3):
+                time.sleep(0.01)
+            with pytest.raises(ValueError, match="in use by another run"):
+                collect_one(1, task, save=save)
+        finally:
+            run.kill()
+    shots = sinter.read_stats_from_csv_files(save)[0].shots + 50_000
+    stats = collect_one(shots, task, save=save)
+    assert (stats.shots, stats.errors) == (shots, failures(shots))
+
+
+def test_a_workers_failure_ends_the_run_and_keeps_its_rows(tmp_path):
+    class Failing(concurrent.futures.ThreadPoolExecutor):
+        def submit(self, function, work):
+            broken = dataclasses.replace(work, options=(("device", "7"),))
+            return super().submit(function, broken if work.first_shot else work)
+
+    with Failing(1) as pool, pytest.raises(qbaton.BackendError, match="no device 7"):
+        collect_one(1e5, executor=pool, save=tmp_path / "a.csv")
+    assert collect_one(1e5, save=tmp_path / "a.csv").errors == failures(1e5)
+
+
+def test_each_thread_of_a_device_pool_has_its_own_device():
+    together = threading.Barrier(2)
+    with qbaton.device_pool([3, 4]) as pool:
+        found = pool.map(lambda _: (together.wait(30), ranges._WORKER.device)[1], range(2))
+        assert sorted(found) == [(("device", "3"),), (("device", "4"),)]
+
+
+def test_dask_with_a_worker_killed(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="needs Dask")
+    monkeypatch.setattr(tally, "_RANGE_SECONDS", 0.05)
+    save, shots = tmp_path / "a.csv", 6_000_000
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.Client(host="127.0.0.1", **cluster) as client,
+        concurrent.futures.ThreadPoolExecutor(1) as background,
+    ):
+        victim = next(iter(client.run(os.getpid).values()))
+        run = background.submit(collect_one, shots, executor=client.get_executor(), save=save)
+        while not run.done() and not (save.exists() and save.read_text().count("\n") > 8):
+            time.sleep(0.002)
+        os.kill(victim, signal.SIGKILL)
+        assert not run.done()
+        stats = run.result(120)
+    assert (stats.shots, stats.errors) == (shots, failures(shots))
+
+
+def test_mpi(model_file):
+    pytest.importorskip("mpi4py", reason="needs mpi4py")
+    if not shutil.which("mpirun"):
+        pytest.skip("needs an MPI")
+    allowed = ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"]
+    environment = os.environ | {f"OMPI_{name}": "1" for name in allowed}
+    flags = ["--mpi", "--dems", model_file, "--max_shots=2e6", "--seed=5", "--backend=cpu"]
+    result = run_program("collect", *flags, wrapper=["mpirun", "-n", "3"], env=environment)
+    assert [(s.shots, s.errors) for s in printed(result)] == [(2e6, failures(2e6))]
+
+
+MANY_RANGES = """
+import resource, sys, qbaton
+from qbaton._collect import tally
+tally._RANGE_SECONDS = 1e-9
+for ranges in 300, 6000:
+    with qbaton.device_pool([0, 0]) as pool:
+        qbaton.collect(sys.argv[1], max_shots=256 * ranges, executor=pool, backend="cpu")
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def test_memory_stays_level():
+    early, late = map(
+        int, subprocess.check_output([sys.executable, "-c", MANY_RANGES, REP3]).split()
+    )
+    assert late < 1.02 * early
+
+
+def test_the_command_and_sinters_own_on_its_file(tmp_path):
+    save = tmp_path / "a.csv"
+    CIRCUIT.to_file(tmp_path / "d=3,p=0.1.txt")
+    (tmp_path / "mine.py").write_text(f"def tasks():\n    yield {REP3!r}, dict(p=0.2)")
+    flags = [
+        "--circuits",
+        "d=3,p=0.1.txt",
+        "--code",
+        "bb72",
+        "--p",
+        "0.004",
+        "--tasks",
+        "mine:tasks",
+    ]
+    flags += ["--max-shots", "1e3", "--seed", "5", "--save", save, "--backend", "cpu"]
+    flags += ["--preset", "fast", "--gamma_dist_interval", "-0.2,0.6", "--devices", "0"]
+    totals = printed(run_program("collect", *flags, cwd=tmp_path))
+    assert [s.json_metadata["p"] for s in totals] == [0.1, 0.004, 0.2]
+    assert totals[0].decoder == "qbaton_relay:gamma_dist_interval=-0.2,0.6:preset=fast"
+    combined = printed(subprocess.run([f"{SCRIPTS}/sinter", "combine", save], capture_output=True))
+    assert {(s.strong_id, s.errors) for s in combined} == {(s.strong_id, s.errors) for s in totals}
+    plot = ["plot", "--in", save, "--x_func", "m.p", "--out", tmp_path / "a.png"]
+    subprocess.run([f"{SCRIPTS}/sinter", *plot], check=True)
+    assert (tmp_path / "a.png").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        (["--max_shots=1"], 2, "give --circuits"),
+        (["--dems", "rep.dem", "--num_sets=-1"], 2, "num_sets must be"),
+        (["--dems", "none.dem", "--max_shots=1"], 1, "none.dem"),
+    ],
+)
+def test_the_commands_refusals(model_file, flags, code, message):
+    result = run_program("collect", *flags, cwd=model_file.parent)
+    assert (result.returncode, message in result.stderr.decode()) == (code, True)
+
+
+def test_the_progress_bar(capsys):
+    collect_one(5000, progress=True)
+    assert "5.00k/5.00k" in capsys.readouterr().err
+    collect_one(5000)
+    assert not capsys.readouterr().err
+
+
+POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("tasks", "arguments", "error", "message"),
+    [
+        (REP3, {"max_shots": None}, ValueError, "never end"),
+        ([REP3, "error(0.1) D0"], {}, ValueError, "task 1: the model has no observables"),
+        ([REP3, "error(0.1) D0 L0\nH 0"], {}, ValueError, "task 1: line 2"),
+        ([REP3, REP3], {}, ValueError, "task 1 repeats task 0"),
+        (7, {}, TypeError, "a task is a circuit"),
+        (POST_SELECTING, {}, ValueError, "does not post-select"),
+        (sinter.Task(circuit=CIRCUIT, decoder="pymatching"), {}, ValueError, "decoder pymatching"),
+        (REP3, {"num_set": 3}, TypeError, "unknown option 'num_set'"),
+    ],
+)
+def test_refusals_come_before_the_file_is_made(tmp_path, tasks, arguments, error, message):
+    with pytest.raises(error, match=message):
+        qbaton.collect(tasks, save=tmp_path / "a.csv", **{"max_shots": 1} | arguments)
+    assert not (tmp_path / "a.csv").exists()
+
+
+def test_the_sampler_in_sinter():
+    (stats,) = sinter.collect(
+        num_workers=2,
+        tasks=[sinter.Task(circuit=CIRCUIT)],
+        decoders=["qbaton_relay"],
+        custom_decoders=sinter_samplers(backend="cpu"),
+        max_shots=100_000,
+    )
+    assert stats.shots == 100_000
+    expected = failures(1e5, CIRCUIT.detector_error_model())
+    assert stats.errors == pytest.approx(expected, abs=7 * expected**0.5)
+
+
+def test_the_samplers_discards_and_refusal():
+    sampler = SinterSampler("bp", max_iter=1, discard_unconverged=True, **CPU)
+    stats = sampler.compiled_sampler_for_task(sinter.Task(circuit=CIRCUIT)).sample(200)
+    assert (stats.shots, stats.discards) == (200, stats.custom_counts["unconverged"])
+    assert stats.discards > 0
+    with pytest.raises(ValueError, match="does not post-select"):
+        sampler.compiled_sampler_for_task(POST_SELECTING)
