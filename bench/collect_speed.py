@@ -10,7 +10,7 @@ from qbaton.sinter import sinter_samplers
 
 # The options, the shots of the bare decoder's batch, and those collected.
 CASES = {
-    "bb72_si1000_p0.003": ({"num_sets": 60}, 1 << 20, 300_000_000),
+    "bb72_si1000_p0.003": ({"num_sets": 60}, 1 << 22, 300_000_000),
     "gross_xz_p0.003": ({"num_sets": 300}, 1 << 20, 10_000_000),
 }
 

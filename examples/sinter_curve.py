@@ -3,7 +3,7 @@
 import sinter
 
 from qbaton.circuits import memory_circuit
-from qbaton.sinter import sinter_decoders
+from qbaton.sinter import sinter_samplers
 
 # sinter's workers import this file again.
 if __name__ == "__main__":
@@ -15,10 +15,9 @@ if __name__ == "__main__":
         num_workers=2,
         tasks=tasks,
         decoders=["qbaton_relay", "qbaton_bp"],
-        custom_decoders=sinter_decoders(num_sets=60),
+        custom_decoders=sinter_samplers(num_sets=60),
         max_shots=1_000_000,
         max_errors=50,
-        max_batch_size=65_536,
     )
     for each in sorted(stats, key=lambda each: (each.decoder, each.json_metadata["p"])):
         print(f"{each.decoder:13} p = {each.json_metadata['p']}: {each.errors / each.shots:.2e}")

@@ -116,7 +116,7 @@ typedef struct qb_option_info {
     const char *accepts;       /* The allowed values, in words. */
     const char *default_value; /* NULL if it has none, or if the help says what it depends on. */
     const char *help;
-    const char *algorithms; /* Those that have it, such as "bp or bposd", or NULL if all have. */
+    const char *algorithms; /* Those that have it, between commas, or NULL if all have. */
 } qb_option_info;
 
 /* Lists the options from index 0, and returns NULL past the last. */

@@ -3,6 +3,7 @@
 import concurrent.futures
 import dataclasses
 import io
+import multiprocessing
 import os
 import shutil
 import signal
@@ -77,7 +78,9 @@ def test_every_kind_of_task(tmp_path):
 
 def test_a_sinter_tasks_limits_and_metadata():
     limits = sinter.CollectionOptions(max_shots=700)
-    task = sinter.Task(circuit=CIRCUIT, json_metadata={"d": (3,)}, collection_options=limits)
+    task = sinter.Task(
+        circuit=CIRCUIT, json_metadata={"d": (np.int64(3),)}, collection_options=limits
+    )
     first, second = qbaton.collect([task, (REP3, {"note": '=a,"b"\n'})], max_shots=900, **CPU)
     assert (first.shots, first.json_metadata) == (700, {"d": [3]})
     assert (second.shots, second.json_metadata) == (900, {"note": '=a,"b"\n'})
@@ -90,6 +93,10 @@ def test_the_id_covers_what_changes_answers_and_nothing_else():
 
     assert named() == named(num_sets=300, gamma0="0.10", threads=2, seed=9, preset="None")
     assert named(gamma_dist_interval=(0, 1)) == named(gamma_dist_interval="[0.0, 1e0]")
+    assert named() == named(alpha=1, osd_method="none")
+    assert named(alpha=0.5) == named(ms_scaling_factor=0.5)
+    assert named(algorithm="bposd") == named(algorithm="bposd", osd_method="OSD_CS", alpha=0.625)
+    assert named(osd_method="osd_0") == named(osd_method="osd_0", osd_order=0)
     others = [{}, {"num_sets": 9}, {"precision": "float32"}, {"decoder_seed": 1}, {"alpha": 0.5}]
     others += [{"explicit_gammas": [[x] * 3]} for x in (0.1, 0.2)] + [{"preset": "fast"}]
     assert len({named(**options)[1] for options in others}) == len(others)
@@ -156,10 +163,28 @@ def test_a_file_cut_anywhere_resumes_to_the_same_totals(tmp_path):
         assert save.read_bytes().startswith(whole[: whole.rfind(b"\n", 0, length + 1) + 1])
 
 
+def test_rows_of_one_seed_from_two_runs_are_refused(tmp_path):
+    parts = [tmp_path / name for name in "abc"]
+    for part, seed in zip(parts, (5, 6, 5), strict=True):
+        collect_one(100, seed=seed, save=part)
+    save = tmp_path / "joined.csv"
+    save.write_text(",,,,,,,\n".join(part.read_text() for part in parts[:2]))
+    assert collect_one(1, save=save).shots == 200
+    save.write_text("".join(part.read_text() for part in parts))
+    with pytest.raises(ValueError, match="holds the shots of seed 5 twice"):
+        collect_one(400, save=save)
+
+
+def test_a_forked_worker_does_not_hold_the_lock(tmp_path):
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        for shots in 100, 200:
+            assert collect_one(shots, executor=pool, save=tmp_path / "a").errors == failures(shots)
+
+
 def test_a_file_as_an_editor_saves_it_and_with_other_decoders_rows(tmp_path):
     save = tmp_path / "a.csv"
     collect_one(1000, save=save)
-    other = sinter.TaskStats(strong_id="ab", decoder="pymatching", json_metadata=1, shots=3)
+    other = sinter.TaskStats(strong_id="ab", decoder="qbaton_relay", json_metadata=1, shots=3)
     text = "\ufeff" + save.read_text().replace("\n", " \r\n\r\n") + other.to_csv_line()
     save.write_bytes(text.encode())
     assert collect_one(1500, save=save).errors == failures(1500)
@@ -283,7 +308,7 @@ def test_the_command_and_sinters_own_on_its_file(tmp_path):
         "mine:tasks",
     ]
     flags += ["--max-shots", "1e3", "--seed", "5", "--save", save, "--backend", "cpu"]
-    flags += ["--preset", "fast", "--gamma_dist_interval", "-0.2,0.6", "--devices", "0"]
+    flags += ["--preset", "fast", "--gamma_dist_interval", "-.2,6e-1", "--devices", "0"]
     totals = printed(run_program("collect", *flags, cwd=tmp_path))
     assert [s.json_metadata["p"] for s in totals] == [0.1, 0.004, 0.2]
     assert totals[0].decoder == "qbaton_relay:gamma_dist_interval=-0.2,0.6:preset=fast"
@@ -314,6 +339,12 @@ def test_the_progress_bar(capsys):
     assert not capsys.readouterr().err
 
 
+MISINFORMED = sinter.Task(
+    circuit=CIRCUIT,
+    detector_error_model=stim.DetectorErrorModel(
+        str(CIRCUIT.detector_error_model()).replace("(0.0", "(0.00")
+    ),
+)
 POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.uint8))
 
 
@@ -327,6 +358,10 @@ POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.u
         (7, {}, TypeError, "a task is a circuit"),
         (POST_SELECTING, {}, ValueError, "does not post-select"),
         (sinter.Task(circuit=CIRCUIT, decoder="pymatching"), {}, ValueError, "decoder pymatching"),
+        (MISINFORMED, {}, ValueError, "is not its circuit's"),
+        (stim.Circuit("HERALDED_ERASE(0.1) 0\nDETECTOR rec[-1]"), {}, ValueError, "no exact model"),
+        ((REP3, {"a": object()}), {}, TypeError, "task 0: .* not JSON"),
+        (REP3, {"executor": "dask"}, TypeError, "get_executor"),
         (REP3, {"num_set": 3}, TypeError, "unknown option 'num_set'"),
     ],
 )
@@ -356,3 +391,9 @@ def test_the_samplers_discards_and_refusal():
     assert stats.discards > 0
     with pytest.raises(ValueError, match="does not post-select"):
         sampler.compiled_sampler_for_task(POST_SELECTING)
+
+
+def test_osd_options_go_to_the_algorithms_that_can_use_them():
+    made = sinter_samplers(osd_order=5)
+    assert (made["qbaton_relay"].options, made["qbaton_bposd"].options) == ({}, {"osd_order": 5})
+    assert sinter_samplers(osd_method="none")["qbaton_bposd"].options == {}

@@ -160,7 +160,8 @@ def test_fit_does_not_depend_on_the_back_end_or_need_failures():
     [
         ("error(0.1) D0", {}, ValueError, "no observables"),
         (REP3, {"gamma0": 0.2}, TypeError, "does not take gamma0"),
-        (REP3, {"algorithm": "bp"}, ValueError, "option of algorithm relay"),
+        (REP3, {"algorithm": "bp"}, ValueError, "only algorithm relay"),
+        (REP3, {"seed": 1}, TypeError, "does not take seed"),
         (REP3, {"shots": 0}, ValueError, "at least 1"),
     ],
 )

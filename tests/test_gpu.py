@@ -205,6 +205,7 @@ def test_sample_for_the_sanitizers(precision, shape, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{shape},threads=1024")
     shots = np.random.default_rng(0).integers(0, 2, (700, 2))
     assert_matches_reference("cuda", maker(REP3), shots, precision=precision, stop_nconv=2)
+    assert qbaton.from_dem(REP3, "relay", "cuda", precision).count_failures(701, seed=1).failures
 
 
 def test_ctrl_c_ends_a_batch(gpu_backend, simulated):

@@ -99,6 +99,8 @@ def test_bad_shots_are_refused(library):
         decoder.decode_batch(to_gpu(np.zeros((1, 3))))
     with pytest.raises(qbaton.BackendError, match="the backend is cpu"):
         qbaton.from_dem(REP3, backend="cpu").decode_batch(to_gpu(np.zeros((1, 2))))
+    with pytest.raises(qbaton.BackendError, match="OSD runs on the host"):
+        qbaton.from_dem(REP3, "bposd", "cuda").decode_batch(to_gpu(np.zeros((1, 2))))
 
 
 def test_work_in_another_stream_is_waited_for(simulated):

@@ -25,8 +25,11 @@ each_kernel = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 @each_kernel
 @pytest.mark.parametrize(
     "options",
-    [{"num_sets": 5, "pre_iter": 7}, {"algorithm": "bp", "alpha": 0}],
-    ids=["relay", "bp"],
+    [
+        {"num_sets": 5, "pre_iter": 7, "preset": "fast", "min_nconv": 2},
+        {"algorithm": "bposd", "alpha": 0, "osd_ranking": "average"},
+    ],
+    ids=["relay", "bposd"],
 )
 def test_same_bits(precision, shape, options, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
@@ -98,3 +101,14 @@ def test_a_forked_child_gets_an_error_and_not_a_hang(monkeypatch):
     process.join(60)
     process.kill()
     assert process.exitcode == 0
+
+
+def test_sampled_counts(monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", SHAPES["streaming"])
+    ours, theirs = (
+        qbaton.from_dem(REP3, "bp", backend, "float32").count_failures(
+            300, seed=1, max_failing_shots=300
+        )
+        for backend in ("opencl", "reference")
+    )
+    assert ours.failing_shots == theirs.failing_shots != []

@@ -178,7 +178,7 @@ def test_ctrl_c_ends_a_batch():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"algorithm": "bp", "osd_method": "osd_0"}, "relay or bposd, but the algorithm is bp"),
+        ({"algorithm": "bp", "osd_method": "osd_0"}, "relay,bposd, but the algorithm is bp"),
         ({"algorithm": "bposd", "osd_method": "none"}, "needs osd_method osd_0 or osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_0", "osd_order": 3}, "needs osd_method osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_e"}, "none, osd_0 or osd_cs, not 'osd_e'"),
@@ -189,3 +189,14 @@ def test_ctrl_c_ends_a_batch():
 def test_options_that_would_be_ignored_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         qbaton.from_dem(REP3, **options)
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("options", [{"algorithm": "bposd"}, {"num_sets": 1, "pre_iter": 4}])
+def test_many_chunks_on_many_threads(gpu_backend, options):
+    events, _ = sample(bb72(), 100_000)
+    ours, expected = (
+        qbaton.from_dem(bb72(), backend=b, osd_method="osd_0", **options).decode_detailed(events)
+        for b in (gpu_backend, "cpu")
+    )
+    assert_same_bits(vars(ours), {k: v for k, v in vars(expected).items() if v is not None})

@@ -99,11 +99,11 @@ def assert_counts_are_those_of_the_samples(decoder, reference, shots):
     failed = (results.observables != actual).any(axis=1)
     assert 1 < failed.sum() < shots
     for listed in 0, 2, shots:
-        counts = decoder.count_failures(shots, failing_shots=listed, **where)
+        counts = decoder.count_failures(shots, max_failing_shots=listed, **where)
         assert (counts.shots, counts.failures) == (shots, failed.sum())
         assert counts.unconverged == (~results.converged).sum()
         assert counts.unconverged_failures == (failed & ~results.converged).sum()
-        assert counts.failing_shots.tolist() == (2**40 + np.flatnonzero(failed)[:listed]).tolist()
+        assert counts.failing_shots == (2**40 + np.flatnonzero(failed)[:listed]).tolist()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ class Results:
     """ln(P(no error) / P(error)) per error, at the end of the chosen leg."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Counts:
     """What `Decoder.count_failures` returns."""
 
@@ -62,7 +62,7 @@ class Counts:
     """Shots with a wrong prediction, whether they converged or not."""
     unconverged: int
     unconverged_failures: int
-    failing_shots: NDArray[np.uint64]
+    failing_shots: list[int]
     """The indices of the first failures, as many as were asked for."""
 
 
@@ -204,18 +204,20 @@ class Decoder:
         return unpack(events, self.num_detectors), unpack(flips, self.num_observables)
 
     def count_failures(
-        self, shots: int, *, seed: int, first_shot: int = 0, failing_shots: int = 0
+        self, shots: int, *, seed: int, first_shot: int = 0, max_failing_shots: int = 0
     ) -> Counts:
         """Decodes the shots that `sample` would give. On a GPU, only the counts leave it.
 
-        `failing_shots` asks for the indices of up to so many failures, for `sample`'s `first_shot`.
+        `max_failing_shots` asks for the first failures' indices, for `sample`'s `first_shot`.
 
         >>> import qbaton
         >>> qbaton.from_dem("error(0.1) D0 L0").count_failures(1000, seed=5).failures
         0
         """
         seed, first_shot, shots = _shot_range(seed, first_shot, shots)
-        failing = np.empty(min(shots, whole_number("failing_shots", failing_shots)), np.uint64)
+        failing = np.empty(
+            min(shots, whole_number("max_failing_shots", max_failing_shots)), np.uint64
+        )
         with self._lock:
             failures, unconverged, both = _native.count_failures(
                 self._handle, seed, first_shot, shots, len(failing), failing
@@ -225,7 +227,7 @@ class Decoder:
             failures=failures,
             unconverged=unconverged,
             unconverged_failures=both,
-            failing_shots=failing[:failures].copy(),
+            failing_shots=failing[:failures].tolist(),
         )
 
     def _sample(

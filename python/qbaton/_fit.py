@@ -153,9 +153,11 @@ def fit(
     ['gamma0', 'gamma_dist_interval']
     """
     options = {name: value for name, value in options.items() if value is not None}
-    for name in *_FITTED, "explicit_gammas":
+    for name in *_FITTED, "explicit_gammas", "seed":
         if name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
+    if str(options.get("algorithm", "relay")).strip().lower() != "relay":
+        raise ValueError("only algorithm relay has memory strengths to fit")
     shots = whole_number("shots", shots)
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots}")

@@ -132,6 +132,8 @@ def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options
     given = {key: value for key, value in options.items() if value is not None}
     algorithm = str(given.get("algorithm", "relay")).strip().lower()
     config = {"decoder": "qbaton", "version": qbaton.__version__, **defaults_under(**given)}
+    if "ms_scaling_factor" in given:
+        del config["alpha"]
     config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
     decode = functools.partial(_observables_by, decoder)
     return Adapter(dem, name or f"qbaton-{algorithm}", config, _TIE_BREAKS[algorithm], decode)

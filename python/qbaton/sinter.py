@@ -140,7 +140,8 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
 class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
     """Like `SinterDecoder`, but it samples the task's model itself, on the GPU if there is one.
 
-    It refuses a task with post-selection.
+    It refuses a task for which that would differ from sampling the circuit: one with
+    post-selection, with disjoint errors, or with another model than its circuit's.
     """
 
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
@@ -151,10 +152,11 @@ class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
 def _one_of_each(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
     if "algorithm" in options:
         raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
-    return {
-        f"qbaton_{algorithm}": kind(algorithm, **_options.those_of(algorithm, options))
-        for algorithm in _ALGORITHMS
-    }
+    chosen = {algorithm: _options.those_of(algorithm, options) for algorithm in _ALGORITHMS}
+    if str(options.get("osd_method")).lower() == "none":
+        chosen["relay"].pop("osd_order", None)
+        chosen["bposd"].pop("osd_method", None)
+    return {f"qbaton_{name}": kind(name, **own) for name, own in chosen.items()}
 
 
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:

@@ -47,7 +47,7 @@ typedef union option_value {
 } option_value;
 
 struct qb_options {
-    option_value values[OPTION_COUNT]; /* Valid where given. */
+    option_value values[OPTION_COUNT]; /* 0 where not given. */
     bool given[OPTION_COUNT];
     qb_table explicit_gammas;
 };

@@ -160,8 +160,7 @@ static const option OPTIONS[OPTION_COUNT] = {
                parse_real,
                0,
                1},
-    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp, bposd: the most iterations.",
-                   "bp or bposd"},
+    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp, bposd: the most iterations.", "bp,bposd"},
                   parse_whole,
                   1,
                   MOST_ITERATIONS},
@@ -170,18 +169,17 @@ static const option OPTIONS[OPTION_COUNT] = {
                            0,
                            1},
     [EARLY_EXIT] = {{"early_exit", "true or false", "true",
-                     "bp, bposd: stop at the first iteration that explains the shot.",
-                     "bp or bposd"},
+                     "bp, bposd: stop at the first iteration that explains the shot.", "bp,bposd"},
                     parse_switch},
     [OSD_METHOD] = {{"osd_method", "none, osd_0 or osd_cs", NULL,
                      "relay, bposd: how OSD solves the shots that BP does not. The default is none "
                      "for relay and osd_cs for bposd.",
-                     "relay or bposd"},
+                     "relay,bposd"},
                     parse_choice,
                     .words = {"none", "osd_0", "osd_cs"}},
     [OSD_ORDER] = {{"osd_order", "a whole number from 0 to 1000", "10",
                     "osd_cs: it tries all pairs among this many errors. 0 means osd_0.",
-                    "relay or bposd"},
+                    "relay,bposd"},
                    parse_whole,
                    0,
                    1000},
@@ -193,7 +191,13 @@ static const option OPTIONS[OPTION_COUNT] = {
                      .words = {"last", "average"}},
 };
 
-/* docs/choosing.md has their measurements. */
+static const char *const ALGORITHM_DEFAULTS[][OPTION_COUNT] = {
+    [RELAY] = {[ALPHA] = "1", [OSD_METHOD] = "none"},
+    [BP] = {[ALPHA] = "0.625"},
+    [BPOSD] = {[ALPHA] = "0.625", [OSD_METHOD] = "osd_cs"},
+};
+
+/* Saved results name a preset and not its values, so these never change. */
 static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
     [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
     [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "10", [NUM_SETS] = "400"},
@@ -209,8 +213,10 @@ const qb_option_info *qb_option_at(size_t index) {
 }
 
 const char *qb_options_default(const qb_options *options, size_t index) {
-    const char *preset = PRESETS[options->given[PRESET] ? options->values[PRESET].whole : 0][index];
-    return preset ? preset : OPTIONS[index].info.default_value;
+    const char *text = PRESETS[options->values[PRESET].whole][index];
+    if (!text)
+        text = ALGORITHM_DEFAULTS[options->values[ALGORITHM].whole][index];
+    return text ? text : OPTIONS[index].info.default_value;
 }
 
 option_value qb_option_value(const qb_options *options, option_id id) {
@@ -230,8 +236,8 @@ bool qb_options_include(const qb_options *options, size_t index) {
                *at = OPTIONS[index].info.algorithms;
     if (!at)
         return true;
-    for (size_t length; *at; at += length + (at[length] == ' ')) {
-        length = strcspn(at, " ");
+    for (size_t length; *at; at += length + (at[length] == ',')) {
+        length = strcspn(at, ",");
         if (qb_span_is((qb_span){at, at + length}, algorithm))
             return true;
     }

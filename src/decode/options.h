@@ -53,7 +53,7 @@ qb_status qb_options_resolve(const qb_options *options, qb_settings *settings);
 /* Whether the chosen algorithm has the option of this index. */
 bool qb_options_include(const qb_options *options, size_t index);
 
-/* What that option is if it is not given, under the chosen preset. NULL as in qb_option_info. */
+/* What that option is if it is not given, under the chosen algorithm and preset, or NULL. */
 const char *qb_options_default(const qb_options *options, size_t index);
 
 #endif

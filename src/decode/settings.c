@@ -24,15 +24,13 @@ static qb_status check_scopes(const qb_options *options) {
     return QB_OK;
 }
 
-static qb_status resolve_scale(const qb_options *options, bool relay, double *scale) {
-    const double alpha = options->values[ALPHA].real;
+static qb_status resolve_scale(const qb_options *options, double *scale) {
+    const double alpha = qb_option_value(options, ALPHA).real;
     const double factor = options->values[MS_SCALING_FACTOR].real;
     QB_REQUIRE(!options->given[ALPHA] || !options->given[MS_SCALING_FACTOR] || alpha == factor,
                QB_ERROR_INVALID, "alpha (%g) and ms_scaling_factor (%g) name the same scale", alpha,
                factor);
-    *scale = relay ? 1 : 0.625;
-    if (options->given[ALPHA] || options->given[MS_SCALING_FACTOR])
-        *scale = options->given[ALPHA] ? alpha : factor;
+    *scale = options->given[MS_SCALING_FACTOR] ? factor : alpha;
     return QB_OK;
 }
 
@@ -69,9 +67,7 @@ static qb_status resolve_relay(const qb_options *options, qb_settings *settings)
 }
 
 static qb_status resolve_osd(const qb_options *options, bool needed, qb_settings *settings) {
-    settings->osd = needed && !options->given[OSD_METHOD]
-                        ? QB_OSD_CS
-                        : (qb_osd_method)count_of(options, OSD_METHOD);
+    settings->osd = (qb_osd_method)count_of(options, OSD_METHOD);
     settings->osd_order = count_of(options, OSD_ORDER);
     settings->averages_posteriors = count_of(options, OSD_RANKING);
     QB_REQUIRE(settings->osd || !needed, QB_ERROR_INVALID,
@@ -102,7 +98,7 @@ qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
                               .early_exit = count_of(options, EARLY_EXIT),
                               .seed = qb_option_value(options, SEED).whole};
     QB_TRY(check_scopes(options));
-    QB_TRY(resolve_scale(options, algorithm == RELAY, &settings->scale));
+    QB_TRY(resolve_scale(options, &settings->scale));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, settings));
     return algorithm == RELAY ? resolve_relay(options, settings) : QB_OK;
 }

@@ -65,7 +65,9 @@ def _respell(word: str) -> list[str]:
         name, equals, value = word[2:].partition("=")
         return [f"--{name.replace('-', '_')}{equals}{value}"]
     return (
-        list(filter(None, word.split(","))) if re.fullmatch(r"-?[\d.]+,[-\d.]*", word) else [word]
+        list(filter(None, word.split(",")))
+        if re.fullmatch(r"[-\d.][-+\d.eE]*,[-+\d.eE,]*", word)
+        else [word]
     )
 
 

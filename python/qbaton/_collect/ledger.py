@@ -8,18 +8,13 @@ import csv
 import fcntl
 import io
 import os
+import weakref
 from typing import Any
 
 import sinter
 
+from qbaton._collect.tasks import ID_PREFIX
 from qbaton._decoder import Counts
-
-_SEED_PREFIX = "shots_of_seed_"
-
-
-def seed_key(seed: int) -> str:
-    """The custom count of how far a seed's shots are taken. Combining rows keeps it right."""
-    return f"{_SEED_PREFIX}{seed}"
 
 
 def anonymous_stats(counts: Counts, seconds: float, **more: int) -> sinter.AnonTaskStats:
@@ -37,15 +32,14 @@ def _fields(line: str) -> list[str]:
 
 
 def _is_whole(line: str) -> bool:
-    """Our rows end with a quoted field, so no beginning of one passes."""
+    """Others' rows may end with an empty field. Ours never do, so no beginning of one passes."""
     try:
         fields = _fields(line)
     except csv.Error:
         return False
     if len(fields) != len(_fields(sinter.CSV_HEADER)):
         return False
-    is_ours = fields[4].startswith("qbaton_")
-    return not is_ours or (_SEED_PREFIX in fields[-1] and fields[-1].endswith("}"))
+    return fields[-1].endswith("}") or not (fields[-1] or fields[5].startswith(ID_PREFIX))
 
 
 class Ledger:
@@ -54,6 +48,7 @@ class Ledger:
     def __init__(self, path: os.PathLike[str] | str) -> None:
         self._path = os.fspath(path)
         self._file = io.FileIO(self._path, "a+")
+        _OPEN_LEDGERS.add(self)
         try:
             self._lock()
             self.totals = self._read()
@@ -77,7 +72,9 @@ class Ledger:
         self._file.seek(0)
         data = self._file.readall()
         *lines, last = data.decode("utf-8-sig", "replace").split("\n")
-        rows = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+        rows = [
+            (number, line.strip()) for number, line in enumerate(lines, 1) if line.strip(" \t\r,")
+        ]
         is_cut = not _is_whole(last) if rows else sinter.CSV_HEADER.startswith(last)
         if last.strip() and not is_cut:
             rows.append((len(lines) + 1, last.strip()))
@@ -94,9 +91,11 @@ class Ledger:
         totals: dict[str, Any] = {}
         for index, (number, line) in enumerate(rows):
             try:
-                if index == 0 and _fields(line.lower()) != _fields(sinter.CSV_HEADER):
+                if _fields(line.lower()) == _fields(sinter.CSV_HEADER):
+                    continue
+                if index == 0:
                     raise ValueError(f"expected the header {sinter.CSV_HEADER.replace(' ', '')}")
-                text = io.StringIO(f"{sinter.CSV_HEADER}\n{line if index else ''}")
+                text = io.StringIO(f"{sinter.CSV_HEADER}\n{line}")
                 for row in sinter.read_stats_from_csv_files(text):
                     known = totals.get(row.strong_id)
                     totals[row.strong_id] = row if known is None else known + row
@@ -118,3 +117,15 @@ class Ledger:
 
     def append(self, row: sinter.TaskStats) -> None:
         self._write(row.to_csv_line())
+
+
+_OPEN_LEDGERS: weakref.WeakSet[Ledger] = weakref.WeakSet()
+
+
+def _close_after_fork() -> None:
+    """A forked worker would keep the lock, even after its parent was killed."""
+    for ledger in _OPEN_LEDGERS:
+        ledger.close()
+
+
+os.register_at_fork(after_in_child=_close_after_fork)

@@ -110,6 +110,11 @@ def collect(
     seed = secrets.randbits(63) if seed is None else whole_number("seed", seed)
     if not whole_number("max_pending", max_pending):
         raise ValueError("max_pending must be at least 1")
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "a Dask client has get_executor()"
+        )
     options["seed"] = decoder_seed
     known, encoded = read_tasks(tasks, options, max_shots, max_errors), _options.encode(**options)
 

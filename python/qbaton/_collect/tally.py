@@ -6,28 +6,37 @@ import math
 
 import sinter
 
-from qbaton._collect.ledger import Ledger, anonymous_stats, seed_key
+from qbaton._collect.ledger import Ledger, anonymous_stats
 from qbaton._collect.ranges import Pace
 from qbaton._collect.tasks import Task
 from qbaton._decoder import Counts
 
 _RANGE_SECONDS = 10
+# Custom counts, which stay right when rows are combined: how far a seed's shots are taken, and how
+# often they were begun.
+_SHOTS_OF, _STARTS_OF = "shots_of_seed_", "starts_of_seed_"
 
 
 class Tally:
     """Ranges count in order, so what is saved is always a seed's first so many shots."""
 
     def __init__(self, task: Task, seed: int, ledger: Ledger | None) -> None:
-        self.task, self._key, self._ledger = task, seed_key(seed), ledger
+        self.task, self._seed, self._ledger = task, seed, ledger
         self._pace = Pace(_RANGE_SECONDS)
         saved = ledger.totals.get(task.strong_id) if ledger else None
         self.total = self._named(sinter.AnonTaskStats()) if saved is None else saved
+        for key, count in self.total.custom_counts.items():
+            if key.startswith(_STARTS_OF) and count > 1:
+                raise ValueError(
+                    f"the file holds the shots of seed {key.removeprefix(_STARTS_OF)} twice for "
+                    f"the task {task.metadata}: runs that are combined need different seeds"
+                )
         self._handed_out: int = self._counted
         self._early: dict[int, tuple[Counts, float]] = {}
 
     @property
     def _counted(self) -> int:
-        return int(self.total.custom_counts[self._key])
+        return int(self.total.custom_counts[f"{_SHOTS_OF}{self._seed}"])
 
     def _named(self, stats: sinter.AnonTaskStats) -> sinter.TaskStats:
         task = self.task
@@ -63,7 +72,9 @@ class Tally:
         self._early[first] = counts, seconds
         while self._counted in self._early:
             counts, seconds = self._early.pop(self._counted)
-            row = self._named(anonymous_stats(counts, seconds, **{self._key: counts.shots}))
+            marks = {_SHOTS_OF: counts.shots, _STARTS_OF: int(not self._counted)}
+            custom = {f"{name}{self._seed}": count for name, count in marks.items()}
+            row = self._named(anonymous_stats(counts, seconds, **custom))
             if self._ledger:
                 self._ledger.append(row)
             self.total += row

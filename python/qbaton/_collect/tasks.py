@@ -15,10 +15,13 @@ import sinter
 import stim
 
 from qbaton import _native, _options
+from qbaton.validation.identity import model_fingerprint
 
+ID_PREFIX = "qb1-"  # The format of the id and of the row.
 # These change no answer, so a run may go on with others.
 _MACHINE_OPTIONS = ("backend", "device", "threads", "instruction_set")
 _SINGLE_TASKS = (str, bytes, os.PathLike, stim.Circuit, stim.DetectorErrorModel, sinter.Task)
+_USE_A_DECODER = "give sinter.collect a qbaton.sinter.SinterDecoder"
 _LONGEST_METADATA = 100_000  # Python's csv reads no field much longer.
 
 
@@ -55,26 +58,48 @@ def decoder_name(options: dict[str, Any]) -> str:
         if name not in _MACHINE_OPTIONS
     }
     algorithm = values.pop("algorithm", "relay")
+    if "ms_scaling_factor" in values:
+        values["alpha"] = values.pop("ms_scaling_factor")
+    if values.get("osd_method", defaults.get("osd_method")) != "osd_cs":
+        values.pop("osd_order", None)
     changed = [f"{k}={v}" for k, v in sorted(values.items()) if v != _plain(defaults.get(k, ""))]
     return ":".join([f"qbaton_{algorithm}", *changed])
 
 
 def _strong_id(model: str | bytes, decoder: str, metadata: Any) -> str:
     text = model.encode() if isinstance(model, str) else model
-    parts = ["qbaton collect 1", hashlib.sha256(text).hexdigest(), decoder, metadata]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    parts = [hashlib.sha256(text).hexdigest(), decoder, metadata]
+    return ID_PREFIX + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:60]
+
+
+def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
+    try:
+        return circuit.detector_error_model()
+    except ValueError:
+        circuit.detector_error_model(approximate_disjoint_errors=True)  # Raises any other cause.
+    raise ValueError(
+        "the circuit has disjoint errors, and so no exact model to sample. Give `collect` the "
+        f"model with approximate_disjoint_errors=True if that will do, or {_USE_A_DECODER}"
+    )
 
 
 def model_of_task(task: sinter.Task) -> str:
+    """sinter samples a task's circuit, whatever model its decoder is given."""
     for mask in task.postselection_mask, task.postselected_observables_mask:
         if mask is not None and mask.any():
-            raise ValueError(
-                "qbaton's sampler does not post-select; for that, give sinter.collect a "
-                "qbaton.sinter.SinterDecoder"
-            )
-    if task.detector_error_model is not None:
-        return str(task.detector_error_model)
-    return _model_of(read_circuit(task.circuit_path) if task.circuit is None else task.circuit)
+            raise ValueError(f"qbaton's sampler does not post-select; {_USE_A_DECODER}")
+    model = _exact_model(read_circuit(task.circuit_path) if task.circuit is None else task.circuit)
+    given = task.detector_error_model
+    if (
+        given is not None
+        and given != model
+        and model_fingerprint(given) != model_fingerprint(model)
+    ):
+        raise ValueError(
+            "the task's model is not its circuit's, but qbaton's sampler draws from the model that "
+            f"it decodes with; {_USE_A_DECODER}"
+        )
+    return str(model)
 
 
 def read_circuit(path: os.PathLike[str] | str) -> stim.Circuit:
@@ -88,7 +113,7 @@ def _model_of(source: Any) -> str:
         path = Path(source)
         source = read_circuit(path) if path.suffix.lower() == ".stim" else path.read_bytes()
     if isinstance(source, stim.Circuit):
-        return str(source.detector_error_model(approximate_disjoint_errors=True))
+        return str(_exact_model(source))
     if isinstance(source, stim.DetectorErrorModel):
         return str(source)
     if isinstance(source, str | bytes):
@@ -100,6 +125,12 @@ def _model_of(source: Any) -> str:
         "a task is a circuit, a model, a pathlib.Path to either or a sinter.Task, not "
         + type(source).__name__
     )
+
+
+def _from_numpy(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"its metadata has a {type(value).__name__}, which is not JSON")
+    return value.tolist()
 
 
 def _least(*limits: int | None) -> int | None:
@@ -122,7 +153,7 @@ def _read_task(given: Any, decoder: str, max_shots: int | None, max_errors: int 
     model = _model_of(source)
     if not _native.model_from_dem(model)[2]:
         raise ValueError("the model has no observables, so no prediction could fail")
-    if len(text := json.dumps(metadata)) > _LONGEST_METADATA:
+    if len(text := json.dumps(metadata, default=_from_numpy)) > _LONGEST_METADATA:
         raise ValueError(f"its metadata is longer than {_LONGEST_METADATA} characters")
     metadata = json.loads(text)
     strong_id = _strong_id(model, decoder, metadata)
@@ -142,8 +173,9 @@ def read_tasks(
         place = os.fspath(source) if isinstance(source, os.PathLike) else f"task {index}"
         try:
             tasks.append(_read_task(each, decoder, max_shots, max_errors))
-        except (ValueError, IndexError) as error:
-            raise ValueError(f"{place}: {error}") from error
+        except (ValueError, IndexError, TypeError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{place}: {error}") from error
         if (first := indices.setdefault(tasks[-1].strong_id, index)) != index:
             raise ValueError(f"{place} repeats task {first}, so its shots would count twice")
     return tasks

@@ -94,7 +94,7 @@ INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
 }
 
 /* Every thread works the lane's progress forward for itself, so that one barrier is enough, unless
- * the decision itself decides whether the shot ends. */
+ * the decision itself can end the shot. */
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
     Progress *progress = &state.progress;
@@ -102,9 +102,11 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
                                 iterations_of(job, progress->leg) - me->iterations_left[lane]);
     if (verdict.candidate)
         FOR_EACH_SET(me->decisions, lane, add_to_tally(&chip->tallies[lane], job, position))
-    if (ADAPTIVE && verdict.last_if_it_agrees) {
+    /* Taking this barrier only where the class matters made PoCL's code go wrong. */
+    if (ADAPTIVE) {
         group_barrier();
-        verdict.last = (chip->tallies[lane].classes ^ state.tally.classes) == progress->best_class;
+        const u32 decided_class = chip->tallies[lane].classes ^ state.tally.classes;
+        verdict.last |= verdict.last_if_it_agrees & (decided_class == progress->best_class);
     }
     if (verdict.last && me->index == 0)
         chip->next_shots[lane] = next_shot(chip, job, progress->iterations);

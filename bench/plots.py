@@ -1,0 +1,121 @@
+"""Draws the documentation's plots from the receipts."""
+
+import json
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import sinter
+
+from qbaton.validation import wilson_ci
+
+RECEIPTS = Path(__file__).parent / "receipts"
+DOCS = Path(__file__).parent.parent / "docs"
+PRESETS = ["fast", "balanced", "accurate"]
+COLOURS = {"fast": "C2", "balanced": "C0", "accurate": "C4", "Relay-5/300": "C7"}
+COLOURS |= {"OSD-0": "C8", "OSD-CS-10": "C9", "OSD-0, average": "olive"}
+COLOURS |= {"OSD-CS-10, average": "teal", "ldpc OSD-0": "C1", "ldpc OSD-CS-10": "C5"}
+COLOURS |= {"relay-bp": "C6", "Tesseract": "k", "tridec": "C3", "PyMatching": "goldenrod"}
+
+
+def receipt(name):
+    (path,) = RECEIPTS.glob(f"{name}*.json")
+    return json.loads(path.read_text())
+
+
+def error_bars(failures, shots):
+    low, high = wilson_ci(failures, shots)
+    return [[failures / shots - low], [high - failures / shots]]
+
+
+def save(figure, name):
+    # The same receipts then give the same bytes.
+    with plt.rc_context({"svg.hashsalt": "qbaton", "svg.fonttype": "none"}):
+        figure.savefig(DOCS / name, metadata={"Date": None, "Creator": None})
+
+
+def mark(axes, run, label, on_gpu):
+    return axes.errorbar(
+        run["shots_per_second"],
+        run["failures"] / run["shots"],
+        error_bars(run["failures"], run["shots"]),
+        fmt="o" if run.get("ours") else "s",
+        color=COLOURS[label],
+        markerfacecolor=COLOURS[label] if on_gpu else "white",
+        elinewidth=0.7,
+    )
+
+
+def accuracy():
+    panels = {
+        "[[72,12,6]]": ["accuracy-bb72-core", "accuracy-bb72-gpu", "bb72-relay.nvidia"],
+        "[[144,12,12]]": ["accuracy-gross-core", "accuracy-gross-gpu", "gross-relay.nvidia"],
+        "Surface code, d = 5 and 7, after fit": [
+            "accuracy-surface-5-gpu",
+            "accuracy-surface-7-gpu",
+        ],
+    }
+    figure, row = plt.subplots(1, 3, figsize=(12, 4.6), layout="constrained")
+    for axes, (title, names) in zip(row, panels.items(), strict=True):
+        for name in names:
+            for run in receipt(name)["runs"]:
+                label = run["decoder"]
+                if "surface" in name and run.get("ours"):
+                    label = label.removesuffix(", fit") if "fit" in label else None
+                if label in COLOURS:
+                    mark(axes, run, label, label == "tridec" or ("gpu" in name and run.get("ours")))
+        axes.set(title=title, xscale="log", yscale="log", xlabel="Shots/s")
+        axes.grid(alpha=0.3, which="major")
+    row[0].set_ylabel("Failures per shot at p = 0.003")
+    handles = [
+        plt.Line2D([], [], color=colour, linestyle="", marker="o" if k < 8 else "s", label=label)
+        for k, (label, colour) in enumerate(COLOURS.items())
+    ]
+    title = "Circles: qbaton. Squares: peers. Filled: one GPU. Hollow: one CPU core."
+    figure.legend(handles=handles, loc="outside lower center", ncols=7, title=title)
+    save(figure, "accuracy.svg")
+
+
+def post_selection():
+    figure, row = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+    for axes, (title, name) in zip(
+        row, [("[[72,12,6]]", "bb72"), ("[[144,12,12]]", "gross")], strict=True
+    ):
+        content = receipt(f"accuracy-{name}-gpu")
+        shares = content["discarded_shares"]
+        for run in (run for run in content["runs"] if run["decoder"] in PRESETS):
+            for key, style in ("left_by_gap", "-"), ("left_by_gap_then_iterations", ":"):
+                rates = [
+                    left / (run["shots"] * (1 - share)) if left else float("nan")
+                    for left, share in zip(run[key], shares, strict=True)
+                ]
+                label = run["decoder"] if style == "-" else None
+                axes.plot(shares, rates, style, color=COLOURS[run["decoder"]], label=label)
+        axes.set_xscale("symlog", linthresh=1e-4, linscale=0.4)
+        axes.set(title=title, yscale="log", xlabel="Share of shots discarded", xlim=(0, shares[-1]))
+        axes.grid(alpha=0.3)
+    row[0].set_ylabel("Failures per kept shot")
+    row[0].legend(title="Solid: by gap. Dotted: then by iterations")
+    save(figure, "post-selection.svg")
+
+
+def gross_curve():
+    (path,) = RECEIPTS.glob("gross-curve.*.csv")
+    totals = sorted(sinter.read_stats_from_csv_files(path), key=lambda s: s.json_metadata["p"])
+    figure, axes = plt.subplots(figsize=(5.5, 3.8), layout="constrained")
+    noise = [stats.json_metadata["p"] for stats in totals]
+    axes.plot(noise, [stats.errors / stats.shots for stats in totals], "C0")
+    for p, stats in zip(noise, totals, strict=True):
+        bars = error_bars(stats.errors, stats.shots)
+        axes.errorbar(p, stats.errors / stats.shots, bars, fmt="C0.", capsize=4)
+    axes.set(xscale="log", yscale="log", xlabel="p", ylabel="Failures per shot of 12 rounds")
+    axes.set_xticks(noise, map(str, noise))
+    axes.set_xticks([], minor=True)
+    axes.set_title("[[144,12,12]] Z memory, with 95% intervals")
+    axes.grid(alpha=0.3)
+    save(figure, "gross-curve.svg")
+
+
+if __name__ == "__main__":
+    accuracy()
+    post_selection()
+    gross_curve()
