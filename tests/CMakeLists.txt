@@ -17,6 +17,27 @@ foreach(name api gpu_layout)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_executable(test_allocation test_allocation.c)
+  target_link_libraries(test_allocation PRIVATE PkgConfig::cmocka qbaton_static)
+  target_link_options(test_allocation PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+  add_test(NAME allocation COMMAND test_allocation)
+endif()
+
+# scripts/fuzz builds these with libFuzzer. Otherwise they replay what it has found.
+foreach(name dem shots decode)
+  add_executable(fuzz_${name} fuzz/${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE qbaton_static m)
+  if(QBATON_SANITIZE MATCHES fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
+    file(GLOB finds CONFIGURE_DEPENDS fuzz/finds/${name}-*)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${finds})
+  endif()
+endforeach()
+target_sources(fuzz_shots PRIVATE ../src/io/shot_reader.c ../src/io/shot_writer.c)
+
 add_executable(print_kernel print_kernel.c)
 target_link_libraries(print_kernel PRIVATE qbaton_static)
 

@@ -157,10 +157,34 @@ TEST(the_progress_callback_can_cancel) {
     uint8_t prediction;
     qb_decoder_set_progress(decoder, cancel_second_report, &reports);
     assert_fails(qb_decode_batch(decoder, (const uint8_t[]){1}, 1, &prediction), QB_ERROR_CANCELLED,
-                 "0 of 1");
+                 "after 0 shots");
     assert_int_equal(reports, 2);
     assert_ok(qb_decode_batch(decoder, (const uint8_t[]){3}, 1, &prediction));
     assert_int_equal(prediction, 1);
+    qb_decoder_free(decoder);
+}
+
+TEST(counts_are_those_of_the_sampled_shots) {
+    enum { SHOTS = 500 };
+    qb_model *model;
+    qb_decoder *decoder = decoder_for(REP3, "algorithm", "bposd");
+    uint8_t shots[SHOTS], actual[SHOTS], predictions[SHOTS];
+    uint64_t failing[3] = {0}, failures = 0;
+    qb_counts counts = {sizeof counts, .failures = 99, .failing_shots = failing,
+                        .failing_capacity = 2};
+    assert_ok(qb_model_from_dem(REP3, strlen(REP3), &model));
+    assert_ok(qb_model_sample(model, 4, 1000, SHOTS, shots, actual));
+    assert_ok(qb_decode_batch(decoder, shots, SHOTS, predictions));
+    assert_ok(qb_count_failures(decoder, 4, 1000, SHOTS, &counts));
+    for (size_t k = 0; k < SHOTS; k++)
+        if (predictions[k] != actual[k] && failures++ < 2)
+            assert_int_equal(failing[failures - 1], 1000 + k);
+    assert_true(failures > 2 && counts.failures == failures && failing[2] == 0);
+    assert_ok(qb_model_sample(model, 4, UINT64_MAX, 1, shots, NULL));
+    assert_fails(qb_model_sample(model, 4, UINT64_MAX, 2, shots, NULL), QB_ERROR_LIMIT, "2^64");
+    assert_fails(qb_count_failures(decoder, 4, 0, 1, &(qb_counts){0}), QB_ERROR_INVALID,
+                 "sizeof(qb_counts)");
+    qb_model_free(model);
     qb_decoder_free(decoder);
 }
 
@@ -176,6 +200,7 @@ int main(void) {
         cmocka_unit_test(null_arguments_are_errors),
         cmocka_unit_test(every_listed_default_is_accepted),
         cmocka_unit_test(a_probe_stays_within_its_buffer),
+        cmocka_unit_test(counts_are_those_of_the_sampled_shots),
         cmocka_unit_test(the_progress_callback_can_cancel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,142 @@
+/* On any small model, with any options, the cpu back end gives the reference's bits, and both agree
+ * with brute force on which shots are explained. */
+#include "target.h"
+
+#include "base/bits.h"
+
+#include <math.h>
+
+enum { MOST_ERRORS = 12, SHOTS = 6 };
+
+static const double PRIORS[] = {0.1, 0.01, 0.3, 0.5, 0, 1, 0.9, 1e-9, 1e-300, 0.49999, 0.1, 0.02};
+
+/* The first of each is the option's name. */
+static const char *const CHOICES[][3][5] = {
+    {{"num_sets", "3", "0", "9", "1"},
+     {"preset", "none", "fast", "balanced", "accurate"},
+     {"osd_method", "none", "none", "osd_0", "osd_cs"}},
+    {{"num_sets", "2", "5", "9", "1"},
+     {"gamma0", "0", "1", "-1", "0.6"},
+     {"gamma_dist_interval", "-1,1", "1,1", "-1,-1", "0,0.5"}},
+    {{"algorithm", "bp", "bp", "bposd", "bposd"},
+     {"max_iter", "1", "2", "9", "70"},
+     {"early_exit", "true", "true", "true", "false"}},
+    {{"algorithm", "bposd", "bposd", "bposd", "bposd"},
+     {"osd_order", "0", "1", "3", "1000"},
+     {"osd_ranking", "last", "average", "last", "average"}},
+};
+
+typedef struct problem {
+    size_t detectors, errors;
+    uint16_t columns[MOST_ERRORS], shots[SHOTS];
+    double priors[MOST_ERRORS];
+    qb_model *model;
+} problem;
+
+typedef struct answers {
+    double posteriors[SHOTS * MOST_ERRORS], weight[SHOTS], gap[SHOTS];
+    uint64_t failures;
+    uint32_t iterations[SHOTS], legs[SHOTS], solutions[SHOTS];
+    uint8_t errors[SHOTS * 2], observables[SHOTS], converged[SHOTS];
+} answers;
+
+/* With 9 to 16 detectors, a packed shot is a little-endian uint16_t. */
+static void make_problem(input *in, problem *made) {
+    size_t starts[MOST_ERRORS + 1] = {0}, flip_starts[MOST_ERRORS + 1] = {0};
+    uint32_t rows[MOST_ERRORS * 16], flips[MOST_ERRORS];
+    made->detectors = 9 + next_byte(in) % 8;
+    made->errors = next_byte(in) % (MOST_ERRORS + 1);
+    for (size_t e = 0; e < made->errors; e++) {
+        const size_t kind = next_byte(in), low = next_byte(in);
+        made->columns[e] = (uint16_t)((next_byte(in) << 8 | low) & ((1U << made->detectors) - 1));
+        made->priors[e] = PRIORS[kind / 4 % QB_COUNT_OF(PRIORS)];
+        starts[e + 1] = starts[e];
+        for (uint32_t row = 0; row < made->detectors; row++)
+            if (made->columns[e] >> row & 1)
+                rows[starts[e + 1]++] = row;
+        flips[flip_starts[e]] = kind & 1;
+        flip_starts[e + 1] = flip_starts[e] + (kind >> 1 & 1);
+    }
+    for (size_t shot = 0; shot < SHOTS; shot++) {
+        const size_t low = next_byte(in), chosen = next_byte(in) << 8 | low;
+        made->shots[shot] = shot ? 0 : (uint16_t)chosen;
+        for (size_t e = 0; shot && e < made->errors; e++)
+            made->shots[shot] ^= chosen >> e & 1 ? made->columns[e] : 0;
+    }
+    EXPECT(qb_model_from_matrices(
+               &(qb_sparse_matrix){made->detectors, made->errors, starts, rows}, made->priors,
+               &(qb_sparse_matrix){2, made->errors, flip_starts, flips}, &made->model) == QB_OK);
+}
+
+static bool choose_options(input *in, qb_options *options) {
+    static const char *const PRECISIONS[] = {"fixed", "float32", "float64"};
+    static const char *const SCALES[] = {"1", "0", "0.625", "0.001"};
+    const size_t family = next_byte(in), picks = next_byte(in);
+    bool has_osd = false;
+    for (size_t k = 0; k < 3; k++) {
+        const char *const *choice = CHOICES[family % 4][k],
+                          *value = choice[1 + (picks >> 2 * k) % 4];
+        EXPECT(qb_options_set(options, choice[0], value) == QB_OK);
+        has_osd |= strstr(value, "osd") != NULL;
+    }
+    EXPECT(qb_options_set(options, "precision", PRECISIONS[family / 4 % 3]) == QB_OK);
+    EXPECT(qb_options_set(options, "alpha", SCALES[picks >> 6]) == QB_OK);
+    EXPECT(qb_options_set(options, "threads", "1") == QB_OK);
+    return has_osd;
+}
+
+static void decode(const problem *given, qb_options *options, const char *backend, answers *out) {
+    qb_decoder *decoder;
+    qb_counts counts = {.size = sizeof counts};
+    memset(out, 0, sizeof *out);
+    const qb_results results = {sizeof results, out->observables, out->errors, out->posteriors,
+                                out->converged, out->iterations,  out->legs,   out->weight,
+                                out->solutions, out->gap};
+    EXPECT(qb_options_set(options, "backend", backend) == QB_OK);
+    EXPECT(qb_decoder_create(given->model, options, &decoder) == QB_OK);
+    EXPECT(qb_decode_detailed(decoder, (const uint8_t *)given->shots, SHOTS, &results) == QB_OK);
+    EXPECT(qb_count_failures(decoder, 1, 0, 2, &counts) == QB_OK);
+    out->failures = counts.failures;
+    qb_decoder_free(decoder);
+}
+
+static double log_probability(const problem *given, size_t chosen, size_t shot) {
+    unsigned left = given->shots[shot] & ((1U << given->detectors) - 1);
+    for (size_t e = 0; e < given->errors; e++)
+        left ^= chosen >> e & 1 ? given->columns[e] : 0;
+    double total = left ? -INFINITY : 0;
+    for (size_t e = 0; !left && e < given->errors; e++)
+        total += log(chosen >> e & 1 ? given->priors[e] : 1 - given->priors[e]);
+    return total;
+}
+
+static void check_by_brute_force(const problem *given, const answers *found, bool has_osd) {
+    const size_t bytes = qb_bytes_for(given->errors);
+    for (size_t shot = 0; shot < SHOTS; shot++) {
+        size_t estimate = 0;
+        for (size_t k = 0; k < bytes; k++)
+            estimate |= (size_t)found->errors[shot * bytes + k] << 8 * k;
+        EXPECT(found->converged[shot] == (log_probability(given, estimate, shot) > -INFINITY));
+        EXPECT(found->gap[shot] >= 0 && found->weight[shot] >= 0);
+        for (size_t chosen = 0; has_osd && !found->converged[shot] && !(chosen >> given->errors);
+             chosen++)
+            EXPECT(log_probability(given, chosen, shot) == -INFINITY);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    input in = {data, size};
+    qb_options *options;
+    problem given;
+    answers expected, found;
+    EXPECT(qb_options_create(&options) == QB_OK);
+    const bool has_osd = choose_options(&in, options);
+    make_problem(&in, &given);
+    decode(&given, options, "reference", &expected);
+    decode(&given, options, "cpu", &found);
+    EXPECT(memcmp((const char *)&found, (const char *)&expected, sizeof found) == 0);
+    check_by_brute_force(&given, &found, has_osd);
+    qb_model_free(given.model);
+    qb_options_free(options);
+    return 0;
+}

@@ -1,0 +1,59 @@
+/* Any bytes are shots or are refused, and shots come back from being written and read again. */
+#include "target.h"
+
+#include "base/bits.h"
+#include "io/shot_reader.h"
+#include "io/shot_writer.h"
+
+enum { SHOTS = 2 * QB_PTB64_SHOTS };
+
+/* The rows have exactly their size, so that the sanitizer sees a byte too many. */
+static uint8_t *rows_of(size_t bits) {
+    uint8_t *rows = malloc(qb_max(1, SHOTS * qb_bytes_for(bits)));
+    EXPECT(rows);
+    return rows;
+}
+
+static qb_status read_from(const void *data, size_t size, qb_shot_layout layout, uint8_t *detectors,
+                           uint8_t *observables, size_t *count) {
+    FILE *file = size ? fmemopen((void *)data, size, "rb") : fopen("/dev/null", "rb");
+    qb_shot_reader *reader = NULL;
+    EXPECT(file);
+    qb_status status = qb_shot_reader_create(file, layout, &reader);
+    if (status == QB_OK) {
+        (void)qb_shot_reader_suspects_text(reader);
+        status = qb_read_shots(reader, detectors, observables, SHOTS, count);
+    }
+    EXPECT(status == QB_OK || (status == QB_ERROR_INVALID && qb_last_error()[0]));
+    qb_shot_reader_free(reader);
+    fclose(file);
+    return status;
+}
+
+static void write_and_read_again(qb_format format, const uint8_t *rows, size_t bits, size_t count) {
+    char *text;
+    size_t size, again;
+    uint8_t *copy = rows_of(bits), none;
+    FILE *file = open_memstream(&text, &size);
+    EXPECT(file && qb_write_shots(file, format, rows, bits, count) == QB_OK && fclose(file) == 0);
+    EXPECT(read_from(text, size, (qb_shot_layout){format, 0, bits}, &none, copy, &again) == QB_OK);
+    EXPECT(again == count && memcmp(copy, rows, count * qb_bytes_for(bits)) == 0);
+    free(copy);
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    input in = {data, size};
+    const size_t choices = next_byte(&in), detectors = next_byte(&in) << (choices >> 7);
+    const size_t observables = next_byte(&in) % 20, appended = choices & 64 ? observables : 0;
+    const qb_shot_layout layout = {choices % 8 % 6, detectors, appended, observables - appended};
+    const qb_format other = choices / 8 % 8 % 6;
+    uint8_t *events = rows_of(detectors), *flips = rows_of(appended);
+    size_t count;
+    if (read_from(in.data, in.size, layout, events, flips, &count) == QB_OK && detectors &&
+        (other != QB_FORMAT_PTB64 || count % QB_PTB64_SHOTS == 0))
+        write_and_read_again(other, events, detectors, count);
+    free(events);
+    free(flips);
+    return 0;
+}

@@ -1,0 +1,34 @@
+/* What the fuzz targets share. Each runs under libFuzzer, or under replay.c. */
+#ifndef QB_TESTS_FUZZ_TARGET_H
+#define QB_TESTS_FUZZ_TARGET_H
+
+#include "qbaton.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define EXPECT(condition)                                                                          \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "%s:%d: %s (%s)\n", __FILE__, __LINE__, #condition, qb_last_error());  \
+            abort();                                                                               \
+        }                                                                                          \
+    } while (0)
+
+typedef struct input {
+    const uint8_t *data;
+    size_t size;
+} input;
+
+/* Zeros once the input is used up. */
+static inline size_t next_byte(input *in) {
+    if (!in->size)
+        return 0;
+    in->size--;
+    return *in->data++;
+}
+
+#endif
