@@ -49,7 +49,7 @@ def accuracy():
     panels = {
         "[[72,12,6]]": ["accuracy-bb72-core", "accuracy-bb72-gpu", "bb72-relay.nvidia"],
         "[[144,12,12]]": ["accuracy-gross-core", "accuracy-gross-gpu", "gross-relay.nvidia"],
-        "Surface code, d = 5 and 7, after fit": [
+        "Surface code: d = 5 above, d = 7 below": [
             "accuracy-surface-5-gpu",
             "accuracy-surface-7-gpu",
         ],

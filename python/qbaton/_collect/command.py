@@ -144,7 +144,11 @@ def main(words: Sequence[str] | None = None) -> int:
         _run(given, options)
     except KeyboardInterrupt:
         return 130
-    except (ValueError, TypeError, OSError, ImportError, MemoryError, BackendError) as error:
+    except ImportError as error:
+        hint = "; pip install 'qbaton[sinter]'" if error.name in ("stim", "sinter", "scipy") else ""
+        print(f"qbaton: error: {error}{hint}", file=sys.stderr)
+        return 1
+    except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
         print(f"qbaton: error: {error}", file=sys.stderr)
         return 1
     return 0
