@@ -295,13 +295,10 @@ static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *arguments) {
         borrow(&held, shot_array, count * packed(model->num_detectors), PyBUF_WRITABLE);
     uint8_t *observables =
         borrow(&held, observable_array, count * packed(model->num_observables), PyBUF_WRITABLE);
-    qb_arena arena = {0};
-    qb_sampler sampler;
     PyThreadState *thread = PyEval_SaveThread();
-    const qb_status status = qb_sampler_init(&sampler, model, boost, &arena);
-    if (status == QB_OK && !held.failed)
-        qb_sampler_fill(&sampler, seed, first, count, shots, observables);
-    qb_arena_free(&arena);
+    const qb_status status =
+        held.failed ? QB_OK
+                    : qb_sample_boosted(model, boost, seed, first, count, shots, observables);
     PyEval_RestoreThread(thread);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

@@ -123,19 +123,24 @@ qb_status qb_check_shot_range(uint64_t first_shot, size_t num_shots) {
     return QB_OK;
 }
 
-qb_status qb_model_sample(const qb_model *model, uint64_t seed, uint64_t first_shot,
-                          size_t num_shots, uint8_t *shots, uint8_t *observables) {
-    QB_REQUIRE_ARGUMENT(model);
-    if (num_shots && model->num_detectors)
-        QB_REQUIRE_ARGUMENT(shots);
+qb_status qb_sample_boosted(const qb_model *model, double boost, uint64_t seed, uint64_t first_shot,
+                            size_t num_shots, uint8_t *shots, uint8_t *observables) {
     QB_TRY(qb_check_shot_range(first_shot, num_shots));
     qb_arena arena = {0};
     qb_sampler sampler;
     uint8_t no_detectors;
-    const qb_status status = qb_sampler_init(&sampler, model, 1, &arena);
+    const qb_status status = qb_sampler_init(&sampler, model, boost, &arena);
     if (status == QB_OK)
         qb_sampler_fill(&sampler, seed, first_shot, num_shots, shots ? shots : &no_detectors,
                         observables);
     qb_arena_free(&arena);
     return status;
+}
+
+qb_status qb_model_sample(const qb_model *model, uint64_t seed, uint64_t first_shot,
+                          size_t num_shots, uint8_t *shots, uint8_t *observables) {
+    QB_REQUIRE_ARGUMENT(model);
+    if (num_shots && model->num_detectors)
+        QB_REQUIRE_ARGUMENT(shots);
+    return qb_sample_boosted(model, 1, seed, first_shot, num_shots, shots, observables);
 }

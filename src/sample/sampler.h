@@ -36,6 +36,10 @@ qb_status qb_sampler_init(qb_sampler *sampler, const qb_model *model, double boo
 void qb_sampler_fill(const qb_sampler *sampler, uint64_t seed, uint64_t first_shot, size_t count,
                      uint8_t *shots, uint8_t *observables);
 
+/* qb_model_sample, with a boost. */
+qb_status qb_sample_boosted(const qb_model *model, double boost, uint64_t seed, uint64_t first_shot,
+                            size_t num_shots, uint8_t *shots, uint8_t *observables);
+
 /* Fails if the range's last index has more than 64 bits. */
 qb_status qb_check_shot_range(uint64_t first_shot, size_t num_shots);
 

@@ -7,7 +7,6 @@ import contextlib
 import importlib
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -126,10 +125,9 @@ def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
     print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
 
 
-def main(words: Sequence[str] | None = None) -> int:
+def main() -> int:
     parser = _parser()
-    words = sys.argv[1:] if words is None else words
-    given = parser.parse_args([part for word in words for part in _respell(word)])
+    given = parser.parse_args([part for word in sys.argv[1:] for part in _respell(word)])
     values = {name: getattr(given, name) for name in _DECODER_OPTIONS}
     options = {k: ",".join(v) or "true" for k, v in values.items() if v is not None}
     if bool(given.code) != bool(given.p):

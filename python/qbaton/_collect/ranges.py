@@ -31,7 +31,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class Range:
-    model: str | bytes
+    model: str
     options: tuple[_native.Option, ...]
     seed: int
     first_shot: int

@@ -27,7 +27,7 @@ _LONGEST_METADATA = 100_000  # Python's csv reads no field much longer.
 
 @dataclass(frozen=True)
 class Task:
-    model: str | bytes
+    model: str
     metadata: Any
     decoder: str
     strong_id: str
@@ -66,9 +66,8 @@ def decoder_name(options: dict[str, Any]) -> str:
     return ":".join([f"qbaton_{algorithm}", *changed])
 
 
-def _strong_id(model: str | bytes, decoder: str, metadata: Any) -> str:
-    text = model.encode() if isinstance(model, str) else model
-    parts = [hashlib.sha256(text).hexdigest(), decoder, metadata]
+def _strong_id(model: str, decoder: str, metadata: Any) -> str:
+    parts = [hashlib.sha256(model.encode()).hexdigest(), decoder, metadata]
     return ID_PREFIX + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:60]
 
 
