@@ -47,7 +47,8 @@ def test_tridecs_readme_runs(module, needs_gpu, simulated, tmp_path, monkeypatch
     pytest.importorskip("pymatching", reason="it has no wheel for this Python")
     if needs_gpu and simulated:
         pytest.skip("too slow for the simulator")
-    readme = importlib.metadata.metadata("tridec").get_payload()
+    # Not get_payload(), which is empty once Dask has imported the backport of importlib.metadata.
+    readme = importlib.metadata.metadata("tridec")["Description"]
     code = "\n".join(re.findall(r"```python\n(.*?)```", readme, re.DOTALL))
     code = code.replace("import tridec", "from qbaton import tridec")
     code = code.replace("from tridec.sinter", f"from {module}")
