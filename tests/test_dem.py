@@ -1,5 +1,6 @@
 """The DEM reader, with stim as the oracle where it has an answer."""
 
+import itertools
 import locale
 import re
 
@@ -48,6 +49,7 @@ def assert_read_as_stim_reads(text):
         "repeat 3 {\nrepeat 2 {\nerror(0.1) D0 D1\nshift_detectors 1\n}\nshift_detectors 2\n}",
         "repeat 1000 {\ndetector D0\nshift_detectors 1\n}\nerror(0.1) D0",
         "detector D0\ndetector D0",
+        f"error(0.{'1' * 61}) D0\nshift_detectors {2**60 - 1}",
         str(surface_code(3, decompose=True)),
     ],
     ids=lambda text: text[:40],
@@ -71,6 +73,13 @@ def test_accepted(text):
         ("error(0x1p-3) D0", "'0x1p-3' is not"),
         (f"error(0.{'1' * 62}) D0", "at most 63 characters"),
         ("error(0.1 D0", "expected ',' or ')'"),
+        ("error(0.1\r) D0", "expected ',' or ')'"),
+        ("error(0.1, 0.2) D0", "but has 2"),
+        ("error(0.1) D+1", "'D+1' is not a target"),
+        ("error(0.1) D0 ^D1", "'^D1' is not a target"),
+        ("error(0.1) D0^ D1", "'D0^' is not a target"),
+        (f"repeat {2**60} {{\n}}", "below 2^60"),
+        (f"shift_detectors {2**60}", "below 2^60"),
         ("error(0.1) D-1", "'D-1' is not a target"),
         ("error(0.1) D", "'D' is not a target"),
         ("error(0.1) 3", "'3' is not a target"),
@@ -106,6 +115,20 @@ def test_end_of_file_inside_a_tag():
         read("error[abc")
 
 
+@pytest.mark.parametrize(
+    "end", ["err", "error[a", "error(0.", "error(0.1) D", "error(0.1) D0 ^", "repeat 2 {\n"]
+)
+def test_a_cut_off_model_is_named(end):
+    with pytest.raises(ValueError, match=r"^line 4: .*cut off"):
+        read(REP3 + end)
+
+
+@pytest.mark.parametrize("text", ["error(0.1) D", REP3 + "error(0.1) D\n"])
+def test_other_mistakes_are_not_put_down_to_a_cut(text):
+    with pytest.raises(ValueError, match=r"^line (?!.*cut off)"):
+        read(text)
+
+
 def test_declarations_may_list_several_targets():
     decoder = read("detector D5 D6\nlogical_observable L1 L2")
     assert (decoder.num_detectors, decoder.num_observables) == (7, 3)
@@ -127,6 +150,12 @@ def test_declarations_may_list_several_targets():
 def test_files_as_people_save_them(saved):
     shots = [[0, 0], [0, 1], [1, 0], [1, 1]]
     assert_same_bits(everything(read(saved), shots), everything(read(REP3), shots))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_circuit_under_a_comment_is_not_an_empty_model(line_end):
+    with pytest.raises(ValueError, match=r"^line 2: 'H' is not .* If this is a circuit"):
+        read(line_end.join(["# a circuit", "H 0", "M 0", ""]))
 
 
 def test_utf16_is_named():
@@ -195,6 +224,42 @@ blocks = st.recursive(
 @settings(max_examples=400, derandomize=True, deadline=None, database=None)
 def test_random_nested_models(text):
     assert_read_as_stim_reads(text)
+
+
+def stims_sizes(text):
+    try:
+        dem = stim.DetectorErrorModel(text)
+    except (ValueError, IndexError):
+        return None
+    return dem.num_detectors, dem.num_observables, dem.num_errors
+
+
+def test_mistyped_models_are_taken_or_refused_as_by_stim():
+    """One slip cannot reach what we take beyond stim, which is two targets on a declaration."""
+    text = (
+        "error[t](0.25) D1 ^ D2 L1\nrepeat 2 {\n  error(1e-2) d0 # c\n"
+        "  shift_detectors(0, 1) 2\n}\ndetector(1, -2.5) D3\nlogical_observable L2"
+    )
+    slips = ["", *" \t\n\f\v#[](){}^,.+-eDL07\\é"]
+    taken = 0
+    for at, slip, dropped in itertools.product(range(len(text)), slips, (0, 1)):
+        # Without the last newline, stim would never leave an open tag.
+        mistyped = f"{text[:at]}{slip}{text[at + dropped :]}\n"
+        if sizes := stims_sizes(mistyped):
+            taken += 1
+            ours = read(mistyped)
+            assert (ours.num_detectors, ours.num_observables, ours.num_errors) == sizes, mistyped
+        else:
+            with pytest.raises(ValueError, match=r"^line \d: "):
+                read(mistyped)
+    assert taken > 500
+
+
+def test_equal_errors_merge_whatever_their_tags_and_decompositions():
+    decoder = read("error[a](0.1) D0 D1 L0\nerror[b](0.2) D1 D2 ^ L0 D2 D0\nerror(0.01) D0 D1")
+    assert (decoder.num_errors, decoder.num_variables) == (3, 2)
+    merged = 0.1 * 0.8 + 0.2 * 0.9
+    assert decoder.decode_detailed([[1, 1, 0]]).weight == pytest.approx(np.log(1 / merged - 1))
 
 
 def test_a_file_name_is_not_a_model():

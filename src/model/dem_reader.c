@@ -68,11 +68,17 @@ static qb_status skip_tag(reader *in) {
     return QB_OK;
 }
 
+/* Between parentheses, stim takes no carriage return for spacing. */
+static void skip_blanks(reader *in) {
+    while (peek(in) == ' ' || peek(in) == '\t')
+        in->rest.at++;
+}
+
 static qb_status read_arguments(reader *in, arguments *found) {
     if (!accept(in, '('))
         return QB_OK;
     do {
-        skip_spacing(in);
+        skip_blanks(in);
         const qb_span word = read_word(in, ",)");
         double value = 0;
         REQUIRE_SYNTAX(word.at == word.end || qb_parse_real(word, &value),
@@ -80,7 +86,7 @@ static qb_status read_arguments(reader *in, arguments *found) {
                        QB_QUOTE(word));
         if (found->count++ == 0)
             found->first = value;
-        skip_spacing(in);
+        skip_blanks(in);
     } while (accept(in, ','));
     REQUIRE_SYNTAX(accept(in, ')'), "expected ',' or ')' after an argument");
     return QB_OK;
@@ -241,9 +247,17 @@ static qb_status read_lines(reader *in) {
     return QB_FAIL(QB_ERROR_INVALID, "this repeat block has no closing '}'");
 }
 
-/* Read as stim reads it, a file with old Macintosh line ends and a comment on top would be an empty
- * model. */
-static bool has_instruction_after_return(qb_span text) {
+/* A text of one line is more likely typed than saved. */
+static bool may_be_cut_off(const reader *in, qb_status status) {
+    return status == QB_ERROR_INVALID && peek(in) == END_OF_TEXT && in->line > 1;
+}
+
+/* Read as stim reads it, any file with old Macintosh line ends and a comment on top would be an
+ * empty model. */
+static bool has_old_line_ends(qb_span text) {
+    text = qb_span_trim(text);
+    if (text.at < text.end && *text.at == '#' && !memchr(text.at, '\n', qb_span_length(text)))
+        return true;
     reader in = {.rest = text, .returns_end_lines = true};
     while ((in.rest.at = memchr(in.rest.at, '\r', qb_span_length(in.rest)))) {
         in.rest.at++;
@@ -259,15 +273,15 @@ qb_status qb_model_from_dem(const char *text, size_t length, qb_model **model) {
     *model = NULL;
     if (length)
         QB_REQUIRE_ARGUMENT(text);
-    const qb_span all = length ? (qb_span){text, text + length} : qb_span_of("");
-    reader in = {.rest = qb_span_skip_byte_order_mark(all),
-                 .line = 1,
-                 .returns_end_lines = has_instruction_after_return(all)};
+    const qb_span all =
+        length ? qb_span_skip_byte_order_mark((qb_span){text, text + length}) : qb_span_of("");
+    reader in = {.rest = all, .line = 1, .returns_end_lines = has_old_line_ends(all)};
     qb_status status = read_lines(&in);
     if (status == QB_OK)
         status = qb_dem_unroll(&in.program, model);
     else
-        qb_set_error("line %zu: %s", in.line, qb_last_error());
+        qb_set_error("line %zu: %s%s", in.line, qb_last_error(),
+                     may_be_cut_off(&in, status) ? " (is the text cut off?)" : "");
     qb_dem_program_free(&in.program);
     return status;
 }
