@@ -2,6 +2,8 @@
 
 import os
 import pty
+import re
+import resource
 import signal
 import subprocess
 import time
@@ -109,6 +111,8 @@ def test_dirty_padding():
         ("01", b"1 0\r0 0\r1 1\r\r"),
         ("hits", b"\xef\xbb\xbf0\r\n\r\n1,0\r\n"),
         ("HITS", b" 0 \n \n0 , 1"),
+        ("hits", b"0\r\r0,1\r"),
+        ("hits", b"0\r\r\n\r\r\n0,1\r\r\n"),
         ("dets", b"shot L0 D0\r\n\r\n  shot\r\nshot D1 D0"),
         ("dets", b"SHOT\td0 \nShot \nshot  D0   d1 l0\n\n"),
     ],
@@ -125,7 +129,7 @@ def test_shot_files_as_people_save_them(form, saved):
         ("01", b"10\n\n1", "line 3: the shot has 1 bits"),
         ("01", b"1\x02\n", "line 1: '\\x02' is not 0 or 1"),
         ("r8", b"\x02\x03", "shot 2: a run reaches bit 3"),
-        ("r8", b"\x00", "shot 1: the file ends after 1 of"),
+        ("r8", b"\x00", "shot 1: the file ends after 1 of a shot's 2 bits: it is cut off"),
         ("ptb64", bytes(17), "shot 65: the file ends after 1 of the 16 bytes"),
         ("hits", b"2\n", "line 1: index 2 is out of range"),
         ("hits", b"1,1\n", "1 is listed twice"),
@@ -138,12 +142,24 @@ def test_shot_files_as_people_save_them(form, saved):
         ("dets", b"shot M0\n", "'M0' is not an item"),
         ("dets", b"shot D0,D1\n", "not commas"),
         ("dets", b"shot D0 D0\n", "D0 is listed twice"),
+        ("dets", b"shot D0 # note\n", "'#' is not an item"),
+        ("01", "\ufeff10\n".encode("utf-16-le"), "line 1: the text must be UTF-8, not UTF-16"),
+        ("hits", "\ufeff0\n".encode("utf-16-be"), "line 1: the text must be UTF-8, not UTF-16"),
     ],
 )
 def test_bad_shots(form, shots, cause):
     message = refuse("predict", "--dem", "rep3.dem", "--in_format", form, stdin=shots)
     assert "standard input: " in message
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("form", "shots"), [("01", b"10\n1"), ("hits", b"0\n0,"), ("dets", b"shot\nshot D")]
+)
+def test_cut_off_text(form, shots):
+    command = ["predict", "--dem", "rep3.dem", "--in_format", form]
+    assert re.search("line 2: .*cut off", refuse(*command, stdin=shots))
+    assert "cut off" not in refuse(*command, stdin=shots + b"\n")
 
 
 def test_cut_off_b8(folder):
@@ -157,6 +173,7 @@ def test_shots_of_no_bits(folder):
     (folder / "empty.dem").write_text("error(0.9) L0")
     assert predict(dem="empty.dem", stdin=b"\n\n") == b"1\n1\n"
     assert predict("--in_format", "r8", dem="empty.dem", stdin=b"\0") == b"1\n"
+    assert predict("--in_format", "hits", dem="empty.dem", stdin=b"\n") == b"1\n"
     assert "cannot be counted" in refuse("predict", "--dem", "empty.dem", "--in_format", "b8")
 
 
@@ -207,9 +224,24 @@ def test_bad_usage(arguments, cause):
     assert cause in refuse(*arguments.split(), code=2)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + REP3.replace("\n", "\r\n"),
+        REP3.replace(" ", "\t").replace("\n", " \n\n").swapcase().strip(),
+    ],
+)
+def test_models_as_people_save_them(folder, saved):
+    (folder / "saved.dem").write_bytes(saved.encode())
+    shots = b"00\n01\n10\n11\n"
+    assert predict(dem="saved.dem", stdin=shots) == predict(stdin=shots) == b"0\n0\n1\n0\n"
+
+
 def test_bad_models(folder):
     (folder / "circuit.stim").write_text("\nH 0\n")
     assert "circuit.stim: line 2: 'H' is not" in refuse("predict", "--dem", "circuit.stim")
+    (folder / "nan.dem").write_text(REP3 + "error(nan) D0\n")
+    assert "nan.dem: line 4: 'nan' is not a finite" in refuse("predict", "--dem", "nan.dem")
     assert "missing.dem: could not open" in refuse("info", "--dem", "missing.dem")
     assert ".: could not read" in refuse("info", "--dem", ".")
     assert "binary" in refuse("info", "--dem", "/dev/zero")
@@ -282,6 +314,18 @@ def test_output_through_a_link_keeps_the_link_and_the_mode(folder):
 def test_a_failed_write_is_an_error():
     message = refuse("predict", "--dem", "rep3.dem", "--out", "/dev/full", stdin=b"10\n")
     assert "/dev/full: could not write" in message
+
+
+@pytest.mark.parametrize("flag", ["--out", "--converged_out", "--gap_out"])
+def test_a_write_that_fails_part_way_leaves_the_old_output(folder, flag):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    (folder / "out").write_text("precious")
+    command = ["predict", "--dem=rep3.dem", "--backend=cpu", flag, "out"]
+    assert "out: could not write" in refuse(*command, stdin=b"10\n" * 99, preexec_fn=fill_the_disk)
+    assert (folder / "out").read_text() == "precious"
+    assert sorted(path.name for path in folder.iterdir()) == ["out", "rep3.dem"]
 
 
 def test_progress_shows_on_a_terminal_only(folder):

@@ -22,8 +22,9 @@ struct qb_shot_reader {
 };
 
 static bool refill(qb_shot_reader *in) {
-    in->next = in->buffer;
-    in->end = in->buffer + fread(in->buffer, 1, BUFFER_BYTES, in->file);
+    const size_t unread = (size_t)(in->end - in->next);
+    in->next = memmove(in->buffer, in->next, unread);
+    in->end = in->buffer + unread + fread(in->buffer + unread, 1, BUFFER_BYTES - unread, in->file);
     if (ferror(in->file))
         in->failure = errno;
     return in->next < in->end;
@@ -37,6 +38,13 @@ static bool accept(qb_shot_reader *in, int c) {
     const bool found = peek(in) == c;
     in->next += found;
     return found;
+}
+
+static bool starts_with(qb_shot_reader *in, const char *text) {
+    const size_t length = strlen(text);
+    if ((size_t)(in->end - in->next) < length)
+        refill(in);
+    return (size_t)(in->end - in->next) >= length && memcmp(in->next, text, length) == 0;
 }
 
 static qb_status read_bytes(qb_shot_reader *in, uint8_t *to, size_t count, const char *unit) {
@@ -66,8 +74,10 @@ static qb_status read_ptb64(qb_shot_reader *in) {
 
 static qb_status read_r8(qb_shot_reader *in) {
     for (size_t at = 0;;) {
-        REQUIRE_SHOT(peek(in) != EOF, "the file ends after %zu of a shot's %zu bits", at,
-                     in->width);
+        REQUIRE_SHOT(peek(in) != EOF,
+                     "the file ends after %zu of a shot's %zu bits: it is cut off, or its shots "
+                     "have another width",
+                     at, in->width);
         const uint8_t run = *in->next++;
         at += run;
         REQUIRE_SHOT(at <= in->width, "a run reaches bit %zu, but a shot has %zu bits", at,
@@ -90,10 +100,17 @@ static bool at_line_end(qb_shot_reader *in) {
     return peek(in) == '\n' || peek(in) == '\r' || peek(in) == EOF;
 }
 
+/* CRLF written in Windows' text mode becomes CR CR LF, which must not add a shot to a hits file. */
 static void end_line(qb_shot_reader *in) {
-    accept(in, '\r');
+    if (accept(in, '\r') && starts_with(in, "\r\n"))
+        in->next++;
     accept(in, '\n');
     in->line++;
+}
+
+/* For the message about a shot that stops short. */
+static const char *cut_off_hint(qb_shot_reader *in) {
+    return peek(in) == EOF ? "; is the file cut off?" : "";
 }
 
 /* Whole bytes of digits that are already in the buffer, which is nearly all of a 01 file. */
@@ -119,8 +136,8 @@ static qb_status read_01(qb_shot_reader *in) {
         if (digit == '1' && count < in->width)
             qb_flip_bit(in->shot, count);
     }
-    REQUIRE_SHOT(count == in->width, "the shot has %zu bits, but %zu are expected", count,
-                 in->width);
+    REQUIRE_SHOT(count == in->width, "the shot has %zu bits, but %zu are expected%s", count,
+                 in->width, count < in->width ? cut_off_hint(in) : "");
     return QB_OK;
 }
 
@@ -153,8 +170,8 @@ static qb_status read_hits(qb_shot_reader *in) {
         char text[LONGEST_ITEM];
         const qb_span item = read_item(in, text);
         uint64_t index;
-        REQUIRE_SHOT(parse_index(item, 0, &index), "expected an index, but found '%s'",
-                     QB_QUOTE(item));
+        REQUIRE_SHOT(parse_index(item, 0, &index), "expected an index, but found '%s'%s",
+                     QB_QUOTE(item), cut_off_hint(in));
         REQUIRE_SHOT(index < in->width, "index %s is out of range: a shot has %zu bits",
                      QB_QUOTE(item), in->width);
         QB_TRY(set_once(in, index, item));
@@ -168,14 +185,15 @@ static qb_status read_dets(qb_shot_reader *in) {
     const qb_shot_layout *layout = &in->layout;
     char text[LONGEST_ITEM];
     qb_span item = read_item(in, text);
-    REQUIRE_SHOT(qb_span_is(item, "shot"), "expected 'shot', but found '%s'", QB_QUOTE(item));
+    REQUIRE_SHOT(qb_span_is(item, "shot"), "expected 'shot', but found '%s'%s", QB_QUOTE(item),
+                 cut_off_hint(in));
     while (!at_line_end(in)) {
         uint64_t index;
         REQUIRE_SHOT(peek(in) != ',', "items are separated by spaces, not commas");
         item = read_item(in, text);
         const bool detector = qb_lower(*item.at) == 'd';
         REQUIRE_SHOT((detector || qb_lower(*item.at) == 'l') && parse_index(item, 1, &index),
-                     "'%s' is not an item such as D0 or L0", QB_QUOTE(item));
+                     "'%s' is not an item such as D0 or L0%s", QB_QUOTE(item), cut_off_hint(in));
         const size_t count =
             detector ? layout->detectors : layout->observables + layout->ignored_observables;
         REQUIRE_SHOT(index < count, "%s is out of range: a shot has %zu %s", QB_QUOTE(item), count,
@@ -255,8 +273,11 @@ qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reade
     QB_TAKE(&in->arena, in->buffer, BUFFER_BYTES);
     QB_TAKE(&in->arena, in->shot, qb_bytes_for(width) + 1);
     QB_TAKE(&in->arena, in->group, layout.format == QB_FORMAT_PTB64 ? 8 * width : 0);
+    in->next = in->end = in->buffer;
     refill(in);
     if (FORMATS[layout.format].is_text) {
+        REQUIRE_SHOT(!starts_with(in, "\xff\xfe") && !starts_with(in, "\xfe\xff"),
+                     "line 1: the text must be UTF-8, not UTF-16 or binary");
         const qb_span start = {(const char *)in->next, (const char *)in->end};
         in->next += qb_span_skip_byte_order_mark(start).at - start.at;
     }
