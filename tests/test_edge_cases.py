@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 
 import qbaton
-from support import REP3
+from support import REP3, assert_same_bits, everything
 
 
 @pytest.fixture
@@ -17,9 +17,9 @@ def from_dem(backend, precision):
 
 @pytest.fixture
 def from_rows(backend, precision):
-    def make(*rows):
+    def make(*rows, **options):
         checks = [[int(digit) for digit in row] for row in rows]
-        return qbaton.from_matrices(checks, 0.1, backend=backend, precision=precision)
+        return qbaton.from_matrices(checks, 0.1, backend=backend, precision=precision, **options)
 
     return make
 
@@ -101,6 +101,18 @@ def test_twin_columns(from_rows):
     assert from_rows("111", "111", "011").decode([1, 1, 0]).tolist() == [1, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("rows", "shot"), [(("110", "011"), [1, 0]), (("111", "111", "011"), [1, 1, 0])]
+)
+@pytest.mark.parametrize("precision", ["fixed"])
+def test_osd_order_above_the_free_columns(from_rows, rows, shot):
+    # One iteration of faint messages flips nothing, which leaves the shot to OSD.
+    decoder = from_rows(*rows, algorithm="bposd", osd_order=10, max_iter=1, alpha=0.1)
+    results = decoder.decode_detailed([shot], errors=True)
+    assert (results.solutions.tolist(), results.converged.tolist()) == ([0], [True])
+    assert results.errors.tolist() == [[1, 0, 0]]
+
+
 def test_dirty_padding(from_dem):
     shots = np.array([[0x01], [0xFD]], np.uint8)
     assert from_dem(REP3).decode_batch(shots, True, True).tolist() == [[0x01], [0x01]]
@@ -118,21 +130,39 @@ def test_array_layout_does_not_matter(from_dem):
         np.testing.assert_array_equal(decoder.decode_batch(packed, True), expected)
 
 
+def test_matrix_layout_does_not_matter(backend):
+    def results(checks, priors, observables):
+        decoder = qbaton.from_matrices(checks, priors, observables, backend=backend)
+        return everything(decoder, [[0, 1], [1, 0], [1, 1]])
+
+    given = np.array([[1, 1, 0], [0, 1, 1]]), np.array([0.1, 0.02, 0.3]), np.array([[1, 0, 0]])
+    expected = results(*given)
+    for layout in np.asfortranarray, lambda a: np.repeat(a[..., ::-1], 2, axis=-1)[..., ::-2]:
+        assert_same_bits(results(*map(layout, given)), expected)
+
+
 def test_unsolvable_shot_is_flagged(from_dem):
     results = from_dem("error(0.1) D0 D1 L0", num_sets=7).decode_detailed([[1, 0], [1, 1]])
     assert results.converged.tolist() == [False, True]
     assert (results.legs[0], results.iterations[0]) == (8, 80 + 7 * 60)
 
 
-def test_empty_batch(from_dem):
-    assert from_dem(REP3).decode_batch(np.zeros((0, 1), np.uint8), True, True).shape == (0, 1)
+def test_empty_batch(from_dem, monkeypatch, capfd):
+    decoder = from_dem(REP3)
+    monkeypatch.setenv("SIMULATOR_LOG_LAUNCHES", "1")
+    assert decoder.decode_batch(np.zeros((0, 1), np.uint8), True, True).shape == (0, 1)
+    assert "launch" not in capfd.readouterr().err
+    decoder.decode([1, 0])
+    assert ("launch" in capfd.readouterr().err) == ("Simulated" in decoder.device_name)
 
 
-def test_ties_have_one_answer(from_dem):
-    decoder = from_dem("error(0.1) D0 L0\nerror(0.1) D0")
-    alone = decoder.decode([1])
-    for size in (2, 7, 64):
-        assert (decoder.decode_batch(np.ones((size, 1))) == alone).all()
+def test_ties_have_one_answer(from_dem, backend, precision):
+    dem = "error(0.1) D0 L0\nerror(0.1) D0"
+    alone = qbaton.from_dem(dem, backend="reference", precision=precision).decode([1])
+    for threads in (1, 3) if backend == "cpu" else (0,):
+        decoder = from_dem(dem, threads=threads)
+        for size in (2, 7, 64):
+            assert (decoder.decode_batch(np.ones((size, 1))) == alone).all()
 
 
 def test_many_observables(from_dem):
@@ -143,12 +173,12 @@ def test_many_observables(from_dem):
     np.testing.assert_array_equal(predictions[:, 200], shots.sum(axis=1) % 2)
 
 
-@pytest.mark.filterwarnings("ignore::qbaton.FallbackWarning")
-def test_detectors_times_errors_above_two_to_the_31(precision):
+@pytest.mark.real_gpu
+def test_detectors_times_errors_above_two_to_the_31(from_dem):
     dem = "error(0.01) D0 L0\nrepeat 69999 {\nerror(0.01) D0 D1\nshift_detectors 1\n}"
     shots = np.zeros((2, 70_000), np.uint8)
     shots[0, 0] = shots[1, -2:] = 1
-    results = qbaton.from_dem(dem, precision=precision).decode_detailed(shots, errors=True)
+    results = from_dem(dem).decode_detailed(shots, errors=True)
     assert results.observables.tolist() == [[1], [0]]
     assert np.argwhere(results.errors).tolist() == [[0, 0], [1, 69_999]]
 

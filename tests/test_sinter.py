@@ -13,9 +13,9 @@ import stim
 
 import qbaton
 from qbaton.circuits import tridec_circuit
-from qbaton.sinter import SinterDecoder, sinter_decoders
+from qbaton.sinter import SinterDecoder, SinterSampler, sinter_decoders
 from qbaton.validation import wilson_consistent
-from support import REP3, bb72, sample
+from support import REP3, bb72, matrices, sample, surface_code
 
 # From tridec's table for this circuit, in 16,667 shots.
 KNOWN_FAILURES = {"qbaton_relay": 284, "qbaton_bp": 1346}
@@ -23,7 +23,8 @@ KNOWN_FAILURES = {"qbaton_relay": 284, "qbaton_bp": 1346}
 
 def predict(decoder, dem, rows):
     compiled = decoder.compile_decoder_for_dem(dem=stim.DetectorErrorModel(dem))
-    return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=np.uint8(rows))
+    events = np.asarray(rows, np.uint8)
+    return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=events)
 
 
 @pytest.mark.parametrize(
@@ -91,10 +92,65 @@ def test_shapes_that_sinter_relies_on():
     assert predict(decoder, "error(0.1) L0", np.zeros((3, 0))).tolist() == [[0]] * 3
 
 
+def test_hyperedges_and_unsolvable_shots(backend):
+    named = {"decoder": "qbaton_relay", "custom_decoders": sinter_decoders(backend=backend)}
+    dem = stim.DetectorErrorModel("error(0.1) D0 D1 D2 L0")
+    assert sinter.predict_observables(dem=dem, dets=np.ones((1, 3), bool), **named) == [[True]]
+    discarding = SinterDecoder(backend=backend, discard_unconverged=True, num_sets=7)
+    assert predict(discarding, "error(0.1) D0 D1 L0", [[0b11], [0b01]])[:, 1].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("discard", [False, True])
+def test_rows_with_gaps_between_them_give_plain_bytes(discard):
+    dem = "repeat 9 {\nerror(0.1) D0 L0\nshift_detectors 1\n}"
+    rows = np.uint8([[1, 0, 0xFF], [1, 1, 0xFF], [0, 1, 0xFF]])[:, :2]
+    flips = predict(SinterDecoder(discard_unconverged=discard), dem, rows)
+    assert (type(flips), flips.dtype) == (np.ndarray, np.uint8)
+    assert flips.tolist() == [[flip] + [0] * discard for flip in (1, 0, 1)]
+
+
+def test_a_decomposed_model_is_the_same_model():
+    whole, split = (surface_code(3, decompose=flag) for flag in (False, True))
+    assert split.num_errors > whole.num_errors
+    shots = matrices(whole)[0].T
+    # Unlike Relay-BP's draws, plain BP does not depend on the order of the errors.
+    compile_for = SinterDecoder("bp").compile_decoder_for_dem
+    decoders = [compile_for(dem=dem).decoder for dem in (whole, split)]
+    assert decoders[1].num_variables == whole.num_errors
+    expected, actual = (decoder.decode_detailed(shots) for decoder in decoders)
+    np.testing.assert_array_equal(actual.observables, expected.observables)
+    np.testing.assert_allclose(actual.weight, expected.weight, atol=1e-5)
+
+
+def test_a_device_is_first_used_by_the_worker_whose_failure_can_be_sent_back():
+    decoder = pickle.loads(pickle.dumps(SinterDecoder(backend="cuda", device=99)))
+    with pytest.raises(qbaton.BackendError) as caught:
+        predict(decoder, REP3, [[1]])
+    # sinter would take that for a request to go through files.
+    assert not isinstance(caught.value, NotImplementedError)
+    assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)
+
+
+def test_files_cannot_hold_discards():
+    named = {"decoder": "qbaton_bp", "custom_decoders": sinter_decoders(discard_unconverged=True)}
+    with pytest.raises(ValueError, match="turn discard_unconverged off"):
+        sinter.predict_observables_bit_packed(
+            dem=stim.DetectorErrorModel(REP3), dets_bit_packed=np.uint8([[1]]), **named
+        )
+
+
+def test_the_sampler_sizes_its_own_batches():
+    task = sinter.Task(circuit=stim.Circuit("X_ERROR(0.1) 0\nM 0\nOBSERVABLE_INCLUDE(0) rec[-1]"))
+    sampler = SinterSampler(backend="cpu").compiled_sampler_for_task(task)
+    assert sampler.handles_throttling()
+    stats = sampler.sample(10**15)
+    assert 0 < stats.errors < stats.shots < 10**6
+    assert sampler.sample(1).shots == sampler.sample(0).shots == 1
+
+
 def test_unconverged_shots_are_guessed_or_discarded():
     dem, rows = "error(0.1) D0 D1 L0", [[0b11], [0b01]]
     assert predict(SinterDecoder(), dem, rows).shape == (2, 1)
-    assert predict(SinterDecoder(discard_unconverged=True), dem, rows)[:, 1].tolist() == [0, 1]
     [stats] = sinter.collect(
         num_workers=1,
         tasks=[sinter.Task(circuit=tridec_circuit(0.005), decoder="qbaton_bp")],
