@@ -18,10 +18,27 @@ foreach(name api gpu_layout)
 endforeach()
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  add_executable(test_allocation test_allocation.c)
-  target_link_libraries(test_allocation PRIVATE PkgConfig::cmocka qbaton_static)
-  target_link_options(test_allocation PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
-  add_test(NAME allocation COMMAND test_allocation)
+  # pytest builds its own copy of these two.
+  add_library(simulated_cuda SHARED simulator/cuda.c)
+  add_library(simulated_nvrtc MODULE simulator/nvrtc.c)
+  set(simulator ${CMAKE_CURRENT_BINARY_DIR}/simulator)
+  set_target_properties(simulated_cuda simulated_nvrtc PROPERTIES C_VISIBILITY_PRESET default
+                        LIBRARY_OUTPUT_DIRECTORY ${simulator})
+  set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+  add_executable(test_faults test_faults.c)
+  target_link_libraries(test_faults PRIVATE PkgConfig::cmocka qbaton_static)
+  target_link_options(test_faults PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
+  add_test(NAME faults COMMAND test_faults)
+  # With no cache, every decoder is compiled and takes its known-answer test.
+  add_test(NAME cuda_faults COMMAND ${CMAKE_COMMAND} -E env QBATON_CACHE_DIR=
+           LD_LIBRARY_PATH=${simulator} QBATON_NVRTC=$<TARGET_FILE:simulated_nvrtc>
+           SIMULATOR_SOURCE=${CMAKE_CURRENT_SOURCE_DIR}/simulator SIMULATOR_SCRATCH=${simulator}
+           $<TARGET_FILE:test_faults> cuda)
+  # OpenCL drivers leak by design, so only the count of their objects is checked.
+  add_test(NAME opencl_faults COMMAND test_faults opencl)
+  set_tests_properties(opencl_faults PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+    "ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0;QBATON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endif()
 
 # scripts/fuzz builds these with libFuzzer. Otherwise they replay what it has found.
@@ -46,11 +63,6 @@ if(opencl_headers)
   add_library(opencl_constants OBJECT opencl_constants.c)
 else()
   message(WARNING "Not checking the OpenCL constants: the Khronos headers are missing.")
-endif()
-
-# pytest builds its own copy. This one is for the compiler's warnings and clang-tidy.
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  add_library(simulator OBJECT simulator/cuda.c simulator/nvrtc.c)
 endif()
 
 add_executable(example ../examples/repetition_code.c)

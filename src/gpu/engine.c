@@ -50,10 +50,20 @@ qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *p
     return status;
 }
 
+qb_status qb_gpu_drain_on_failure(const qb_gpu_engine *self, qb_status status) {
+    if (status == QB_OK)
+        return QB_OK;
+    char cause[QB_MESSAGE_BYTES];
+    memcpy(cause, qb_last_error(), sizeof cause);
+    for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
+        self->driver->wait(self->gpu, queue);
+    return QB_FAIL(status, "%s", cause);
+}
+
 qb_status qb_gpu_write(const qb_gpu_engine *self, qb_gpu_buffer to, size_t offset, const void *from,
                        size_t bytes) {
     QB_TRY(self->driver->upload(self->gpu, 0, to, offset, from, bytes));
-    return self->driver->wait(self->gpu, 0);
+    return qb_gpu_drain_on_failure(self, self->driver->wait(self->gpu, 0));
 }
 
 static qb_status upload_tables(const qb_gpu_engine *self, const qb_problem *problem,

@@ -56,6 +56,10 @@ qb_digest qb_tuning_key(const qb_gpu_engine *self, const qb_problem *problem);
 qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
                           qb_gpu_buffer *buffer);
 
+/* Returns the status. After a failure it first waits for every queue, since a transfer may still
+ * be using memory that the caller is about to free or fill. */
+qb_status qb_gpu_drain_on_failure(const qb_gpu_engine *self, qb_status status);
+
 /* Returns when the bytes have arrived. */
 qb_status qb_gpu_write(const qb_gpu_engine *self, qb_gpu_buffer to, size_t offset, const void *from,
                        size_t bytes);

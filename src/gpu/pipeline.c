@@ -247,13 +247,5 @@ qb_status qb_pipeline_decode(qb_engine *engine, qb_batch *batch) {
     if (batch->experiment)
         QB_TRY(qb_prepare_sampling(self.engine, batch->experiment));
     QB_TRY(size_chunks(&self));
-    const qb_status status = run(&self);
-    if (status == QB_OK)
-        return QB_OK;
-    /* Nothing may still be in flight when the buffers are next used. The first failure stands. */
-    char cause[QB_MESSAGE_BYTES];
-    memcpy(cause, qb_last_error(), sizeof cause);
-    for (size_t queue = 0; queue < self.queues; queue++)
-        self.engine->driver->wait(self.engine->gpu, queue);
-    return QB_FAIL(status, "%s", cause);
+    return qb_gpu_drain_on_failure(self.engine, run(&self));
 }

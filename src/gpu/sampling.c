@@ -88,7 +88,8 @@ qb_status qb_prepare_sampling(qb_gpu_engine *engine, const qb_experiment *experi
     QB_TRY(qb_gpu_build_helper(engine, qb_sample_source, QB_FLOAT32, &engine->sampling));
     qb_arena arena = {0};
     qb_gpu_buffer buffer = 0;
-    const qb_status status = compare_with_host(engine, experiment, &buffer, &arena);
+    const qb_status status =
+        qb_gpu_drain_on_failure(engine, compare_with_host(engine, experiment, &buffer, &arena));
     engine->driver->release(engine->gpu, buffer);
     qb_arena_free(&arena);
     if (status != QB_OK)

@@ -48,15 +48,19 @@ int nvrtcDestroyProgram(char **folder) {
     return 0;
 }
 
+/* Tests make the same kernel again and again, so results are kept by their source's hash. */
 int nvrtcCompileProgram(const char *folder, int count, const char *const *flags) {
     (void)count;
     char command[4 * PATH_BYTES];
-    snprintf(command, sizeof command,
-             "cd '%s' && cc -O1 -march=native -ffp-contract=off -fno-strict-aliasing -shared -fPIC "
-             "-fsanitize=bounds,shift -fsanitize-undefined-trap-on-error -I'%s' -DARCHITECTURE=%s "
-             "-include main.c -xc '%s/launch.h' -o kernel.so",
-             folder, getenv("SIMULATOR_SOURCE"), strrchr(flags[0], '_') + 1,
-             getenv("SIMULATOR_SOURCE"));
+    const char *source = getenv("SIMULATOR_SOURCE"), *architecture = strrchr(flags[0], '_') + 1;
+    snprintf(
+        command, sizeof command,
+        "cd '%s' && known=../known-%s-$(cat * '%s'/*.h | md5sum | cut -c1-32) && "
+        "{ ln $known kernel.so 2>/dev/null || "
+        "{ cc -O1 -march=native -ffp-contract=off -fno-strict-aliasing -shared -fPIC "
+        "-fsanitize=bounds,shift -fsanitize-undefined-trap-on-error -I'%s' -DARCHITECTURE=%s "
+        "-include main.c -xc '%s/launch.h' -o kernel.so && { ln kernel.so $known || true; } } }",
+        folder, architecture, source, source, architecture, source);
     return system(command) ? FAILED : 0; // NOLINT(cert-env33-c)
 }
 

@@ -177,6 +177,9 @@ static qb_status describe(qb_opencl_device *device, qb_arena *arena) {
                    &platform));
     qb_gpu_info *info = &device->info;
     info->limits = usual_limits(device);
+    QB_REQUIRE(info->limits.group_threads && info->limits.group_local_bytes &&
+                   info->limits.memory_bytes && info->limits.buffer_bytes,
+               QB_ERROR_DEVICE, "the OpenCL driver does not tell the limits of %s", name);
     info->limits.has_float64 = strstr(extensions, "cl_khr_fp64");
     device->has_half_floats = strstr(extensions, "cl_khr_fp16");
     if (strstr(extensions, "cl_nv_device_attribute_query"))

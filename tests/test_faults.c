@@ -1,0 +1,139 @@
+/* Each of the library's allocations and driver calls fails in turn. The call must say so or get by,
+ * the objects must still give the right answers, and nothing may leak. */
+#include "cmocka_support.h"
+#include "driver_faults.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { MOST_SHOTS = 2000, SKIPPED = 77 };
+
+/* The call that brings this to 0 fails. */
+static atomic_long countdown;
+
+static bool is_next_fault(void) {
+    return atomic_fetch_sub(&countdown, 1) == 1;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names.
+void *__real_calloc(size_t count, size_t bytes);
+void *__real_realloc(void *old, size_t bytes);
+
+void *__wrap_calloc(size_t count, size_t bytes) {
+    return is_next_fault() ? NULL : __real_calloc(count, bytes);
+}
+
+void *__wrap_realloc(void *old, size_t bytes) {
+    return is_next_fault() ? NULL : __real_realloc(old, bytes);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void check_failure(qb_status status) {
+    assert_true(countdown <= 0);
+    if (status == QB_ERROR_MEMORY)
+        assert_non_null(strstr(qb_last_error(), "out of memory"));
+    else
+        assert_true(injected_result && *qb_last_error() &&
+                    (status == QB_ERROR_DEVICE || status == QB_ERROR_UNAVAILABLE));
+}
+
+/* Only one call fails, so a second try must succeed. */
+#define retry(call)                                                                                \
+    do {                                                                                           \
+        const qb_status first = (call);                                                            \
+        if (first != QB_OK) {                                                                      \
+            check_failure(first);                                                                  \
+            assert_ok(call);                                                                       \
+        }                                                                                          \
+    } while (0)
+
+static uint64_t use_everything(const char *const *settings, size_t count) {
+    static const char DEM[] = "error(0.2) D0 L0\nerror(0.1) L0\n"
+                              "repeat 5 {\nerror(0.2) D0 D1\nshift_detectors 1\n}\nerror(0.2) D0";
+    static uint8_t shots[MOST_SHOTS], predictions[MOST_SHOTS], errors[MOST_SHOTS];
+    static double posteriors[MOST_SHOTS][8];
+    qb_model *model = NULL;
+    qb_options *options = NULL;
+    qb_decoder *decoder = NULL;
+    qb_counts counts = {.size = sizeof counts};
+    const qb_results results = {sizeof results, predictions, errors, posteriors[0]};
+    retry(qb_model_from_dem(DEM, sizeof DEM - 1, &model));
+    retry(qb_options_create(&options));
+    for (; *settings; settings += 2)
+        assert_ok(qb_options_set(options, settings[0], settings[1]));
+    retry(qb_decoder_create(model, options, &decoder));
+    retry(qb_model_sample(model, 1, 0, count, shots, NULL));
+    retry(qb_decode_detailed(decoder, shots, count / 2, &results));
+    retry(qb_count_failures(decoder, 1, 0, count / 4, &counts));
+    uint64_t digest = counts.failures;
+    for (size_t k = 0; k < count / 2; k++)
+        digest = 31 * digest + errors[k];
+    qb_decoder_free(decoder);
+    qb_options_free(options);
+    qb_model_free(model);
+    return digest;
+}
+
+static void fail_each_call(size_t shots, const char *const *settings) {
+    const uint64_t expected = use_everything(settings, shots); /* This also fills the caches. */
+    countdown = 0;
+    use_everything(settings, shots);
+    const long calls = -countdown;
+    assert_true(calls > 40);
+    for (long failing = 1; failing <= calls; failing++) {
+        countdown = failing;
+        assert_int_equal(use_everything(settings, shots), expected);
+        assert_int_equal(objects_held, 0);
+    }
+}
+
+TEST(the_reference_with_osd) {
+    fail_each_call(MOST_SHOTS, (const char *[]){"backend", "reference", "algorithm", "bposd",
+                                                "max_iter", "1", NULL});
+}
+
+TEST(threads_with_relay_and_osd) {
+    fail_each_call(MOST_SHOTS,
+                   (const char *[]){"backend", "cpu", "threads", "2", "pre_iter", "1", "num_sets",
+                                    "1", "set_max_iter", "1", "osd_method", "osd_cs", NULL});
+}
+
+static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
+    setenv("QBATON_KERNEL_SHAPE", shape, 1);
+    injected_result = result;
+    fail_each_call(16, (const char *[]){"backend", backend, "num_sets", "1", "pre_iter", "2",
+                                        "set_max_iter", "2", NULL});
+}
+
+TEST(cuda_out_of_memory) {
+    fail_on_a_gpu("cuda", "streaming=0", QB_CU_OUT_OF_MEMORY);
+}
+
+TEST(cuda_failing_while_streaming) {
+    fail_on_a_gpu("cuda", "streaming=1,threads=32,launch_iterations=3", QB_CU_INVALID_CONTEXT);
+}
+
+TEST(opencl_out_of_resources) {
+    fail_on_a_gpu("opencl", "streaming=0", QB_CL_OUT_OF_RESOURCES);
+}
+
+/* The argument is a GPU back end. Without one, this tests the host's. */
+int main(int count, char **words) {
+    const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
+                                      cmocka_unit_test(threads_with_relay_and_osd)};
+    const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
+                                      cmocka_unit_test(cuda_failing_while_streaming)};
+    const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
+    if (count < 2)
+        return cmocka_run_group_tests(host, NULL, NULL);
+    if (qb_backend_probe(words[1], NULL, 0) != QB_OK) {
+        print_message("Skipped: %s\n", qb_last_error());
+        return SKIPPED;
+    }
+    if (strcmp(words[1], "cuda") == 0) {
+        interpose_on_cuda();
+        return cmocka_run_group_tests(cuda, NULL, NULL);
+    }
+    interpose_on_opencl();
+    return cmocka_run_group_tests(opencl, NULL, NULL);
+}
