@@ -56,7 +56,7 @@ def main():
         return runs[-1]["shots_per_second"]
 
     for name in "portable", "sse4.1", "neon", "avx2", "avx512":
-        if qbaton.from_dem("", **CPU, instruction_set=name).device.startswith(name):
+        if qbaton.from_dem("", **CPU, instruction_set=name).device_name.startswith(name):
             run(bb72, {"num_sets": 60, "instruction_set": name}, 10_000)
     for precision in "float32", "float64":
         run(bb72, {"num_sets": 60, "precision": precision}, 10_000)

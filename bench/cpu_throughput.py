@@ -101,10 +101,10 @@ CASES = {
 
 def main():
     command_line = parser(__doc__)
-    command_line.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    command_line.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     arguments = command_line.parse_args()
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    for name in arguments.only:
+    for name in arguments.cases:
         circuit, shots, compare = CASES[name]
         workload = load(arguments, circuit, shots)
         content = workload.describe() | compare(workload)

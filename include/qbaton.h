@@ -201,7 +201,8 @@ typedef struct qb_counts {
     size_t size;
     uint64_t failures; /* Shots with a wrong prediction, whether they converged or not. */
     uint64_t unconverged, unconverged_failures;
-    /* An array of the caller's, or NULL. It receives the indices of the first failures. */
+    /* An array of the caller's, or NULL. It receives the indices of the first failures: the lesser
+     * of `failures` and `failing_capacity`. */
     uint64_t *failing_shots;
     size_t failing_capacity;
 } qb_counts;

@@ -238,10 +238,6 @@ static int check_signals(void *context, size_t Py_UNUSED(shots_done)) {
     return raised;
 }
 
-static size_t packed(size_t bits) {
-    return (bits + 7) / 8;
-}
-
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *decoder_capsule, *model_capsule, *shot_array, *out[9];
     size_t count;
@@ -256,12 +252,12 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     const size_t errors = qb_model_num_errors(model);
     borrowed held = {.on_device = on_device};
-    const uint8_t *shots =
-        borrow(&held, shot_array, count * packed(qb_model_num_detectors(model)), PyBUF_SIMPLE);
+    const uint8_t *shots = borrow(
+        &held, shot_array, count * qb_bytes_for(qb_model_num_detectors(model)), PyBUF_SIMPLE);
     qb_results results = {.size = sizeof results};
-    results.observables =
-        borrow(&held, out[0], count * packed(qb_model_num_observables(model)), PyBUF_WRITABLE);
-    results.errors = borrow(&held, out[1], count * packed(errors), PyBUF_WRITABLE);
+    results.observables = borrow(
+        &held, out[0], count * qb_bytes_for(qb_model_num_observables(model)), PyBUF_WRITABLE);
+    results.errors = borrow(&held, out[1], count * qb_bytes_for(errors), PyBUF_WRITABLE);
     results.posteriors = borrow(&held, out[2], count * errors * sizeof(double), PyBUF_WRITABLE);
     results.converged = borrow(&held, out[3], count, PyBUF_WRITABLE);
     results.iterations = borrow(&held, out[4], count * sizeof(uint32_t), PyBUF_WRITABLE);
@@ -292,9 +288,9 @@ static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     borrowed held = {0};
     uint8_t *shots =
-        borrow(&held, shot_array, count * packed(model->num_detectors), PyBUF_WRITABLE);
-    uint8_t *observables =
-        borrow(&held, observable_array, count * packed(model->num_observables), PyBUF_WRITABLE);
+        borrow(&held, shot_array, count * qb_bytes_for(model->num_detectors), PyBUF_WRITABLE);
+    uint8_t *observables = borrow(&held, observable_array,
+                                  count * qb_bytes_for(model->num_observables), PyBUF_WRITABLE);
     PyThreadState *thread = PyEval_SaveThread();
     const qb_status status =
         held.failed ? QB_OK

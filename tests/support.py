@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import os
 import signal
 import subprocess
@@ -81,3 +82,20 @@ def interrupted_after(seconds):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+SCRIPTS = sysconfig.get_path("scripts")
+REPETITION_CIRCUIT = stim.Circuit.generated(
+    "repetition_code:memory", distance=3, rounds=3, before_round_data_depolarization=0.1
+)
+
+
+def stats_in(text):
+    import sinter  # Most tests can do without the second that this takes.
+
+    return sinter.read_stats_from_csv_files(io.StringIO(text))
+
+
+def stats_of(process):
+    assert process.returncode == 0, process.stderr
+    return stats_in(process.stdout.decode())

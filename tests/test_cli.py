@@ -290,6 +290,7 @@ def test_a_failed_run_leaves_the_old_output(folder):
 
 def test_an_interrupted_run_leaves_nothing(folder):
     command = [PROGRAM, "predict", "--dem", "rep3.dem", "--out", "out", "--backend", "reference"]
+    command += ["--converged_out", "converged", "--gap_out", "gaps"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(b"10\n" * 100_000)
         process.stdin.flush()
@@ -390,3 +391,33 @@ def test_mistakes_need_observables(folder):
 def test_text_read_as_binary_draws_a_warning():
     result = succeed("predict", "--dem=rep3.dem", "--in_format=b8", stdin=b"10\n" * 20)
     assert b"looks like the 01 format" in result.stderr
+
+
+def test_runs_that_look_like_mistakes_get_a_warning(folder):
+    counting = ["count_mistakes", "--dem", "rep3.dem", "--in_includes_appended_observables"]
+    empty = succeed(*counting)
+    assert (empty.stdout, empty.stderr) == (
+        b"0 / 0\n",
+        b"qbaton: warning: standard input has no shots\n",
+    )
+    without_truths = succeed(*counting, "--in_format=dets", stdin=b"shot D0\n" * 20)
+    assert b"standard input never flips an observable" in without_truths.stderr
+    assert not succeed(*counting, "--in_format=dets", stdin=b"shot D0\n" * 20 + b"shot L0").stderr
+    (folder / "bare.dem").write_text("error(0.1) D0")
+    assert b"bare.dem has no observables" in succeed("predict", "--dem=bare.dem", stdin=b"1").stderr
+
+
+def test_options_that_conflict_are_a_usage_error():
+    flags = ["--dem=rep3.dem", "--algorithm=bp", "--num_sets=3"]
+    assert "num_sets is an option of algorithm relay" in refuse("predict", *flags, code=2)
+
+
+def test_help_lists_a_commands_own_flags():
+    pages = {name: succeed(name, "--help").stdout for name in ("predict", "count_mistakes", "tune")}
+    pages["all"] = succeed("--help").stdout
+    assert all(b"--num_sets" in page for page in pages.values())
+    assert [name for name, page in pages.items() if b"--obs_in " in page] == [
+        "count_mistakes",
+        "all",
+    ]
+    assert b"--out " not in pages["tune"]

@@ -2,14 +2,12 @@
 
 import concurrent.futures
 import dataclasses
-import io
 import multiprocessing
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import threading
 import time
 
@@ -21,13 +19,10 @@ import stim
 import qbaton
 from qbaton._collect import ranges, tally
 from qbaton.sinter import SinterSampler, sinter_samplers
-from support import REP3, ROOT, run_program, surface_code
+from support import REP3, ROOT, SCRIPTS, run_program, stats_of, surface_code
+from support import REPETITION_CIRCUIT as CIRCUIT
 
-SCRIPTS = sysconfig.get_path("scripts")
 CPU = {"backend": "cpu", "threads": 1}
-CIRCUIT = stim.Circuit.generated(
-    "repetition_code:memory", distance=3, rounds=3, before_round_data_depolarization=0.1
-)
 
 
 def failures(shots, dem=REP3, seed=5, **options):
@@ -37,11 +32,6 @@ def failures(shots, dem=REP3, seed=5, **options):
 def collect_one(shots, tasks=REP3, **arguments):
     (stats,) = qbaton.collect(tasks, max_shots=shots, **CPU | {"seed": 5} | arguments)
     return stats
-
-
-def printed(result):
-    assert result.returncode == 0, result.stderr
-    return sinter.read_stats_from_csv_files(io.StringIO(result.stdout.decode()))
 
 
 @pytest.fixture
@@ -272,7 +262,7 @@ def test_mpi(model_file):
     environment = os.environ | {f"OMPI_{name}": "1" for name in allowed}
     flags = ["--mpi", "--dems", model_file, "--max_shots=2e6", "--seed=5", "--backend=cpu"]
     result = run_program("collect", *flags, wrapper=["mpirun", "-n", "3"], env=environment)
-    assert [(s.shots, s.errors) for s in printed(result)] == [(2e6, failures(2e6))]
+    assert [(s.shots, s.errors) for s in stats_of(result)] == [(2e6, failures(2e6))]
 
 
 MANY_RANGES = """
@@ -291,45 +281,6 @@ def test_memory_stays_level():
         int, subprocess.check_output([sys.executable, "-c", MANY_RANGES, REP3]).split()
     )
     assert late < 1.02 * early
-
-
-def test_the_command_and_sinters_own_on_its_file(tmp_path):
-    save = tmp_path / "a.csv"
-    CIRCUIT.to_file(tmp_path / "d=3,p=0.1.txt")
-    (tmp_path / "mine.py").write_text(f"def tasks():\n    yield {REP3!r}, dict(p=0.2)")
-    flags = [
-        "--circuits",
-        "d=3,p=0.1.txt",
-        "--code",
-        "bb72",
-        "--p",
-        "0.004",
-        "--tasks",
-        "mine:tasks",
-    ]
-    flags += ["--max-shots", "1e3", "--seed", "5", "--save", save, "--backend", "cpu"]
-    flags += ["--preset", "fast", "--gamma_dist_interval", "-.2,6e-1", "--devices", "0"]
-    totals = printed(run_program("collect", *flags, cwd=tmp_path))
-    assert [s.json_metadata["p"] for s in totals] == [0.1, 0.004, 0.2]
-    assert totals[0].decoder == "qbaton_relay:gamma_dist_interval=-0.2,0.6:preset=fast"
-    combined = printed(subprocess.run([f"{SCRIPTS}/sinter", "combine", save], capture_output=True))
-    assert {(s.strong_id, s.errors) for s in combined} == {(s.strong_id, s.errors) for s in totals}
-    plot = ["plot", "--in", save, "--x_func", "m.p", "--out", tmp_path / "a.png"]
-    subprocess.run([f"{SCRIPTS}/sinter", *plot], check=True)
-    assert (tmp_path / "a.png").stat().st_size
-
-
-@pytest.mark.parametrize(
-    ("flags", "code", "message"),
-    [
-        (["--max_shots=1"], 2, "give --circuits"),
-        (["--dems", "rep.dem", "--num_sets=-1"], 2, "num_sets must be"),
-        (["--dems", "none.dem", "--max_shots=1"], 1, "none.dem"),
-    ],
-)
-def test_the_commands_refusals(model_file, flags, code, message):
-    result = run_program("collect", *flags, cwd=model_file.parent)
-    assert (result.returncode, message in result.stderr.decode()) == (code, True)
 
 
 def test_the_progress_bar(capsys):
@@ -397,3 +348,15 @@ def test_osd_options_go_to_the_algorithms_that_can_use_them():
     made = sinter_samplers(osd_order=5)
     assert (made["qbaton_relay"].options, made["qbaton_bposd"].options) == ({}, {"osd_order": 5})
     assert sinter_samplers(osd_method="none")["qbaton_bposd"].options == {}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"algorithm": "bposd", "osd_order": 0}, {"algorithm": "bposd", "osd_method": "osd_0"}),
+        ({"algorithm": "bp", "decoder_seed": 3}, {"algorithm": "bp"}),
+        ({"stopping_criterion": "pre_iter", "stop_nconv": 2}, {"stopping_criterion": "pre_iter"}),
+    ],
+)
+def test_options_without_effect_do_not_split_a_task(first, second):
+    assert collect_one(1, **first).strong_id == collect_one(1, **second).strong_id

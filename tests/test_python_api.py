@@ -183,3 +183,21 @@ def test_the_other_examples(name):
 def test_a_matrix_past_the_limit_is_refused_before_it_is_converted():
     with pytest.raises(ValueError, match=f"H has {2**40} columns, but the limit is {2**26}"):
         qbaton.from_matrices(scipy.sparse.coo_array((1, 2**40)), 0.1)
+
+
+def test_a_misspelt_option_is_refused_even_if_none():
+    with pytest.raises(TypeError, match="unknown option 'num_set'"):
+        qbaton.from_dem(REP3, num_set=None)
+
+
+@pytest.mark.parametrize(
+    ("shots", "packed", "cause"),
+    [
+        (np.zeros((4, 9)), False, "end with the 1 observables"),
+        (np.zeros((4, 2), np.uint8), True, "end with the 1 observables"),
+        ((np.zeros((4, 8)), np.zeros((4, 1))), False, "shots must have rows of one length"),
+    ],
+)
+def test_shots_that_bring_their_observables_are_named(shots, packed, cause):
+    with pytest.raises(ValueError, match=cause):
+        qbaton.from_dem("error(0.1) D7 L0").decode_batch(shots, bit_packed_shots=packed)

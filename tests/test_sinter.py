@@ -3,6 +3,7 @@
 import os
 import pickle
 import subprocess
+import sys
 import sysconfig
 import threading
 
@@ -178,3 +179,8 @@ def test_files_and_named_pipes(tmp_path):
     threading.Thread(target=pipe.write_bytes, args=[events.tobytes()]).start()
     with pytest.raises(ValueError, match="ends after 300 of 301 shots"):
         SinterDecoder().decode_via_files(num_shots=301, **files)
+
+
+def test_a_worker_does_not_pay_for_the_statistics():
+    check = "import qbaton.sinter, sys; sys.exit('qbaton.validation' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -118,7 +118,8 @@ def test_our_adapter_records_every_setting_and_pickles():
     adapter = pickle.loads(pickle.dumps(adapters.make_qbaton(bb72(), num_sets=np.int64(7))))
     assert {
         "num_sets": 7,
-        "stop_nconv": "5",
+        "stop_nconv": 5,
+        "gamma_dist_interval": [-0.24, 0.66],
         "precision": "fixed",
     }.items() <= adapter.config.items()
     assert "max_iter" not in adapter.config
@@ -197,7 +198,7 @@ def test_the_surface_of_every_adapter(make, package, monkeypatch):
         adapter.decode_batch([[1, 0, 0]])
     if package != "qbaton":
         monkeypatch.setitem(sys.modules, package, None)
-        with pytest.raises(ImportError, match=r"pip install 'qbaton\["):
+        with pytest.raises(ImportError, match="install qbaton with its `.*` extra"):
             make(dem)
 
 

@@ -1,7 +1,8 @@
-"""Checks the user's arrays and brings them into the C interface's forms."""
+"""Checks the user's numbers and arrays, and brings them into the C interface's forms."""
 
 from __future__ import annotations
 
+import operator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
@@ -24,9 +25,25 @@ def packed_bytes(bits: int) -> int:
     return (bits + 7) // 8
 
 
+def whole_number(name: str, value: Any, bits: int = 64) -> int:
+    """Takes 1e9 too, as people write shot counts."""
+    try:
+        number = (
+            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
+        )
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if not 0 <= number < 1 << bits:
+        raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {value}")
+    return number
+
+
 def numbers(values: Any, name: str) -> NDArray[Any]:
     """A dense array of real numbers."""
-    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    try:
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of one length: {error}") from error
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be an array of real numbers, not of {array.dtype}")
     return array
@@ -50,8 +67,10 @@ def _require_range(shots: NDArray[Any], bit_packed: bool) -> None:
         raise bad_shot(row, column, shots[row, column], bit_packed)
 
 
-def shaped_shots(array: Any, detectors: int, bit_packed: bool) -> Any:
-    width = packed_bytes(detectors) if bit_packed else detectors
+def shaped_shots(array: Any, detectors: int, observables: int, bit_packed: bool) -> Any:
+    width, appended = (
+        packed_bytes(bits) if bit_packed else bits for bits in (detectors, detectors + observables)
+    )
     shape = tuple(array.shape)
     if shape == (0,):
         return array.reshape(0, width)
@@ -61,6 +80,8 @@ def shaped_shots(array: Any, detectors: int, bit_packed: bool) -> Any:
             hint = "; for one shot, use decode or add an axis"
         elif shape[1:] == (detectors if bit_packed else packed_bytes(detectors),):
             hint = f"; try bit_packed_shots={not bit_packed}"
+        elif shape[1:] == (appended,):
+            hint = f"; do they end with the {observables} observables?"
         raise ValueError(
             f"shots must have shape (shots, {width}) for a model of {detectors} detectors, "
             f"not {shape}{hint}"
@@ -80,8 +101,10 @@ class HostArrays:
     def empty(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
         return np.empty(shape, dtype)
 
-    def packed_shots(self, shots: Array, detectors: int, bit_packed: bool) -> NDArray[np.uint8]:
-        array = shaped_shots(numbers(shots, "shots"), detectors, bit_packed)
+    def packed_shots(
+        self, shots: Array, detectors: int, observables: int, bit_packed: bool
+    ) -> NDArray[np.uint8]:
+        array = shaped_shots(numbers(shots, "shots"), detectors, observables, bit_packed)
         if array.dtype != (np.uint8 if bit_packed else np.bool_):
             _require_range(array, bit_packed)
             array = array.astype(np.uint8, copy=False)

@@ -149,8 +149,12 @@ CODES: Mapping[str, BivariateBicycleCode] = MappingProxyType(
 )
 
 
+def plain_name(name: str) -> str:
+    return "".join(str(name).lower().split())
+
+
 def code_named(name: str) -> BivariateBicycleCode:
     try:
-        return CODES["".join(str(name).lower().split())]
+        return CODES[plain_name(name)]
     except KeyError:
         raise ValueError(f"unknown code {name!r}; the names are {', '.join(CODES)}") from None

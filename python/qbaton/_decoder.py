@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import threading
 import warnings
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qbaton import _arrays, _native
-from qbaton._arrays import Array, HostArrays, packed_bytes
+from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 
@@ -64,19 +63,6 @@ class Counts:
     unconverged_failures: int
     failing_shots: list[int]
     """The indices of the first failures, as many as were asked for."""
-
-
-def whole_number(name: str, value: Any, bits: int = 64) -> int:
-    """Takes 1e9 too, as people write shot counts."""
-    try:
-        number = (
-            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
-        )
-    except TypeError:
-        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
-    if not 0 <= number < 1 << bits:
-        raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {value}")
-    return number
 
 
 def _shot_range(seed: int, first_shot: int, shots: int) -> tuple[int, int, int]:
@@ -243,7 +229,7 @@ class Decoder:
     ) -> dict[str, Any]:
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
-            packed = arrays.packed_shots(shots, self.num_detectors, packed_in)
+            packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
             count = len(packed)
             forms = {  # In the order of qb_results.
                 "observables": ((count, packed_bytes(self.num_observables)), "uint8"),

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qbaton._decoder import Decoder, whole_number
+from qbaton._arrays import whole_number
+from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
-from qbaton._options import defaults_under
+from qbaton._options import NAMES, algorithm_of, defaults_under
 
 _FITTED = ("gamma0", "gamma_dist_interval")
 # Candidates are tried with a cheap decoder, which fails often enough to tell them apart.
@@ -152,11 +153,11 @@ def fit(
     >>> sorted(fit("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1", shots=100))
     ['gamma0', 'gamma_dist_interval']
     """
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {k: v for k, v in options.items() if v is not None or k not in NAMES}
     for name in *_FITTED, "explicit_gammas", "seed":
         if name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
-    if str(options.get("algorithm", "relay")).strip().lower() != "relay":
+    if algorithm_of(options) != "relay":
         raise ValueError("only algorithm relay has memory strengths to fit")
     shots = whole_number("shots", shots)
     if shots < 1:

@@ -54,8 +54,8 @@ class GpuArrays:
             return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
         return self._cupy.empty(shape, dtype)
 
-    def packed_shots(self, shots: Any, detectors: int, bit_packed: bool) -> Any:
-        shots = _arrays.shaped_shots(shots, detectors, bit_packed)
+    def packed_shots(self, shots: Any, detectors: int, observables: int, bit_packed: bool) -> Any:
+        shots = _arrays.shaped_shots(shots, detectors, observables, bit_packed)
         values = self.empty(shots.shape, "uint8")
         values[...] = shots
         wrong = values != shots if bit_packed else (values != shots) | (values > 1)

@@ -9,9 +9,16 @@ import numpy as np
 
 from qbaton import _arrays, _native
 
+NAMES = tuple(_native.check_options(()))
+
 
 def encode(**options: Any) -> tuple[_native.Option, ...]:
-    return tuple(_spell(name, value) for name, value in options.items() if value is not None)
+    """None means the default. Under an unknown name it is passed on, to be refused."""
+    return tuple(_spell(k, v) for k, v in options.items() if v is not None or k not in NAMES)
+
+
+def algorithm_of(options: Mapping[str, Any]) -> str:
+    return str(options.get("algorithm") or defaults_under()["algorithm"]).strip().lower()
 
 
 def _spell(name: str, value: Any) -> _native.Option:

@@ -14,6 +14,7 @@ import functools
 import importlib
 import importlib.metadata
 import importlib.util
+import json
 from collections.abc import Callable, Iterable
 from types import MappingProxyType
 from typing import Any
@@ -25,7 +26,8 @@ from numpy.typing import ArrayLike, NDArray
 import qbaton
 from qbaton._arrays import shaped_shots
 from qbaton._columns import matrices, require_dem
-from qbaton._options import defaults_under, for_json
+from qbaton._identity import model_fingerprint
+from qbaton._options import algorithm_of, defaults_under, for_json
 
 __all__ = [
     "DEFAULT_DECODERS",
@@ -97,7 +99,10 @@ class Adapter:
     def decode_batch(self, dets: ArrayLike) -> NDArray[np.bool_]:
         """From a row of detection events per shot to a row of observable flips."""
         shots = shaped_shots(
-            np.atleast_2d(np.asarray(dets, bool)), self._detectors, bit_packed=False
+            np.atleast_2d(np.asarray(dets, bool)),
+            self._detectors,
+            self._observables,
+            bit_packed=False,
         )
         if not len(shots):
             return np.zeros((0, self._observables), bool)
@@ -109,7 +114,7 @@ def _require(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        message = f"this adapter needs {module}: pip install 'qbaton[{extra}]'"
+        message = f"this adapter needs {module}: install qbaton with its `{extra}` extra"
         raise ImportError(message, name=module) from error
 
 
@@ -125,13 +130,21 @@ def _observables_by(decoder: qbaton.Decoder, shots: NDArray[np.uint8]) -> NDArra
     return decoder.decode_detailed(shots.view(bool)).observables
 
 
+def _value_of(text: str) -> Any:
+    try:
+        return json.loads(f"[{text}]" if "," in text else text)
+    except ValueError:
+        return text
+
+
 def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options: Any) -> Adapter:
-    """The options are those of `qbaton.from_dem`. The config has the others' defaults, as text."""
+    """The options are those of `qbaton.from_dem`. The config has the others' defaults too."""
     require_dem(dem)
     decoder = qbaton.from_dem(dem, **options)
     given = {key: value for key, value in options.items() if value is not None}
-    algorithm = str(given.get("algorithm", "relay")).strip().lower()
-    config = {"decoder": "qbaton", "version": qbaton.__version__, **defaults_under(**given)}
+    algorithm = algorithm_of(options)
+    config: dict[str, Any] = {"decoder": "qbaton", "version": qbaton.__version__}
+    config |= {key: _value_of(text) for key, text in defaults_under(**given).items()}
     if "ms_scaling_factor" in given:
         del config["alpha"]
     config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
@@ -205,9 +218,6 @@ def make_pymatching(
     Args:
         decomposed: the same model with `decompose_errors=True`, if `dem` itself is not so.
     """
-    # Importing this loads scipy.stats, which no other adapter, nor qbaton.tridec, needs.
-    from qbaton.validation import model_fingerprint
-
     pymatching = _require("pymatching", "pymatching")
     if decomposed is not None and model_fingerprint(decomposed) != model_fingerprint(dem):
         raise ValueError("decomposed is not the same model as dem")

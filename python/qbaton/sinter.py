@@ -21,9 +21,9 @@ from numpy.typing import NDArray
 
 from qbaton import _native, _options
 from qbaton._arrays import packed_bytes
-from qbaton._collect.ledger import anonymous_stats
+from qbaton._collect.models import model_of_task
 from qbaton._collect.ranges import Pace, timed_count
-from qbaton._collect.tasks import model_of_task
+from qbaton._collect.tally import anonymous_stats
 from qbaton._decoder import Decoder
 from qbaton._factories import from_dem
 

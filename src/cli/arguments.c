@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/bits.h"
+#include "decode/options.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -135,6 +136,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (size_t k = 0; k < QB_COUNT_OF(COMMANDS); k++)
         if (strcmp(words[1], COMMANDS[k].name) == 0)
             parsed->command = COMMANDS[k].command;
+    parsed->help_topic = parsed->command;
     for (int k = 2; k < count; k++)
         if (strcmp(words[k], "--help") == 0 || strcmp(words[k], "-h") == 0)
             parsed->command = HELP;
@@ -154,7 +156,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
                       parsed->in_includes_appended_observables,
                   "count_mistakes needs the true observables: give --obs_in or "
                   "--in_includes_appended_observables");
-    return QB_OK;
+    return qb_options_resolve(parsed->options, &(qb_settings){0});
 }
 
 static void print_wrapped(const char *text) {
@@ -168,7 +170,7 @@ static void print_wrapped(const char *text) {
     }
 }
 
-void print_help(void) {
+void print_help(command topic) {
     static const char *const VALUES[] = {[PATH] = " FILE", [FORMAT] = " FORMAT", [SWITCH] = ""};
     puts("Decodes quantum LDPC codes with Relay-BP, min-sum BP or BP+OSD.\n\n"
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
@@ -180,6 +182,8 @@ void print_help(void) {
          "  qbaton --version\n\n"
          "Files (a FORMAT is " QB_FORMAT_NAMES "):");
     for (size_t k = 0; k < QB_COUNT_OF(FLAGS); k++) {
+        if (topic & (DECODING | INFO | TUNE) && !(FLAGS[k].commands & (int)topic))
+            continue;
         printf("  --%s%s\n", FLAGS[k].name, VALUES[FLAGS[k].kind]);
         print_wrapped(FLAGS[k].help);
     }

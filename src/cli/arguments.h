@@ -15,7 +15,7 @@ typedef enum command {
 
 /* A NULL path for `in` or `out` means the standard stream. */
 typedef struct arguments {
-    command command;
+    command command, help_topic;
     const char *dem, *in, *out, *obs_in, *converged_out, *gap_out, *explicit_gammas;
     qb_format in_format, out_format, obs_in_format;
     bool in_includes_appended_observables, time, has_options;
@@ -25,6 +25,7 @@ typedef struct arguments {
 /* The caller frees `options`, also after a failure. */
 qb_status parse_arguments(int count, char **words, arguments *parsed);
 
-void print_help(void);
+/* Of the flags, a topic that is a command gets only its own. */
+void print_help(command topic);
 
 #endif

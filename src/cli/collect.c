@@ -19,6 +19,7 @@ qb_status run_collect(char **words) {
     words[1] = SCRIPT;
     execvp(SCRIPT, words + 1);
     return QB_FAIL(QB_ERROR_UNAVAILABLE,
-                   "collect could not run " SCRIPT " (%s); pip install 'qbaton[sinter]' brings it",
+                   "collect could not run " SCRIPT " (%s), which comes with the Python package: "
+                   "pip install '.[sinter]' in qbaton's folder",
                    strerror(errno));
 }

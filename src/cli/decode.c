@@ -14,6 +14,7 @@
 /* Batches start small, so that the first results come soon. They must grow long: each ends with
  * its slowest shots running on their own, which can take seconds. */
 enum { FIRST_BATCH = 1024, LARGEST_BATCH = 1 << 20, BATCH_BYTES = 64 << 20 };
+enum { SUSPICIOUS_MISTAKES = 10 };
 static const double QUICK_SECONDS = 30;
 
 typedef struct source {
@@ -21,8 +22,6 @@ typedef struct source {
     FILE *file;
     qb_shot_reader *reader;
 } source;
-
-enum { MAIN, CONVERGED, GAP, OUTPUTS };
 
 typedef struct session {
     const arguments *given;
@@ -36,6 +35,7 @@ typedef struct session {
     double *gaps;
     progress progress;
     size_t total, mistakes, unconverged;
+    bool truth_has_flips;
     double decoding_seconds;
 } session;
 
@@ -160,6 +160,8 @@ static qb_status use_results(session *self, size_t count) {
         self->mistakes += counting && memcmp(self->predicted + shot * bytes,
                                              self->actual + shot * bytes, bytes) != 0;
     }
+    for (size_t k = 0; counting && k < count * bytes; k++)
+        self->truth_has_flips |= self->actual[k] != 0;
     self->progress.shots_before = self->total += count;
     const output *out = &self->outs[MAIN], *converged = &self->outs[CONVERGED];
     if (!counting && out->file == stdout)
@@ -195,6 +197,20 @@ static qb_status decode_all(session *self) {
     }
 }
 
+/* Each of these runs is valid, but more often the sign of a wrong file or flag. */
+static void warn_of_likely_mistakes(const session *self) {
+    const source *truths = self->truths.reader ? &self->truths : &self->events;
+    if (!self->total)
+        fprintf(stderr, "qbaton: warning: %s has no shots\n", self->events.name);
+    if (!self->observables)
+        fprintf(stderr, "qbaton: warning: %s has no observables, so the predictions are empty\n",
+                self->given->dem);
+    if (self->mistakes >= SUSPICIOUS_MISTAKES && !self->truth_has_flips)
+        fprintf(stderr,
+                "qbaton: warning: %s never flips an observable; was it written without them?\n",
+                truths->name);
+}
+
 static qb_status finish(session *self) {
     if (self->given->command == COUNT_MISTAKES)
         fprintf(self->outs[MAIN].file, "%zu / %zu\n", self->mistakes, self->total);
@@ -202,6 +218,7 @@ static qb_status finish(session *self) {
         QB_TRY(close_output(&self->outs[k]));
     for (size_t k = 0; k < OUTPUTS; k++)
         QB_TRY(publish_output(&self->outs[k]));
+    warn_of_likely_mistakes(self);
     if (self->unconverged)
         fprintf(stderr,
                 "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",

@@ -9,7 +9,7 @@ enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 static qb_status run(const arguments *given) {
     if (given->command == HELP)
-        print_help();
+        print_help(given->help_topic);
     else if (given->command == VERSION)
         printf("qbaton %s\n", qb_version());
     else if (given->command == TUNE)

@@ -12,8 +12,7 @@
 #define REQUIRE_SYSTEM(condition, action)                                                          \
     QB_REQUIRE(condition, QB_ERROR_IO, "%s: could not " action ": %s", out->name, strerror(errno))
 
-/* The program has at most this many outputs. */
-static const char *volatile temporaries[2];
+static const char *volatile temporaries[OUTPUTS];
 
 static void remove_temporaries(int number) {
     for (size_t k = 0; k < QB_COUNT_OF(temporaries); k++)
@@ -25,7 +24,10 @@ static void remove_temporaries(int number) {
 
 static void remove_on_signals(const char *path) {
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    temporaries[temporaries[0] != NULL] = path;
+    size_t slot = 0;
+    while (temporaries[slot])
+        slot++;
+    temporaries[slot] = path;
     for (size_t k = 0; k < QB_COUNT_OF(SIGNALS); k++)
         if (signal(SIGNALS[k], remove_temporaries) == SIG_IGN)
             signal(SIGNALS[k], SIG_IGN);

@@ -8,6 +8,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+/* All that the program can have. */
+enum { MAIN, CONVERGED, GAP, OUTPUTS };
+
 typedef struct output {
     FILE *file;
     const char *name;

@@ -83,12 +83,12 @@ static const option OPTIONS[OPTION_COUNT] = {
                     "The messages' number type. fixed is the fastest."},
                    parse_choice,
                    .words = {"fixed", "float32", "float64"}},
-    [THREADS] =
-        {{"threads", "a whole number from 0 to 4096", "0",
-          "Threads for the cpu back end and for OSD. 0 means every core that the process may use."},
-         parse_whole,
-         0,
-         4096},
+    [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
+                  "Threads for the cpu back end, OSD and sampling on the host. 0 means every core "
+                  "that the process may use."},
+                 parse_whole,
+                 0,
+                 4096},
     [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
                           "The widest vectors that the cpu back end may use."},
                          parse_choice,

@@ -1,4 +1,5 @@
-/* From options to settings. An option that would be ignored is most likely a mistake, and refused.
+/* From options to settings. An option of another algorithm or mode is most likely a mistake, and
+ * refused. Those that relay-bp lets stand idle, such as stop_nconv when all legs run, may here too.
  */
 #include "base/cores.h"
 #include "decode/option_values.h"

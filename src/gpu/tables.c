@@ -125,5 +125,6 @@ qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem) {
             weights[at] = problem->model->weights[variables[at]];
             classes[at] = problem->model->classes[variables[at]];
         }
-    return problem->model->num_observables > 32 ? add_observables(plan, problem->model) : QB_OK;
+    return problem->model->num_observables > QB_CLASS_BITS ? add_observables(plan, problem->model)
+                                                           : QB_OK;
 }

@@ -145,7 +145,8 @@ static uint32_t class_of(const qb_model *model, size_t v) {
     uint32_t bits = 0;
     for (uint32_t k = model->observables.starts[v]; k < model->observables.starts[v + 1]; k++) {
         const uint32_t observable = model->observables.items[k];
-        bits ^= observable < 32 ? 1U << observable : (uint32_t)qb_random_at(0, observable);
+        bits ^=
+            observable < QB_CLASS_BITS ? 1U << observable : (uint32_t)qb_random_at(0, observable);
     }
     return bits;
 }

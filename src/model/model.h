@@ -8,6 +8,9 @@
 
 #include <stdatomic.h>
 
+/* Up to this many observables, a class of solutions is their bits. */
+enum { QB_CLASS_BITS = 32 };
+
 /* The stated limits. They keep every index within 32 bits and every sum of messages in range. */
 enum {
     QB_MAX_DETECTORS = 1 << 26,

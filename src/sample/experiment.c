@@ -67,8 +67,9 @@ static qb_status run_on_host(qb_engine *engine, const qb_batch *whole, struct qb
 }
 
 qb_status qb_run_experiment(qb_engine *engine, qb_batch *batch, struct qb_osd *osds) {
-    /* A GPU compares classes, which are exact only up to 32 observables. */
-    if (engine->runs_experiments && !osds && batch->problem->model->num_observables <= 32)
+    /* A GPU compares classes, which are exact only for so many observables. */
+    if (engine->runs_experiments && !osds &&
+        batch->problem->model->num_observables <= QB_CLASS_BITS)
         return engine->decode(engine, batch);
     qb_arena arena = {0};
     const qb_status status = run_on_host(engine, batch, osds, &arena);

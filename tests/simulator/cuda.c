@@ -7,6 +7,7 @@
 #include "gpu/kernels/interface.h"
 
 #include <elf.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ enum { INVALID = 1, LAUNCH_FAILED = 719 };
 
 static _Thread_local int contexts_pushed;
 static char some_handle;
+static _Atomic size_t bytes_in_use;
 
 #define NEEDS_CONTEXT                                                                              \
     if (!contexts_pushed)                                                                          \
@@ -158,13 +160,20 @@ int cuMemAllocHost_v2(void **memory, size_t bytes) {
         !(*memory = malloc(bytes)))
         return QB_CU_OUT_OF_MEMORY;
     memset(*memory, 0xa5, bytes);
+    bytes_in_use += malloc_usable_size(*memory);
     return 0;
 }
 
 int cuMemFreeHost(void *memory) {
     NEEDS_CONTEXT;
+    bytes_in_use -= malloc_usable_size(memory);
     free(memory);
     return 0;
+}
+
+int cuMemGetInfo_v2(size_t *left, size_t *total) {
+    NEEDS_CONTEXT;
+    return cuDeviceTotalMem_v2(total, 0) || GIVES(left, *total - bytes_in_use);
 }
 
 int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream) {

@@ -10,17 +10,20 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from qbaton import _native
+from qbaton import _native, _options
+from qbaton._arrays import whole_number
+from qbaton._bicycle import plain_name
 from qbaton._collect.ranges import device_pool
-from qbaton._collect.run import collect
+from qbaton._collect.run import NEEDS_EXTRA, Interrupted, collect
 from qbaton._errors import BackendError
 
-_DECODER_OPTIONS = [k for k in _native.check_options(()) if k not in ("seed", "explicit_gammas")]
+_DECODER_OPTIONS = [k for k in _options.NAMES if k not in ("seed", "explicit_gammas")]
+_REPEATABLE = ("--circuits", "--dems", "--p")
 
 
-def count(text: str) -> int | float:
+def count(text: str) -> int:
     """Also like 1e9. argparse names this function in its message."""
-    return int(text) if text.strip().isdigit() else float(text)
+    return whole_number("count", int(text) if text.strip().isdigit() else float(text))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -28,7 +31,8 @@ def _parser() -> argparse.ArgumentParser:
         "qbaton collect",
         usage="%(prog)s TASKS (--max_shots N | --max_errors N) [flags] [decoder options]",
         description="Samples and decodes shots, and prints each task's totals as sinter's CSV.",
-        epilog="It also takes the decoder options that `qbaton --help` lists, such as --preset.",
+        epilog="It also takes the decoder options that `qbaton --help` lists, such as --preset, "
+        "except --explicit_gammas.",
         allow_abbrev=False,
     )
     add = parser.add_argument_group("tasks").add_argument
@@ -36,7 +40,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--circuits", **files, help="stim circuits. A name like d=5,p=0.001.stim gives metadata.")
     add("--dems", **files, help="Detector error models, likewise.")
     add("--tasks", metavar="MODULE:FUNCTION", help="A function that returns sinter tasks.")
-    add("--code", help="A code of qbaton.circuits, such as gross, for a Z memory at each --p.")
+    add(
+        "--code",
+        type=plain_name,
+        help="A code of qbaton.circuits, such as gross, for a Z memory at each --p.",
+    )
     add("--p", nargs="+", action="extend", default=[], type=float, help="Its noise strengths.")
     add = parser.add_argument_group("the run").add_argument
     add("--max_shots", type=count, metavar="N", help="A task ends at so many shots, like 1e9.")
@@ -73,19 +81,13 @@ def _respell(word: str) -> list[str]:
 def _file_task(name: str, is_circuit: bool) -> tuple[Any, dict[str, Any]]:
     import sinter
 
-    from qbaton._collect.tasks import read_circuit
+    from qbaton._collect.models import TaskFile
 
-    path = Path(name)
     try:
         metadata = sinter.comma_separated_key_values(name)
     except ValueError:
-        metadata = {"name": path.name}
-    if is_circuit == (path.suffix.lower() == ".stim"):
-        return path, metadata
-    try:
-        return read_circuit(path) if is_circuit else path.read_bytes(), metadata
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+        metadata = {"name": Path(name).name}
+    return TaskFile(name, is_circuit), metadata
 
 
 def _tasks(given: argparse.Namespace) -> list[Any]:
@@ -112,6 +114,14 @@ def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
     return stack.enter_context(device_pool(given.devices)) if given.devices else None
 
 
+def _print(totals: list[Any]) -> None:
+    header = importlib.import_module("sinter").CSV_HEADER
+    try:
+        print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
+    except OSError as error:
+        raise OSError(f"standard output: could not write: {error.strerror}") from error
+
+
 def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
     with contextlib.ExitStack() as stack:
         executor = _executor(given, stack)
@@ -120,14 +130,21 @@ def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
         names = ["max_shots", "max_errors", "seed", "decoder_seed", "save", "max_pending"]
         settings: dict[str, Any] = {name: getattr(given, name) for name in names} | options
         progress = False if given.quiet else None
-        totals = collect(_tasks(given), executor=executor, progress=progress, **settings)
-    header = importlib.import_module("sinter").CSV_HEADER
-    print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
+        try:
+            totals = collect(_tasks(given), executor=executor, progress=progress, **settings)
+        except Interrupted as interruption:
+            _print(interruption.totals)
+            raise
+    _print(totals)
 
 
 def main() -> int:
     parser = _parser()
-    given = parser.parse_args([part for word in sys.argv[1:] for part in _respell(word)])
+    words = [part for word in sys.argv[1:] for part in _respell(word)]
+    given = parser.parse_args(words)
+    flags = [word.partition("=")[0] for word in words if word.startswith("--")]
+    if twice := [flag for flag in flags if flags.count(flag) > 1 and flag not in _REPEATABLE]:
+        parser.error(f"{twice[0]} is given twice")
     values = {name: getattr(given, name) for name in _DECODER_OPTIONS}
     options = {k: ",".join(v) or "true" for k, v in values.items() if v is not None}
     if bool(given.code) != bool(given.p):
@@ -143,10 +160,10 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except ImportError as error:
-        hint = "; pip install 'qbaton[sinter]'" if error.name in ("stim", "sinter", "scipy") else ""
+        hint = NEEDS_EXTRA if error.name in ("stim", "sinter", "scipy") else ""
         print(f"qbaton: error: {error}{hint}", file=sys.stderr)
         return 1
     except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
-        print(f"qbaton: error: {error}", file=sys.stderr)
+        print(f"qbaton: error: {str(error) or type(error).__name__}", file=sys.stderr)
         return 1
     return 0

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import csv
 import fcntl
 import io
 import os
 import weakref
+from pathlib import Path
 from typing import Any
 
 import sinter
 
-from qbaton._collect.tasks import ID_PREFIX
-from qbaton._decoder import Counts
-
-
-def anonymous_stats(counts: Counts, seconds: float, **more: int) -> sinter.AnonTaskStats:
-    custom = {"unconverged": counts.unconverged, "unconverged_errors": counts.unconverged_failures}
-    return sinter.AnonTaskStats(
-        shots=counts.shots,
-        errors=counts.failures,
-        seconds=seconds,
-        custom_counts=+collections.Counter(custom | more),
-    )
+from qbaton._collect.names import ID_PREFIX
 
 
 def _fields(line: str) -> list[str]:
@@ -47,6 +36,8 @@ class Ledger:
 
     def __init__(self, path: os.PathLike[str] | str) -> None:
         self._path = os.fspath(path)
+        if Path(path).exists() and not Path(path).is_file():
+            raise ValueError(f"{self._path} is not a regular file, which a run could resume from")
         self._file = io.FileIO(self._path, "a+")
         _OPEN_LEDGERS.add(self)
         try:

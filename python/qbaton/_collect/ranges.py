@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qbaton import _native
-from qbaton._decoder import Counts, Decoder, whole_number
+from qbaton._arrays import whole_number
+from qbaton._decoder import Counts, Decoder
 
 _FEWEST_SHOTS, _GROWTH = 256, 16
 _KEPT_DECODERS = 4
@@ -54,6 +55,8 @@ def timed_count(decoder: Decoder, shots: int, **where: Any) -> tuple[Counts, flo
 
 def count_range(work: Range) -> tuple[Counts, float]:
     """What an executor runs. Each of its threads keeps its last few decoders."""
+    if _WORKER.device and any(option[0] == "device" for option in work.options):
+        raise ValueError("the option device and a device_pool (--devices) exclude each other")
     decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
     return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
 

@@ -11,8 +11,9 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import TYPE_CHECKING, Any
 
 from qbaton import _options
+from qbaton._arrays import whole_number
 from qbaton._collect.ranges import Range, count_range, forget_decoders
-from qbaton._decoder import Counts, whole_number
+from qbaton._decoder import Counts
 
 if TYPE_CHECKING:
     import sinter
@@ -20,6 +21,15 @@ if TYPE_CHECKING:
     from qbaton._collect.tally import Tally
 
 _Result = Future[tuple[Counts, float]]
+NEEDS_EXTRA = ": install qbaton with its `sinter` extra, as in pip install '.[sinter]'"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the totals so far."""
+
+    def __init__(self, totals: list[sinter.TaskStats]) -> None:
+        super().__init__()
+        self.totals = totals
 
 
 def _count_here(work: Range) -> _Result:
@@ -103,7 +113,7 @@ def collect(
         from qbaton._collect.tally import Tally
         from qbaton._collect.tasks import read_tasks
     except ImportError as error:
-        raise ImportError(f"collect needs {error.name}: pip install 'qbaton[sinter]'") from error
+        raise ImportError(f"collect needs {error.name}{NEEDS_EXTRA}") from error
 
     max_shots = None if max_shots is None else whole_number("max_shots", max_shots, 63)
     max_errors = None if max_errors is None else whole_number("max_errors", max_errors, 63)
@@ -133,6 +143,9 @@ def collect(
         )
         steps = _run(tallies, submit, max_pending if executor else 1)
         stack.callback(steps.close)
-        for _ in steps:
-            _show(bar, tallies)
+        try:
+            for _ in steps:
+                _show(bar, tallies)
+        except KeyboardInterrupt:
+            raise Interrupted([tally.total for tally in tallies]) from None
     return [tally.total for tally in tallies]

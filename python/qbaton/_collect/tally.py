@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import math
 
 import sinter
 
-from qbaton._collect.ledger import Ledger, anonymous_stats
+from qbaton._collect.ledger import Ledger
 from qbaton._collect.ranges import Pace
 from qbaton._collect.tasks import Task
 from qbaton._decoder import Counts
@@ -15,6 +16,16 @@ _RANGE_SECONDS = 10
 # Custom counts, which stay right when rows are combined: how far a seed's shots are taken, and how
 # often they were begun.
 _SHOTS_OF, _STARTS_OF = "shots_of_seed_", "starts_of_seed_"
+
+
+def anonymous_stats(counts: Counts, seconds: float, **more: int) -> sinter.AnonTaskStats:
+    custom = {"unconverged": counts.unconverged, "unconverged_errors": counts.unconverged_failures}
+    return sinter.AnonTaskStats(
+        shots=counts.shots,
+        errors=counts.failures,
+        seconds=seconds,
+        custom_counts=+collections.Counter(custom | more),
+    )
 
 
 class Tally:

@@ -9,10 +9,10 @@
 True
 """
 
-from qbaton.validation.harness import APPROVED_TIE_BREAKS, run_matched
-from qbaton.validation.identity import dem_hash, model_fingerprint
-from qbaton.validation.paired import gap_to_mle_bootstrap, gate_a, per_shot_fails
-from qbaton.validation.rates import (
+from qbaton._identity import dem_hash, model_fingerprint
+from qbaton.validation._harness import APPROVED_TIE_BREAKS, run_matched
+from qbaton.validation._paired import gap_to_mle_bootstrap, gate_a, per_shot_fails
+from qbaton.validation._rates import (
     beat,
     bh_fdr,
     failures_to_shots,

@@ -56,7 +56,7 @@ class _SingleLaunch:
         self, shots: ArrayLike, iterations: int, device: object, options: dict[str, Any]
     ) -> NDArray[np.float64]:
         if iterations == 0:
-            count = len(shaped_shots(_inputs.shots_of(shots), self.n_checks, bit_packed=False))
+            count = len(shaped_shots(_inputs.shots_of(shots), self.n_checks, 0, bit_packed=False))
             return np.tile(self.lam, (count, 1))
         return np.asarray(self._decode(shots, device, options, posteriors=True).posteriors)
 

@@ -11,9 +11,9 @@ import numpy as np
 import stim
 from numpy.typing import ArrayLike, NDArray
 
-from qbaton.validation.identity import dem_hash, model_fingerprint
-from qbaton.validation.paired import per_shot_fails
-from qbaton.validation.rates import wilson_ci
+from qbaton._identity import dem_hash, model_fingerprint
+from qbaton.validation._paired import per_shot_fails
+from qbaton.validation._rates import wilson_ci
 
 # The known rules for choosing among answers. Add your own decoder's.
 APPROVED_TIE_BREAKS = {

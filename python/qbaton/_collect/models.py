@@ -1,0 +1,108 @@
+"""From a circuit, a file or a sinter task to the text of the model that is sampled."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sinter
+import stim
+
+from qbaton import _native
+from qbaton._identity import model_fingerprint
+
+_USE_A_DECODER = "give sinter.collect a qbaton.sinter.SinterDecoder"
+
+
+@dataclass(frozen=True)
+class TaskFile(os.PathLike[str]):
+    """A path whose kind is known, whatever its suffix."""
+
+    path: str
+    is_circuit: bool
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
+    try:
+        return circuit.detector_error_model()
+    except ValueError:
+        circuit.detector_error_model(approximate_disjoint_errors=True)  # Raises any other cause.
+    raise ValueError(
+        "the circuit has disjoint errors, and so no exact model to sample. Give `collect` the "
+        f"model with approximate_disjoint_errors=True if that will do, or {_USE_A_DECODER}"
+    )
+
+
+def model_of_task(task: sinter.Task) -> str:
+    """sinter samples a task's circuit, whatever model its decoder is given."""
+    for mask in task.postselection_mask, task.postselected_observables_mask:
+        if mask is not None and mask.any():
+            raise ValueError(f"qbaton's sampler does not post-select; {_USE_A_DECODER}")
+    model = _exact_model(_read_circuit(task.circuit_path) if task.circuit is None else task.circuit)
+    given = task.detector_error_model
+    if (
+        given is not None
+        and given != model
+        and model_fingerprint(given) != model_fingerprint(model)
+    ):
+        raise ValueError(
+            "the task's model is not its circuit's, but qbaton's sampler draws from the model that "
+            f"it decodes with; {_USE_A_DECODER}"
+        )
+    return str(model)
+
+
+def _refusal_of(text: str) -> str | None:
+    try:
+        stim.Circuit(text)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _read_circuit(path: os.PathLike[str] | str) -> stim.Circuit:
+    text = Path(path).read_text("utf-8-sig")
+    try:
+        return stim.Circuit(text)
+    except ValueError as error:
+        # stim names no place, so find the line that it refuses for the same reason.
+        for number, line in enumerate(text.split("\n"), 1):
+            if "{" not in line and _refusal_of(line) == str(error):
+                is_model = line.lstrip().lower().startswith(("error(", "error["))
+                hint = "this looks like a detector error model, not a circuit: " if is_model else ""
+                raise ValueError(f"line {number}: {hint}{error}") from error
+        raise
+
+
+def _respelt(source: str | bytes) -> str:
+    """stim's spelling, which gives all forms of a model one id."""
+    _native.model_from_dem(source)  # Our reader names the place of a mistake.
+    text = source.decode("utf-8", "replace") if isinstance(source, bytes) else source
+    try:
+        return str(stim.DetectorErrorModel(text.removeprefix("\ufeff").replace("\r", "\n")))
+    except (ValueError, IndexError):
+        return text  # Our reader takes a little more than stim's.
+
+
+def model_of(source: Any) -> str:
+    if isinstance(source, sinter.Task):
+        return model_of_task(source)
+    if isinstance(source, os.PathLike):
+        path = Path(source)
+        is_circuit = getattr(source, "is_circuit", path.suffix.lower() == ".stim")
+        source = _read_circuit(path) if is_circuit else path.read_bytes()
+    if isinstance(source, stim.Circuit):
+        return str(_exact_model(source))
+    if isinstance(source, stim.DetectorErrorModel):
+        return str(source)
+    if isinstance(source, str | bytes):
+        return _respelt(source)
+    raise TypeError(
+        "a task is a circuit, a model, a pathlib.Path to either or a sinter.Task, not "
+        + type(source).__name__
+    )
