@@ -1,5 +1,6 @@
 """Failure rate against speed: our presets and BP+OSD, beside each peer on the same shots."""
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,17 +36,20 @@ OSD = {
     "OSD-CS-10, average": OSD_CS | {"osd_ranking": "average"},
 }
 OSD_PAIRS = [(ours, f"ldpc {ours.split(',')[0]}") for ours in OSD]
+
+
+def matching(dem, circuit, **options):
+    decomposed = circuit.detector_error_model(decompose_errors=True)
+    return adapters.make_pymatching(dem, decomposed, **options)
+
+
 PEERS = {
     "ldpc OSD-0": ("ldpc", lambda dem, _: adapters.make_bposd0(dem)),
     "ldpc OSD-CS-10": ("ldpc", lambda dem, _: adapters.make_bposd10(dem)),
     "relay-bp": ("relay-bp", lambda dem, _: adapters.make_relay_bp(dem)),
     "Tesseract": ("tesseract-decoder", lambda dem, _: adapters.make_tesseract(dem)),
-    "PyMatching": (
-        "pymatching",
-        lambda dem, circuit: adapters.make_pymatching(
-            dem, circuit.detector_error_model(decompose_errors=True)
-        ),
-    ),
+    "PyMatching": ("pymatching", matching),
+    "PyMatching, correlated": ("pymatching", functools.partial(matching, enable_correlations=True)),
 }
 
 
@@ -85,6 +89,18 @@ CASES = {
         },
         {"ldpc OSD-0": 10_000, "ldpc OSD-CS-10": 4_000},
         OSD_PAIRS,
+    ),
+    "bb72-xz-core": Case(
+        "bb72_xz_p0.003",
+        100_000,
+        RELAY | {name: OSD[name] for name in ("OSD-CS-10", "OSD-CS-10, average")},
+    ),
+    "surface-5-core": Case(
+        "surface_d5_p0.003",
+        1 << 19,
+        PRESETS,
+        dict.fromkeys(["PyMatching", "PyMatching, correlated"], 1 << 19),
+        [(label, "PyMatching, correlated") for label in PRESETS],
     ),
     "bb72-gpu": Case("bb72_si1000_p0.003", 1 << 21, RELAY),
     "gross-gpu": Case(

@@ -69,6 +69,7 @@ def stim_circuit(task, distance, p):
 
 CIRCUITS = {
     "bb72_si1000": circuits.tridec_circuit,
+    "bb72_xz": lambda p: circuits.memory_circuit("bb72", p),
     "gross_xz": lambda p: circuits.memory_circuit("gross", p),
     "gross_xyz": lambda p: circuits.memory_circuit("gross", p, detectors="all"),
     "twogross_xz": lambda p: circuits.memory_circuit("two-gross", p),

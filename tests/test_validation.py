@@ -222,3 +222,14 @@ def test_one_cell_of_tridecs_grid(tmp_path):
     output = subprocess.run(command, capture_output=True, text=True)
     assert output.returncode == 0, output.stdout + output.stderr
     assert output.stdout.count("agrees") == 4 + len(installed) + 3 * ("ldpc" in installed)
+
+
+def test_correlated_matching_fails_less_often():
+    pytest.importorskip("pymatching", reason="it has no wheel for this Python")
+    dem = surface_code(5, 0.005, decompose=True)
+    events, actual = sample(dem, 20_000)
+    plain, correlated = (
+        (adapters.make_pymatching(dem, enable_correlations=on).decode_batch(events) != actual).sum()
+        for on in (False, True)
+    )
+    assert correlated < 0.95 * plain

@@ -211,12 +211,16 @@ def make_relay_bp(dem: stim.DetectorErrorModel, **params: Any) -> Adapter:
 
 
 def make_pymatching(
-    dem: stim.DetectorErrorModel, decomposed: stim.DetectorErrorModel | None = None
+    dem: stim.DetectorErrorModel,
+    decomposed: stim.DetectorErrorModel | None = None,
+    *,
+    enable_correlations: bool = False,
 ) -> Adapter:
     """PyMatching, which needs every error in parts that flip one or two detectors.
 
     Args:
         decomposed: the same model with `decompose_errors=True`, if `dem` itself is not so.
+        enable_correlations: two-pass correlated matching, in the versions that have it.
     """
     pymatching = _require("pymatching", "pymatching")
     if decomposed is not None and model_fingerprint(decomposed) != model_fingerprint(dem):
@@ -230,9 +234,12 @@ def make_pymatching(
                     f"PyMatching cannot take `{line}`: also pass "
                     "decomposed=circuit.detector_error_model(decompose_errors=True)"
                 )
-    matching = pymatching.Matching.from_detector_error_model(graphlike)
-    config = {"decoder": "PyMatching", "pymatching_version": pymatching.__version__}
-    return Adapter(dem, "PyMatching", config, "mwpm_sparse_blossom", matching.decode_batch)
+    settings = {"enable_correlations": True} if enable_correlations else {}
+    matching = pymatching.Matching.from_detector_error_model(graphlike, **settings)
+    config = {"decoder": "PyMatching", "pymatching_version": pymatching.__version__, **settings}
+    name = "PyMatching-correlated" if enable_correlations else "PyMatching"
+    decode = functools.partial(matching.decode_batch, **settings)
+    return Adapter(dem, name, config, "mwpm_sparse_blossom", decode)
 
 
 def make_tesseract(dem: stim.DetectorErrorModel, det_beam: int = 64, **params: Any) -> Adapter:
