@@ -1,0 +1,51 @@
+"""The manual's links lead somewhere, and its first steps work as they are written."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from qbaton import _options
+from support import ROOT, SCRIPTS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_option_and_page_is_listed():
+    options, readme = (ROOT / "docs/options.md").read_text(), PAGES[0].read_text()
+    assert [name for name in _options.NAMES if f"`{name}`" not in options] == []
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+
+
+def test_getting_started_in_python(capsys):
+    exec("\n".join(blocks("docs/getting-started.md", "python")), {})
+    rate, *_, correction = capsys.readouterr().out.splitlines()
+    assert float(rate.split()[0]) == pytest.approx(0.014, abs=0.008)
+    assert correction == "[0 0 1 0 0 0 0]"
+
+
+def test_getting_started_in_the_shell(tmp_path):
+    _, *after_installing = blocks("docs/getting-started.md", "sh")
+    environment = os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"}
+    printed = subprocess.check_output(
+        ["bash", "-ec", "\n".join(after_installing)], cwd=tmp_path, env=environment, text=True
+    )
+    assert re.match(r"\d\d? / 10000\n.*qbaton_relay:preset=balanced", printed, re.DOTALL)
