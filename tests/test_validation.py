@@ -198,7 +198,7 @@ def test_the_surface_of_every_adapter(make, package, monkeypatch):
         adapter.decode_batch([[1, 0, 0]])
     if package != "qbaton":
         monkeypatch.setitem(sys.modules, package, None)
-        with pytest.raises(ImportError, match="install qbaton with its `.*` extra"):
+        with pytest.raises(ImportError, match=r"install qbaton with its `.*` extra"):
             make(dem)
 
 
