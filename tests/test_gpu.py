@@ -157,6 +157,18 @@ def test_batch_split_and_repeated_runs_change_nothing(gpu_backend, simulated):
         assert_same_in_parts(decoder, shots, cuts, expected)
 
 
+@each_api
+def test_a_few_shots_at_a_time(api, precision, simulated):
+    """These skip the copies where they can, and from the second call on take the wide kernel."""
+    sizes = [1, 1, 5, 7, 1] if simulated else [1] * 300 + [2, 131, 264, 265, 1024, 9000, 1]
+    shots, _ = sample(bb72(), sum(sizes))
+    options = {"precision": precision, "num_sets": 10}
+    decoder, peer = (qbaton.from_dem(bb72(), backend=name, **options) for name in (api, "cpu"))
+    for part in np.split(shots, np.cumsum(sizes[:-1])):
+        expected = {k: v for k, v in vars(peer.decode_detailed(part)).items() if v is not None}
+        assert_same_bits(vars(decoder.decode_detailed(part)), expected)
+
+
 def test_more_chunks_than_queues(gpu_backend, simulated):
     # Wide shots make short chunks.
     dem, count = (REP3 + "logical_observable L16000000", 140) if simulated else (REP3, 2_200_001)

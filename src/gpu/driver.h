@@ -27,6 +27,7 @@ typedef struct qb_gpu_limits {
     size_t unit_registers, thread_registers;
     size_t memory_bytes, buffer_bytes;
     bool has_watchdog, has_float64;
+    bool reads_host_memory; /* The address of pinned memory also serves as a buffer. */
 } qb_gpu_limits;
 
 typedef struct qb_gpu_info {

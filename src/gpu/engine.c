@@ -5,6 +5,7 @@
 #include "gpu/pipeline.h"
 #include "gpu/self_test.h"
 #include "gpu/sources.h"
+#include "gpu/staging.h"
 #include "gpu/tables.h"
 
 #include <stdio.h>
@@ -27,8 +28,11 @@ static void release_kernel(qb_gpu_engine *self) {
 
 static void destroy(qb_engine *engine) {
     qb_gpu_engine *self = (qb_gpu_engine *)engine;
+    qb_wide_release(&self->wide);
     if (self->gpu && getpid() == self->process) {
-        qb_pipeline_release(self);
+        if (self->kernel)
+            self->driver->wait(self->gpu, 0); /* For a direct launch. */
+        qb_staging_release(self);
         release_kernel(self);
         qb_gpu_release_helper(self, &self->delivery);
         qb_gpu_release_helper(self, &self->sampling);
@@ -36,6 +40,12 @@ static void destroy(qb_engine *engine) {
     }
     free(self->shape_text.items);
     qb_arena_free(&self->arena);
+}
+
+static qb_status decode(qb_engine *engine, qb_batch *batch) {
+    qb_gpu_engine *self = (qb_gpu_engine *)engine;
+    QB_TRY(qb_require_same_process(self->process));
+    return qb_pipeline_decode(qb_engine_for(self, batch), batch);
 }
 
 qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
@@ -163,11 +173,13 @@ static qb_status prepare_as_usual(qb_gpu_engine *self, const qb_problem *problem
     const qb_span tuned = qb_cache_load("tuning", qb_tuning_key(self, problem), &self->arena);
     *is_tuned = tuned.at && qb_shape_parse(tuned, &self->info.limits, &wish) == QB_OK &&
                 prepare(self, problem, &wish) == QB_OK;
-    if (*is_tuned)
-        return QB_OK;
-    release_kernel(self);
-    wish = qb_open_shape();
-    return prepare(self, problem, &wish);
+    if (!*is_tuned) {
+        release_kernel(self);
+        wish = qb_open_shape();
+        QB_TRY(prepare(self, problem, &wish));
+    }
+    self->wide = qb_wide_for(self, problem);
+    return QB_OK;
 }
 
 qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *problem,
@@ -175,7 +187,7 @@ qb_status qb_gpu_engine_create(const qb_gpu_driver *driver, const qb_problem *pr
     qb_gpu_engine *self;
     bool is_tuned = false;
     QB_NEW(self);
-    self->engine = (qb_engine){.decode = qb_pipeline_decode,
+    self->engine = (qb_engine){.decode = decode,
                                .destroy = destroy,
                                .takes_device_memory = driver->adopt != NULL,
                                .runs_experiments = true};

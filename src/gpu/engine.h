@@ -5,10 +5,10 @@
 #include "decode/backend.h"
 #include "gpu/cache.h"
 #include "gpu/shape.h"
+#include "gpu/wide.h"
 
 #include <sys/types.h>
 
-/* A queue's buffers for one chunk of shots. They grow on demand, up to a chunk's size. */
 typedef struct qb_gpu_staging {
     qb_gpu_pinned host;
     qb_gpu_buffer device;
@@ -43,6 +43,7 @@ typedef struct qb_gpu_engine {
 
     qb_gpu_helper delivery, sampling;
     qb_sample_numbers sampling_numbers;
+    qb_wide wide;
 } qb_gpu_engine;
 
 /* Without a wish, the shape is that of QBATON_KERNEL_SHAPE, or else the tuned one. */

@@ -7,6 +7,5 @@
 #include "gpu/engine.h"
 
 qb_status qb_pipeline_decode(qb_engine *engine, qb_batch *batch);
-void qb_pipeline_release(qb_gpu_engine *self);
 
 #endif

@@ -53,8 +53,7 @@ typedef struct delivery {
 static inline qb_status deliver_record(const delivery *self, size_t thread, size_t index) {
     const qb_batch *batch = self->job.batch;
     const qb_record_layout layout = self->chunk->record;
-    uint32_t *record = (uint32_t *)self->engine->outputs[self->chunk->queue].host.memory +
-                       QB_HEADER_WORDS + index * layout.words;
+    uint32_t *record = qb_record_at(self->engine, self->chunk, index);
     const qb_outcome outcome = {
         .solutions = record[QB_RECORD_SOLUTIONS],
         .iterations = record[QB_RECORD_ITERATIONS],

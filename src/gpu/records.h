@@ -13,6 +13,13 @@ typedef struct qb_chunk {
     qb_record_layout record;
 } qb_chunk;
 
+/* In the queue's host buffer. */
+static inline uint32_t *qb_record_at(const qb_gpu_engine *engine, const qb_chunk *chunk,
+                                     size_t index) {
+    return (uint32_t *)engine->outputs[chunk->queue].host.memory + QB_HEADER_WORDS +
+           index * chunk->record.words;
+}
+
 /* The records must have been downloaded. With OSD, threads share them. */
 qb_status qb_deliver_on_host(const qb_gpu_engine *engine, qb_batch *batch, const qb_chunk *chunk);
 

@@ -73,6 +73,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         [QB_CU_MULTIPROCESSORS] = 3,
         [QB_CU_KERNEL_EXEC_TIMEOUT] = setting("SIMULATOR_WATCHDOG", 0),
         [QB_CU_THREADS_PER_MULTIPROCESSOR] = capability == 75 ? 1024 : 2048,
+        [QB_CU_UNIFIED_ADDRESSING] = 1,
         [QB_CU_CAPABILITY_MAJOR] = capability / 10,
         [QB_CU_CAPABILITY_MINOR] = capability % 10,
         [QB_CU_SHARED_BYTES_PER_MULTIPROCESSOR] = 228 * 1024,

@@ -37,7 +37,7 @@ static int leave(int result) {
 
 static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
     qb_gpu_limits *limits = &info->limits;
-    size_t major, minor, timeout;
+    size_t major, minor, timeout, unified;
     const struct {
         qb_cu_attribute attribute;
         size_t *value;
@@ -45,6 +45,7 @@ static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
         {QB_CU_CAPABILITY_MAJOR, &major},
         {QB_CU_CAPABILITY_MINOR, &minor},
         {QB_CU_KERNEL_EXEC_TIMEOUT, &timeout},
+        {QB_CU_UNIFIED_ADDRESSING, &unified},
         {QB_CU_MULTIPROCESSORS, &limits->units},
         {QB_CU_WARP_SIZE, &limits->warp_threads},
         {QB_CU_THREADS_PER_BLOCK, &limits->group_threads},
@@ -63,6 +64,7 @@ static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
     limits->thread_registers = REGISTERS_PER_THREAD;
     limits->has_watchdog = timeout;
     limits->has_float64 = true;
+    limits->reads_host_memory = unified;
     QB_CUDA_TRY(cuDeviceTotalMem_v2, &limits->memory_bytes, device);
     limits->buffer_bytes = limits->memory_bytes;
     *capability = (int)(10 * major + minor);

@@ -48,6 +48,7 @@ typedef struct qb_decode_numbers {
     unsigned budget;   /* The iterations after which a group ends the launch. */
     unsigned resumed;  /* 1 if an earlier launch left this chunk unfinished. */
     unsigned counting; /* 1 if the shots were sampled on the device. */
+    unsigned direct;   /* 1 if the host watches the records, which lie in its memory. */
 } qb_decode_numbers;
 
 /* For the kernel that samples. src/sample/sampler.h explains the tables. */
