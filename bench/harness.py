@@ -31,10 +31,9 @@ class Workload:
     events: np.ndarray  # Packed, like the observables.
     observables: np.ndarray
 
-    def unpacked(self, count):
-        return np.unpackbits(
-            self.events[:count], axis=1, count=self.dem.num_detectors, bitorder="little"
-        )
+    def unpacked(self, count, first=0):
+        events = self.events[first : first + count]
+        return np.unpackbits(events, axis=1, count=self.dem.num_detectors, bitorder="little")
 
     def failures(self, packed_predictions):
         actual = self.observables[: len(packed_predictions)]
