@@ -50,10 +50,10 @@ add_library(qbaton_objects OBJECT
   src/osd/basis.c src/osd/fallback.c src/osd/osd.c src/osd/sweep.c
   src/sample/experiment.c src/sample/sampler.c
   src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/worker.c
-  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/engine.c src/gpu/presence.c src/gpu/pipeline.c
-  src/gpu/plan.c src/gpu/records.c src/gpu/sampling.c
-  src/gpu/self_test.c src/gpu/shape.c src/gpu/tables.c
-  src/gpu/trial.c src/gpu/tune.c src/gpu/direct.c src/gpu/launch.c src/gpu/staging.c src/gpu/wide.c
+  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/delivery.c src/gpu/direct.c src/gpu/engine.c
+  src/gpu/launch.c src/gpu/pipeline.c src/gpu/plan.c src/gpu/presence.c src/gpu/records.c
+  src/gpu/sampling.c src/gpu/self_test.c src/gpu/shape.c src/gpu/staging.c src/gpu/tables.c
+  src/gpu/trial.c src/gpu/tune.c src/gpu/wide.c
   src/gpu/resident/layout.c src/gpu/resident/plan.c src/gpu/resident/shape.c
   src/gpu/streaming/layout.c src/gpu/streaming/plan.c
   src/gpu/cuda/api.c src/gpu/cuda/driver.c src/gpu/cuda/nvrtc.c

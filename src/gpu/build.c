@@ -9,7 +9,8 @@ enum { HELPER_THREADS = 128 };
 static qb_digest key_of(const qb_gpu_engine *engine, const qb_gpu_program *program) {
     const char *const texts[] = {QB_VERSION,       engine->info.name,       engine->info.toolchain,
                                  program->defines, engine->driver->prelude, program->source};
-    qb_digest key = {{engine->device}}; /* Each card must pass the known-answer test. */
+    /* Each device number takes the known-answer test. Like cards under one number share it. */
+    qb_digest key = {{engine->device}};
     for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
         qb_digest_add_text(&key, texts[k]);
     return key;

@@ -36,7 +36,10 @@ qb_status qb_launch_chunk(const qb_gpu_engine *engine, const qb_batch *batch, co
     const qb_gpu_launch call = {
         engine->kernel,
         qb_groups_for(engine, chunk),
-        {engine->tables, shots, buffer_of(&engine->outputs[chunk->queue], kind), engine->scratch},
+        {[QB_BUFFER_TABLES] = engine->tables,
+         [QB_BUFFER_SHOTS] = shots,
+         [QB_BUFFER_OUTPUT] = buffer_of(&engine->outputs[chunk->queue], kind),
+         [QB_BUFFER_SCRATCH] = engine->scratch},
         &numbers,
         sizeof numbers};
     return engine->driver->launch(engine->gpu, chunk->queue, &call);

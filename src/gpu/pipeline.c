@@ -1,6 +1,7 @@
 #include "gpu/pipeline.h"
 
 #include "base/clock.h"
+#include "gpu/delivery.h"
 #include "gpu/direct.h"
 #include "gpu/launch.h"
 #include "gpu/sampling.h"

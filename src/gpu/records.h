@@ -1,4 +1,4 @@
-/* From the kernels' records to the caller's results, on the host or on the device. */
+/* From the kernels' records to the caller's results on the host. */
 #ifndef QB_GPU_RECORDS_H
 #define QB_GPU_RECORDS_H
 
@@ -22,10 +22,5 @@ static inline uint32_t *qb_record_at(const qb_gpu_engine *engine, const qb_chunk
 
 /* The records must have been downloaded. With OSD, threads share them. */
 qb_status qb_deliver_on_host(const qb_gpu_engine *engine, qb_batch *batch, const qb_chunk *chunk);
-
-/* Checks the batch's addresses, and readies the kernel that the next function queues. */
-qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch);
-qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batch,
-                               const qb_chunk *chunk);
 
 #endif

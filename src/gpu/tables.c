@@ -1,7 +1,6 @@
 #include "gpu/tables.h"
 
 #include "base/bits.h"
-#include "base/cores.h"
 #include "gpu/scalars.h"
 
 #include <pthread.h>
@@ -75,7 +74,7 @@ void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first
                     void *rows) {
     enum { MOST_HELPERS = 15, GAMMAS_PER_HELPER = 1 << 19 };
     filling self = {plan, problem, first_leg, legs, rows};
-    const size_t wanted = qb_min(qb_min(MOST_HELPERS, qb_usable_cores() - 1),
+    const size_t wanted = qb_min(qb_min(MOST_HELPERS, qb_max(1, problem->settings.threads) - 1),
                                  legs * plan->positions.count / GAMMAS_PER_HELPER);
     pthread_t helpers[MOST_HELPERS];
     size_t started = 0;
