@@ -16,8 +16,11 @@ enum {
     PATIENCE = 400, /* Moves per edge in conflict, on average, before its access gives in. */
     /* Large models get less, so that this times their edges bounds the search's time. */
     TOTAL_PATIENCE = 16000000,
+    /* With seats to trade, a search goes on gaining for this many times as long. */
+    PATIENCE_FOR_SEATS = 4,
+    TRADES_PER_BAD_ONE = 100, /* A few that add a conflict lead out of dead ends. */
     /* Part of the cache's key: a change to the search needs a new one. */
-    VERSION = 1,
+    VERSION = 2,
 };
 
 typedef struct search {
@@ -25,6 +28,7 @@ typedef struct search {
     uint32_t banks;
     uint8_t *loads; /* Per access (the seats that are served together) and bank: its edges. */
     uint8_t *turns; /* Per access: how many it may take, less one. */
+    uint32_t *edge_variables;
 } search;
 
 static uint32_t access_of(const search *self, uint32_t edge) {
@@ -71,6 +75,31 @@ static void move_edge(const search *self, uint32_t edge, uint32_t random) {
     ++*load_of(self, partner, words[partner] = from);
 }
 
+/* Trades the two edges' seats, and returns the change in conflicts. */
+static int trade_seats(const search *self, uint32_t edge, uint32_t other) {
+    uint32_t *seats = self->seating.edge_seats;
+    const uint32_t *words = self->seating.edge_words, seat = seats[edge];
+    int added =
+        -(room_for(self, edge, words[edge]) < 0) - (room_for(self, other, words[other]) < 0);
+    --*load_of(self, edge, words[edge]);
+    --*load_of(self, other, words[other]);
+    seats[edge] = seats[other];
+    seats[other] = seat;
+    ++*load_of(self, edge, words[edge]);
+    ++*load_of(self, other, words[other]);
+    return added + (room_for(self, edge, words[edge]) < 0) +
+           (room_for(self, other, words[other]) < 0);
+}
+
+/* Keeps a trade with another edge of the variable unless it adds conflicts. */
+static void reseat_edge(const search *self, uint32_t edge, uint32_t random) {
+    const uint32_t *starts = self->seating.variable_starts + self->edge_variables[edge];
+    const uint32_t other = starts[0] + random % (starts[1] - starts[0]);
+    if (other != edge &&
+        trade_seats(self, edge, other) > (int)((random >> 8) % TRADES_PER_BAD_ONE == 0))
+        trade_seats(self, edge, other);
+}
+
 static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
     search self = {*seating, (uint32_t)(TURN_BYTES / seating->word_bytes)};
     const uint32_t *words = seating->edge_words;
@@ -79,7 +108,15 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
     for (uint32_t edge = 0; edge < seating->edges; edge++)
         ++*load_of(&self, edge, words[edge]);
 
-    const size_t patience = qb_min(PATIENCE, TOTAL_PATIENCE / seating->edges + 1);
+    QB_TAKE(arena, self.edge_variables, seating->edges);
+    for (uint32_t edge = 0, v = 0; seating->variable_starts && edge < seating->edges; edge++) {
+        while (edge == seating->variable_starts[v + 1])
+            v++;
+        self.edge_variables[edge] = v;
+    }
+
+    const size_t patience = qb_min(PATIENCE, TOTAL_PATIENCE / seating->edges + 1) *
+                            (seating->variable_starts ? PATIENCE_FOR_SEATS : 1);
     const size_t sweeps_before_giving_in = patience * 3 / 20;
     size_t conflicts = 1;
     for (uint64_t sweep = 0; sweep < 20 * patience && conflicts; sweep++) {
@@ -90,6 +127,8 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
             const uint64_t random = qb_random_at(sweep, edge);
             if (sweep > sweeps_before_giving_in && (random >> 32) % patience == 0)
                 self.turns[access_of(&self, edge)]++;
+            else if (seating->variable_starts && random >> 63)
+                reseat_edge(&self, edge, (uint32_t)random);
             else
                 move_edge(&self, edge, (uint32_t)random);
             conflicts++;
@@ -102,17 +141,22 @@ qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena) {
     const size_t bytes = seating->edges * sizeof(uint32_t);
     if (!bytes)
         return QB_OK;
-    qb_digest key = {{VERSION, seating->word_bytes}};
+    qb_digest key = {{VERSION, 2 * seating->word_bytes + (seating->variable_starts != NULL)}};
     qb_digest_add(&key, seating->edge_rows, bytes);
     qb_digest_add(&key, seating->edge_seats, bytes);
     qb_digest_add(&key, seating->edge_words, bytes);
     const qb_span known = qb_cache_load("order", key, arena);
-    if (qb_span_length(known) == bytes) {
+    if (qb_span_length(known) == 2 * bytes) {
         memcpy(seating->edge_words, known.at, bytes);
+        memcpy(seating->edge_seats, known.at + bytes, bytes);
         return QB_OK;
     }
     QB_TRY(find_order(seating, arena));
-    (void)qb_cache_store("order", key, seating->edge_words, bytes);
+    uint32_t *entry;
+    QB_TAKE(arena, entry, 2 * seating->edges);
+    memcpy(entry, seating->edge_words, bytes);
+    memcpy(entry + seating->edges, seating->edge_seats, bytes);
+    (void)qb_cache_store("order", key, entry, 2 * bytes);
     return QB_OK;
 }
 

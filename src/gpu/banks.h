@@ -11,8 +11,10 @@ typedef struct qb_seating {
     size_t edges, seats, word_bytes;
     qb_lists rows;             /* The edges that may trade places. */
     const uint32_t *edge_rows; /* Per edge, like the next two. */
-    const uint32_t *edge_seats;
-    uint32_t *edge_words;
+    uint32_t *edge_seats, *edge_words;
+    /* Where a variable's sum is exact, its edges may trade seats too. These are the variables'
+     * first edges and one more, or NULL. */
+    const uint32_t *variable_starts;
 } qb_seating;
 
 /* Reorders the messages within each row, which min-sum does not notice, so that those that are

@@ -117,9 +117,10 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
     REQUIRE_FIT(layout->message_words, MOST_WORDS, "words of messages");
 
     QB_TRY(lay_out_variables(layout, model, arena));
-    const qb_seating seating = {model->num_edges,    layout->slots * layout->shape.threads,
-                                layout->word_bytes,  model->check_edges,
-                                model->checks.items, layout->edge_seats,
-                                layout->edge_words};
+    const qb_seating seating = {
+        model->num_edges,    layout->slots * layout->shape.threads,
+        layout->word_bytes,  model->check_edges,
+        model->checks.items, layout->edge_seats,
+        layout->edge_words,  precision == QB_FIXED ? model->checks.starts : NULL};
     return qb_spread_over_banks(&seating, arena);
 }
