@@ -15,7 +15,8 @@ static const double WATCH_SECONDS = 0.002;
 bool qb_can_decode_directly(const qb_gpu_engine *engine, const qb_batch *batch,
                             qb_record_layout record) {
     return engine->info.limits.reads_host_memory && !engine->shape.streaming && !batch->on_device &&
-           !batch->experiment && record.words <= QB_RECORD_OBSERVABLES + 1 &&
+           !batch->experiment && !record.variables_at &&
+           record.words <= QB_RECORD_OBSERVABLES + 1 &&
            batch->num_shots <= engine->groups * qb_word_lanes(batch->problem->settings.precision);
 }
 
