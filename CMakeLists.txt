@@ -35,7 +35,8 @@ set(shared_kernel_files interface.h words.cl rules.cl job.cl)
 embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h)
 embed_text(qb_opencl_prelude src/gpu/kernels prelude_opencl.h arithmetic_ptx.h arithmetic_opencl.h)
 embed_text(qb_resident_source src/gpu/kernels ${shared_kernel_files} resident/state.cl
-           resident/checks.cl resident/variables.cl resident/legs.cl resident/main.cl)
+           resident/checks.cl resident/variables.cl resident/decisions.cl resident/legs.cl
+           resident/main.cl)
 embed_text(qb_streaming_source src/gpu/kernels ${shared_kernel_files} streaming/state.cl
            streaming/checks.cl streaming/variables.cl streaming/legs.cl streaming/main.cl)
 embed_text(qb_deliver_source src/gpu/kernels interface.h words.cl deliver.cl)

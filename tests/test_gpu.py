@@ -104,8 +104,8 @@ def test_opencl_arithmetic_of_other_devices(arithmetic, streaming, monkeypatch):
 @pytest.mark.parametrize(
     "shape",
     [
-        "threads=64,lookahead=0,launch_iterations=1",
-        "threads=192,kept_quads=1,unpack_once=1",
+        "threads=64,lookahead=0,launch_iterations=1,hash_bits=1",
+        "threads=192,kept_quads=1,unpack_once=1,hash_bits=15",
         "streaming=1",
         "streaming=1,threads=64,tile_kib=1,piece_quads=1,launch_iterations=1",
         "streaming=1,threads=192,groups_per_unit=1,piece_quads=32",

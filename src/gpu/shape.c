@@ -20,6 +20,7 @@ static const knob KNOBS[] = {
     KNOB(kept_quads, 1, QB_MOST_KEPT_QUADS),
     KNOB(lookahead, 0, 16),
     KNOB(unpack_once, 0, 1),
+    KNOB(hash_bits, 1, 15),
     KNOB(tile_kib, 1, 256),
     KNOB(piece_quads, 1, QB_MOST_PIECE_QUADS),
 };

@@ -15,6 +15,7 @@ typedef struct qb_shape {
     size_t kept_quads;  /* Resident: of a check's row, the quads that stay in registers. */
     size_t lookahead;   /* Resident: rounds by which the variables' loads run ahead. */
     size_t unpack_once; /* Resident: 1 to keep each edge's address in a register of its own. */
+    size_t hash_bits;   /* Resident: of the hash that tells when a shot may be solved. */
 
     size_t tile_kib;    /* Streaming: the most local memory for a group. */
     size_t piece_quads; /* Streaming: the most quads of a check that one thread takes. */

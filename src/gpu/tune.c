@@ -140,6 +140,7 @@ static qb_status search(tuner *self) {
     } else {
         VARY(kept_quads, QB_MOST_KEPT_QUADS, best->kept_quads / 2, best->kept_quads + 2);
         VARY(lookahead, 2, 2);
+        VARY(hash_bits, 8, 8);
     }
     return QB_OK;
 }

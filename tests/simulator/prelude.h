@@ -40,10 +40,8 @@ static ucontext_t scheduler, threads[THREADS];
 #define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
 #define highest_bit(bits) (31 - __builtin_clz(bits))
-
-INLINE u32 scale_half(u32 pair, int half, u32 scale) {
-    return scale * (pair >> 16 * half & 0xffff);
-}
+#define index_by_half(words, pair, half, bytes)                                                    \
+    ((word *)((u8 *)(words) + (bytes) * ((pair) >> 16 * (half)&0xffff)))
 
 #if SCALAR_BITS == 64
 typedef u64 word;

@@ -7,8 +7,8 @@ INLINE u32 highest_bit(u32 bits) {
     return 31 - clz(bits);
 }
 
-INLINE u32 scale_half(u32 pair, int which, u32 scale) {
-    return (pair >> 16 * which & 0xffff) * scale;
+INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
+    return start + (pair >> 16 * which & 0xffff) * scale;
 }
 
 #if SCALAR_BITS == 64

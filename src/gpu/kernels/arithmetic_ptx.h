@@ -7,11 +7,13 @@ INLINE u32 highest_bit(u32 bits) {
     return place;
 }
 
-/* One 16-bit half of the pair times a scale below 256, in one instruction. */
-INLINE u32 scale_half(u32 pair, int which, u32 scale) {
-    u32 product;
-    asm("dp2a.lo.u32.u32 %0, %1, %2, 0;" : "=r"(product) : "r"(pair), "r"(scale << 8 * which));
-    return product;
+/* One 16-bit half of the pair times a scale below 256, plus the start, in one instruction. */
+INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
+    u32 sum;
+    asm("dp2a.lo.u32.u32 %0, %1, %2, %3;"
+        : "=r"(sum)
+        : "r"(pair), "r"(scale << 8 * which), "r"(start));
+    return sum;
 }
 
 #if SCALAR_BITS == 64

@@ -87,13 +87,14 @@ typedef struct qb_error_entry {
 #define QB_NONE 0xffffffffU
 
 /* Local memory for everything but the messages and the residuals. */
-enum { QB_CONTROL_BYTES = 160 };
+enum { QB_CONTROL_BYTES = 208 };
 
 #define QB_UNSCALED 0
 #define QB_SCALED 1
 #define QB_SCALED_BY_ITERATION 2
 
-/* Resident: a row's entry is its detector, with this bit set if the model's offset flips it. */
+/* Resident: a row's entry has its detector in the low half, and then its hash. This bit is set if
+ * the model's offset flips it. */
 #define QB_ROW_INVERTED 0x80000000U
 #define QB_NO_ROW 0xffffU
 

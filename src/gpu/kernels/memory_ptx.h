@@ -1,5 +1,11 @@
 /* The vocabulary's accesses to local memory, in CUDA. */
 
+/* Dynamic shared memory has no constant address, so adding it afterwards costs an instruction. */
+INLINE word *index_by_half(word *words, u32 pair, int which, u32 bytes) {
+    return (word *)__cvta_shared_to_generic(
+        scale_half(pair, which, bytes, (u32)__cvta_generic_to_shared(words)));
+}
+
 /* A word of local memory, or 0. Written in C, these become branches that stop the loads from
  * overlapping. */
 INLINE word load_if(bool wanted, const word *from) {

@@ -42,6 +42,8 @@ typedef uint4 four_words;
 #define global_add atomic_add
 #define global_xor atomic_xor
 #define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
+#define index_by_half(words, pair, which, bytes)                                                   \
+    ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(pair, which, bytes, 0)))
 
 INLINE word load_if(bool wanted, LOCAL const word *from) {
     return wanted ? *from : 0;

@@ -36,6 +36,7 @@ static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout) 
         {"KEPT_QUADS", layout->shape.kept_quads},
         {"LOOKAHEAD", layout->shape.lookahead},
         {"UNPACK_ONCE", layout->shape.unpack_once},
+        {"HASH_BITS", layout->shape.hash_bits},
         {"MESSAGE_WORDS", layout->message_words},
         {"ROW_ROUNDS", layout->row_rounds},
         {"ROUNDS", layout->rounds},
@@ -47,6 +48,28 @@ static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout) 
     QB_TRY(write_list(&plan->defines, "ROUND_STARTS", layout->round_starts, layout->rounds + 1));
     QB_TRY(write_list(&plan->defines, "SLOT_THREADS", layout->slot_threads, layout->slots));
     return write_bands(layout, &plan->defines);
+}
+
+/* Never 0, so that a lone unexplained check always shows. */
+static uint32_t hash_of(const qb_resident_layout *layout, uint32_t check) {
+    return 1 + (uint32_t)(qb_random_at(0, check) % ((1U << layout->shape.hash_bits) - 1));
+}
+
+/* A position's hash is the xor of its checks'. Each half of an entry has as many as fit. */
+static qb_status add_hashes(qb_plan *plan, const qb_resident_layout *layout,
+                            const qb_model *model) {
+    const size_t threads = layout->shape.threads, bits = layout->shape.hash_bits;
+    const size_t per_word = 16 / bits;
+    uint32_t *hashes;
+    QB_NEW_TABLE(plan, "HASHES", hashes, qb_divide_up(layout->rounds, per_word) * threads);
+    for (size_t position = 0; position < model->num_variables; position++) {
+        const uint32_t *starts = model->checks.starts + layout->variables_by_position[position];
+        const size_t place = qb_packed_place(position, threads, per_word);
+        for (size_t edge = starts[0]; edge < starts[1]; edge++)
+            hashes[place / per_word] ^= 0x10001 * hash_of(layout, model->checks.items[edge])
+                                        << bits * (place % per_word);
+    }
+    return QB_OK;
 }
 
 /* ADDRESSES has each slot's message, two slots to an entry. ROWS has each row's detector.
@@ -67,7 +90,8 @@ static qb_status add_tables(qb_plan *plan, const qb_resident_layout *layout,
             (uint16_t)layout->edge_words[edge];
     for (uint32_t check = 0; check < model->num_detectors; check++)
         rows[layout->rows_by_check[check]] =
-            check | (qb_bit(model->detector_offset, check) ? QB_ROW_INVERTED : 0);
+            check | hash_of(layout, check) << 16 |
+            (qb_bit(model->detector_offset, check) ? QB_ROW_INVERTED : 0);
     for (size_t position = 0; position < model->num_variables; position++) {
         const uint32_t variable = layout->variables_by_position[position];
         const uint32_t *checks = model->checks.items + model->checks.starts[variable];
@@ -88,5 +112,6 @@ qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gp
         (qb_positions){layout.variables_by_position, layout.rounds * layout.shape.threads,
                        layout.shape.threads, qb_word_lanes(problem->settings.precision)};
     QB_TRY(define_layout(plan, &layout));
+    QB_TRY(add_hashes(plan, &layout, problem->model));
     return add_tables(plan, &layout, problem->model);
 }

@@ -56,6 +56,7 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.lookahead = qb_wish_or(wish->lookahead, 1);
     shape.unpack_once = qb_wish_or(wish->unpack_once, spare >= shape.kept_quads * quad +
                                                                    slots_of(workload, threads) / 2);
+    shape.hash_bits = qb_wish_or(wish->hash_bits, 5);
     return shape;
 }
 

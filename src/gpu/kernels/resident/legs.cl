@@ -1,14 +1,5 @@
-/* The start and end of legs and shots. One lane goes through these while the other waits, and then
+/* The start and end of legs and shots. A lane goes through these while the other waits, and then
  * both iterate on. All of a group's threads take the same branches around each barrier. */
-
-/* Runs the body with `position` set to each of this thread's variables that has its bit set. */
-#define FOR_EACH_SET(masks, lane, body)                                                            \
-    UNROLL                                                                                         \
-    for (int mask = 0; mask < MASKS; mask++)                                                       \
-        for (u32 pending = (masks)[mask] & LANE_FIELD(lane); pending;) {                           \
-            const u32 position = own(me, 16 * mask + take_round(&pending));                        \
-            body;                                                                                  \
-        }
 
 /* A barrier must come between this and the next iteration. */
 INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 leg) {
@@ -27,28 +18,34 @@ INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u3
             word_insert(me->gammas[round], lane, gammas[round / LANES], round % LANES);
 }
 
-INLINE u32 syndrome_bit(const Job *job, u32 shot, u32 row) {
-    const u32 entry = TABLE_OF(job, u32, ROWS)[row];
-    if (entry == QB_NONE || shot >= job->numbers.num_shots)
-        return 0;
-    return event_of(job, shot, entry & ~QB_ROW_INVERTED) ^ entry >> 31;
+INLINE bool row_fired(const Job *job, u32 shot, u32 entry) {
+    return entry != QB_NONE && shot < job->numbers.num_shots &&
+           event_of(job, shot, entry & 0xffff) != entry / QB_ROW_INVERTED;
 }
 
-/* Past the last shot, the lane idles on an empty syndrome. */
+/* The lane's share of chip->mismatch must be 0. Past the last shot, it idles on an empty syndrome.
+ */
 INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     const u32 lane_bit = 1U << 16 * lane;
     u32 change = 0;
+    me->hash &= ~LANE_FIELD(lane);
     UNROLL
     for (int round = 0; round < ROW_ROUNDS; round++) {
-        const u32 fired = syndrome_bit(job, shot, own(me, round)) ? lane_bit : 0;
+        const u32 entry = TABLE_OF(job, u32, ROWS)[own(me, round)];
+        const u32 fired = row_fired(job, shot, entry) ? lane_bit : 0;
         const u32 residual = chip->residuals[own(me, round)];
         chip->residuals[own(me, round)] = (residual & ~lane_bit) | fired;
         change += fired - (residual & lane_bit);
+        me->hash ^= fired * (entry % QB_ROW_INVERTED >> 16);
         me->seeds[round] =
             word_insert(me->seeds[round], lane, MESSAGE_LIMIT | (fired ? SIGN_BITS : 0), 0);
     }
     if (change)
         local_add(&chip->unexplained, change);
+    if (me->index == 0) {
+        const Tally empty = {0, 0, 0};
+        chip->tallies[lane] = empty;
+    }
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
         const word priors = me->priors[round / LANES];
@@ -58,26 +55,18 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     }
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
-        me->decisions[mask] &= ~LANE_FIELD(lane);
+        me->settled[mask] &= ~LANE_FIELD(lane);
     if (shot >= job->numbers.num_shots) {
         me->idle |= lane_bit;
         me->iterations_left[lane] = 0x7fffffff; /* More than the other lane's shot can take. */
     }
 }
 
-INLINE void add_to_tally(LOCAL Tally *tally, const Job *job, u32 position) {
-    const u32 weight = TABLE_OF(job, u32, WEIGHTS)[position];
-    const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position];
-    local_add(&tally->low_weights, weight & 0xffff);
-    local_add(&tally->high_weights, weight >> 16);
-    xor_if(flipped_class != 0, &tally->classes, flipped_class);
-}
-
-INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
+INLINE void keep_decisions(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         me->best[mask] =
-            (me->best[mask] & ~LANE_FIELD(lane)) | (me->decisions[mask] & LANE_FIELD(lane));
+            (me->best[mask] & ~LANE_FIELD(lane)) | (me->settled[mask] & LANE_FIELD(lane));
     if (!job->numbers.record.posteriors_at)
         return;
     UNROLL
@@ -93,40 +82,66 @@ INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
     return spent / LANES < job->numbers.budget ? take_shot(job) : job->numbers.num_shots;
 }
 
-/* Every thread works the lane's progress forward for itself, so that one barrier is enough, unless
- * the decision itself can end the shot. */
-INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
-    Lane state = chip->lanes[lane];
-    Progress *progress = &state.progress;
-    Verdict verdict = count_leg(progress, job, solved,
-                                iterations_of(job, progress->leg) - me->iterations_left[lane]);
-    if (verdict.candidate)
-        FOR_EACH_SET(me->decisions, lane, add_to_tally(&chip->tallies[lane], job, position))
-    /* Taking this barrier only where the class matters made PoCL's code go wrong. */
-    if (ADAPTIVE) {
-        group_barrier();
-        const u32 decided_class = chip->tallies[lane].classes ^ state.tally.classes;
-        verdict.last |= verdict.last_if_it_agrees & (decided_class == progress->best_class);
-    }
-    if (verdict.last && me->index == 0)
-        chip->next_shots[lane] = next_shot(chip, job, progress->iterations);
-    start_leg(me, chip, job, lane, verdict.last ? 0 : progress->leg);
-    group_barrier();
-
-    const Tally before = state.tally, after = chip->tallies[lane];
-    const u64 weight = ((u64)(after.high_weights - before.high_weights) << 16) +
-                       (after.low_weights - before.low_weights);
-    state.tally = after;
-    if (becomes_answer(progress, verdict, weight, after.classes ^ before.classes))
-        keep_decisions(me, job, lane, progress->shot);
-    if (verdict.last) {
+INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int ended,
+                     Progress *progress) {
+    UNROLL
+    for (int mask = 0; mask < MASKS; mask++)
         if (records_flips(job))
-            FOR_EACH_SET(me->best, lane, record_flip(job, record_of(job, progress->shot), position))
-        if (me->index == 0)
-            record_end(job, progress);
-        *progress = progress_at_start(chip->next_shots[lane]);
-        start_shot(me, chip, job, lane, progress->shot);
-    }
+            FOR_EACH_BIT(me, mask, me->best[mask] & LANE_FIELD(ended),
+                         record_flip(job, record_of(job, progress->shot), position))
+    if (me->index != 0)
+        return;
+    const u32 shot = next_shot(chip, job, progress->iterations);
+    record_end(job, progress);
+    *progress = progress_at_start(shot);
+    chip->mismatch &= ~LANE_FIELD(ended);
+}
+
+/* Every thread works the lane's progress forward for itself, which saves a barrier. Returns whether
+ * the shot has ended. */
+INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
+    Progress progress = chip->progress[lane];
+    const Tally tally = chip->tallies[lane];
+    Verdict verdict = count_leg(&progress, job, solved,
+                                iterations_of(job, progress.leg) - me->iterations_left[lane]);
+    verdict.last |= verdict.last_if_it_agrees & (tally.classes == progress.best_class);
+    start_leg(me, chip, job, lane, verdict.last ? 0 : progress.leg);
+    const u64 weight = ((u64)tally.high_weights << 16) + tally.low_weights;
+    if (becomes_answer(&progress, verdict, weight, tally.classes))
+        keep_decisions(me, chip, job, lane, progress.shot);
+    if (verdict.last)
+        end_shot(me, chip, job, lane, &progress);
     if (me->index == 0)
-        chip->lanes[lane] = state;
+        chip->next_progress[lane] = progress;
+    return verdict.last;
+}
+
+/* `counts` has a number per lane, which is 0 if its decisions may explain the shot. */
+INLINE u32 lanes_to_end(const Thread *me, u32 counts) {
+    u32 lane_bits = 0;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if ((EARLY_EXIT && !(counts & LANE_FIELD(lane))) || me->iterations_left[lane] == 0)
+            lane_bits |= 1U << 16 * lane;
+    return lane_bits & ~me->idle;
+}
+
+/* Keep both barriers outside the branches: otherwise PoCL's code goes wrong. */
+INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects) {
+    settle_decisions(me, chip, job, suspects);
+    group_barrier();
+    const u32 unexplained = chip->unexplained, ending = suspects & lanes_to_end(me, unexplained);
+    bool shot_ended[LANES];
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        shot_ended[lane] = ending & LANE_FIELD(lane) &&
+                           end_leg(me, chip, job, lane, !(unexplained & LANE_FIELD(lane)));
+    group_barrier();
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        if (shot_ended[lane])
+            start_shot(me, chip, job, lane, chip->next_progress[lane].shot);
+        if (ending & LANE_FIELD(lane) && me->index == 0)
+            chip->progress[lane] = chip->next_progress[lane];
+    }
 }

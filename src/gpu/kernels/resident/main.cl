@@ -8,17 +8,18 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)
         me->priors[k] = TABLE_OF(job, word, PRIORS)[own(me, k)];
+    UNROLL
+    for (int k = 0; k < HASH_WORDS; k++)
+        me->hashes[k] = TABLE_OF(job, u32, HASHES)[own(me, k)];
     for (u32 k = me->index; k < MESSAGE_WORDS; k += THREADS)
         chip->messages[k] = PADDING;
     for (u32 row = me->index; row < ROWS; row += THREADS)
         chip->residuals[row] = 0;
-    if (me->index < LANES) {
-        const u32 shot = job->numbers.resumed ? take_shot(job) : first_shot(me->index);
-        const Lane start = {progress_at_start(shot), {0, 0, 0}};
-        chip->lanes[me->index] = start;
-        chip->tallies[me->index] = start.tally;
-    }
+    if (me->index < LANES)
+        chip->progress[me->index] =
+            progress_at_start(job->numbers.resumed ? take_shot(job) : first_shot(me->index));
     if (me->index == 0) {
+        chip->mismatch = 0;
         chip->unexplained = 0;
         chip->spent = 0;
     }
@@ -26,7 +27,7 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         start_leg(me, chip, job, lane, 0);
-        start_shot(me, chip, job, lane, chip->lanes[lane].progress.shot);
+        start_shot(me, chip, job, lane, chip->progress[lane].shot);
     }
     group_barrier();
 }
@@ -35,14 +36,13 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
     update_checks(me, chip, job);
     group_barrier();
     update_variables(me, chip);
-    bool decisions_matter = EARLY_EXIT;
+    if (EARLY_EXIT)
+        update_hash(me, chip);
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         me->iterations_run[lane]++;
-        decisions_matter |= --me->iterations_left[lane] == 0;
+        me->iterations_left[lane]--;
     }
-    if (decisions_matter)
-        track_decisions(me, chip, job);
     group_barrier();
 }
 
@@ -53,12 +53,8 @@ KERNEL(QB_KERNEL_PARAMETERS) {
     set_up(&me, chip, &job);
     while (me.idle != LANE_BITS) {
         iterate(&me, chip, &job);
-        const u32 unexplained = chip->unexplained | me.idle;
-        UNROLL
-        for (int lane = 0; lane < LANES; lane++) {
-            const bool solved = !(unexplained & LANE_FIELD(lane));
-            if ((EARLY_EXIT && solved) || me.iterations_left[lane] == 0)
-                end_leg(&me, chip, &job, lane, solved);
-        }
+        const u32 suspects = lanes_to_end(&me, chip->mismatch);
+        if (suspects)
+            end_legs(&me, chip, &job, suspects);
     }
 }

@@ -38,8 +38,8 @@ INLINE word update_listed(LOCAL Chip *chip, const Variable *variable, int degree
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++)
         if (k < degree) {
-            const u32 offset = scale_half(variable->list[(k + 1) / 2], (k + 1) % 2, sizeof(word));
-            places[k] = (LOCAL word *)((LOCAL u8 *)chip->messages + offset);
+            places[k] = index_by_half(chip->messages, variable->list[(k + 1) / 2], (k + 1) % 2,
+                                      sizeof(word));
             messages[k] = *places[k];
         }
     const word total = exchange(bias_for(variable), messages, degree);

@@ -1,0 +1,59 @@
+/* The convergence test. Every iteration takes a short linear hash of the unexplained checks, which
+ * costs no access to memory. Only if that is 0 are the decisions settled, and the checks counted.
+ */
+
+INLINE void update_hash(Thread *me, LOCAL Chip *chip) {
+    u32 sums[HASHES_PER_WORD] = {0}, hash = 0;
+    UNROLL
+    for (int round = 0; round < ROUNDS; round++)
+        sums[round % HASHES_PER_WORD] ^=
+            word_not_positive(me->posteriors[round]) & me->hashes[round / HASHES_PER_WORD];
+    UNROLL
+    for (int k = 0; k < HASHES_PER_WORD; k++)
+        hash ^= sums[k] >> HASH_BITS * k;
+    hash &= LANE_BITS * ((1U << HASH_BITS) - 1);
+    xor_if(hash != me->hash, &chip->mismatch, hash ^ me->hash);
+    me->hash = hash;
+}
+
+/* Toggles a variable's checks, and returns the change in chip->unexplained. */
+INLINE u32 toggle_checks(LOCAL Chip *chip, const Job *job, u32 position, u32 lane_bit) {
+    u32 pairs[HALVES(MAX_DEGREE)], change = 0;
+    UNROLL
+    for (int k = 0; k < HALVES(MAX_DEGREE); k++)
+        pairs[k] = TABLE_OF(job, u32, VARIABLE_ROWS)[position * HALVES(MAX_DEGREE) + k];
+    UNROLL
+    for (int k = 0; k < MAX_DEGREE; k++) {
+        const u32 row = pairs[k / 2] >> 16 * (k % 2) & 0xffff;
+        const u32 toggled = k < MIN_DEGREE || row != QB_NO_ROW ? lane_bit : 0;
+        change += toggled - 2 * (xor_if(toggled, chip->residuals + row, toggled) & toggled);
+    }
+    return change;
+}
+
+INLINE void settle_variable(LOCAL Chip *chip, const Job *job, u32 position, u32 lane, bool flips) {
+    const u32 weight = TABLE_OF(job, u32, WEIGHTS)[position], sign = flips ? 1 : ~0U;
+    const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position];
+    LOCAL Tally *tally = &chip->tallies[lane];
+    local_add(&chip->unexplained, toggle_checks(chip, job, position, 1U << 16 * lane));
+    local_add(&tally->low_weights, sign * (weight & 0xffff));
+    local_add(&tally->high_weights, sign * (weight >> 16));
+    xor_if(flipped_class != 0, &tally->classes, flipped_class);
+}
+
+/* Brings the lanes' residuals and tallies up to date. Legs often find much the same solution, so
+ * these follow the changes alone. */
+INLINE void settle_decisions(Thread *me, LOCAL Chip *chip, const Job *job, u32 lane_bits) {
+    UNROLL
+    for (int mask = 0; mask < MASKS; mask++) {
+        u32 decisions = 0;
+        UNROLL
+        for (int k = 0; k < 16; k++)
+            if (16 * mask + k < ROUNDS)
+                decisions |= word_not_positive(me->posteriors[16 * mask + k]) & LANE_BITS << k;
+        const u32 changed = (decisions ^ me->settled[mask]) & lane_bits * 0xffff;
+        me->settled[mask] ^= changed;
+        FOR_EACH_BIT(me, mask, changed,
+                     settle_variable(chip, job, position, lane, decisions >> bit & 1))
+    }
+}
