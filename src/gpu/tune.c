@@ -139,8 +139,8 @@ static qb_status search(tuner *self) {
         VARY(piece_quads, QB_MOST_PIECE_QUADS, 11, 15, 23);
     } else {
         VARY(kept_quads, QB_MOST_KEPT_QUADS, best->kept_quads / 2, best->kept_quads + 2);
-        VARY(lookahead, 2, 2);
-        VARY(hash_bits, 8, 8);
+        VARY(lookahead, 2, 1, 2);
+        VARY(hash_bits, 5, 5);
     }
     return QB_OK;
 }

@@ -6,8 +6,10 @@ enum {
     /* Loop control, addresses and the temporaries of a row, read off the compiler's reports. */
     SPARE_REGISTERS = 22,
     REGISTER_GRAIN = 8,
-    /* With more warps than this, a unit has no more latency to hide. */
+    /* A unit needs the first many warps to hide latency, and gains a little up to the second. */
+    FEWEST_WARPS = 8,
     ENOUGH_WARPS = 16,
+    HASH_BITS = 8,
 };
 
 static size_t word_registers(const qb_workload *workload) {
@@ -24,7 +26,9 @@ static size_t state_registers(const qb_workload *workload, size_t threads) {
     const size_t priors = workload->precision == QB_FIXED ? qb_divide_up(rounds, 2) : rounds;
     const size_t words =
         priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->checks, threads);
-    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + words * word_registers(workload);
+    const size_t hashes = qb_divide_up(rounds, 16 / HASH_BITS);
+    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + hashes +
+           words * word_registers(workload);
 }
 
 static size_t row_quads(const qb_workload *workload) {
@@ -53,11 +57,17 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.groups_per_unit = groups;
     shape.kept_quads =
         qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload))));
-    shape.lookahead = qb_wish_or(wish->lookahead, 1);
+    shape.lookahead =
+        qb_wish_or(wish->lookahead, groups * threads > FEWEST_WARPS * limits->warp_threads ? 1 : 2);
     shape.unpack_once = qb_wish_or(wish->unpack_once, spare >= shape.kept_quads * quad +
                                                                    slots_of(workload, threads) / 2);
-    shape.hash_bits = qb_wish_or(wish->hash_bits, 5);
+    shape.hash_bits = qb_wish_or(wish->hash_bits, HASH_BITS);
     return shape;
+}
+
+static double slowdown_with(size_t warps) {
+    return 1 + 0.01 * (double)(ENOUGH_WARPS - qb_min(warps, ENOUGH_WARPS)) +
+           0.15 * (double)(FEWEST_WARPS - qb_min(warps, FEWEST_WARPS));
 }
 
 /* An estimate of the time per shot and iteration; only the order among shapes matters. */
@@ -72,10 +82,7 @@ static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, 
     const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
     const size_t busy_warps =
         qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->checks, limits->warp_threads));
-    const double idle =
-        2 - (double)(qb_min(warps, ENOUGH_WARPS) + qb_min(busy_warps, ENOUGH_WARPS)) /
-                (2 * ENOUGH_WARPS);
-    return work * idle;
+    return work * (slowdown_with(warps) + slowdown_with(busy_warps));
 }
 
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,

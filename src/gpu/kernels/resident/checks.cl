@@ -80,7 +80,7 @@ INLINE void update_row(LOCAL word *row, int shortest, int longest, word seed, wo
 INLINE void update_checks(const Thread *me, LOCAL Chip *chip, const Job *job) {
     const word scale = current_scale(TABLE_OF(job, word, SCALES), me->iterations_run);
 #define UPDATE_BAND(round, first_thread, threads, first_word, stride, shortest, longest)           \
-    if (me->index - (first_thread) < (threads))                                                    \
+    if ((threads) == THREADS || me->index - (first_thread) < (threads))                            \
         update_row(chip->messages + (first_word) + (me->index - (first_thread)) * (stride),        \
                    shortest, longest, me->seeds[round], scale);
     FOR_EACH_BAND(UPDATE_BAND)

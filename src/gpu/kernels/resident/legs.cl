@@ -116,32 +116,35 @@ INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     return verdict.last;
 }
 
-/* `counts` has a number per lane, which is 0 if its decisions may explain the shot. */
-INLINE u32 lanes_to_end(const Thread *me, u32 counts) {
-    u32 lane_bits = 0;
+/* A bit for each lane whose leg may be over. The whole group waits on this in every iteration, so
+ * it tests both lanes at once: a hash has at most 15 bits, and only 0 fails to carry. */
+INLINE u32 suspect_lanes(const Thread *me, LOCAL const Chip *chip) {
+    u32 running = 0;
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        if ((EARLY_EXIT && !(counts & LANE_FIELD(lane))) || me->iterations_left[lane] == 0)
-            lane_bits |= 1U << 16 * lane;
-    return lane_bits & ~me->idle;
+        running |= me->iterations_left[lane] ? LANE_FIELD(lane) : 0;
+    const u32 going_on = ((EARLY_EXIT ? chip->mismatch : LANE_BITS) & running) | me->idle;
+    return ~(going_on + 0x7fff7fff) >> 15 & LANE_BITS;
 }
 
 /* Keep both barriers outside the branches: otherwise PoCL's code goes wrong. */
 INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects) {
     settle_decisions(me, chip, job, suspects);
     group_barrier();
-    const u32 unexplained = chip->unexplained, ending = suspects & lanes_to_end(me, unexplained);
-    bool shot_ended[LANES];
+    const u32 unexplained = chip->unexplained;
+    bool leg_ended[LANES], shot_ended[LANES];
     UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        shot_ended[lane] = ending & LANE_FIELD(lane) &&
-                           end_leg(me, chip, job, lane, !(unexplained & LANE_FIELD(lane)));
+    for (int lane = 0; lane < LANES; lane++) {
+        const bool solved = !(unexplained & LANE_FIELD(lane));
+        leg_ended[lane] = suspects & LANE_FIELD(lane) && (solved || !me->iterations_left[lane]);
+        shot_ended[lane] = leg_ended[lane] && end_leg(me, chip, job, lane, solved);
+    }
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         if (shot_ended[lane])
             start_shot(me, chip, job, lane, chip->next_progress[lane].shot);
-        if (ending & LANE_FIELD(lane) && me->index == 0)
+        if (leg_ended[lane] && me->index == 0)
             chip->progress[lane] = chip->next_progress[lane];
     }
 }

@@ -52,9 +52,10 @@ KERNEL(QB_KERNEL_PARAMETERS) {
     Thread me = {thread_index()};
     set_up(&me, chip, &job);
     while (me.idle != LANE_BITS) {
-        iterate(&me, chip, &job);
-        const u32 suspects = lanes_to_end(&me, chip->mismatch);
-        if (suspects)
-            end_legs(&me, chip, &job, suspects);
+        u32 suspects;
+        do
+            iterate(&me, chip, &job);
+        while (!(suspects = suspect_lanes(&me, chip)));
+        end_legs(&me, chip, &job, suspects);
     }
 }
