@@ -63,7 +63,7 @@ class Qbaton:
         return predictions
 
     def mean_iterations(self):
-        shots = self.prepare(0, 1 << 16)
+        shots = self.prepare(0, 1 << 19)
         return float(self.decoder.decode_detailed(shots, **PACKED).iterations.mean())
 
 

@@ -1,6 +1,6 @@
-"""Shots per second on the GPU, beside tridec on the same shots."""
+"""Relay-BP on models beyond gpu_comparison.py's, beside tridec where it can run them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -18,12 +18,7 @@ from harness import (
     write_receipt,
 )
 
-# tridec's fastest published batch.
-TRIDEC_BATCH = 16_384
 RELAY = {"algorithm": "relay", "stop_nconv": 5, "num_sets": 300}
-BP = {"algorithm": "bp", "max_iter": 30, "ms_scaling_factor": 0.625}
-FIXED = [("cuda", "fixed"), ("opencl", "fixed")]
-ALL = [*FIXED, ("cuda", "float32"), ("cuda", "float64")]
 
 
 @dataclass
@@ -32,43 +27,33 @@ class Case:
     shots: int
     peer_shots: int  # tridec decodes the first so many. It takes minutes to compile long checks.
     options: dict  # For both decoders.
-    targets: list  # Our back ends and precisions.
-    repeats: int = 0
-    own_options: dict = field(default_factory=dict)
 
 
 CASES = {
-    "bb72-relay": Case("bb72_si1000_p0.003", 1 << 20, 1 << 18, RELAY | {"num_sets": 60}, ALL, 5),
-    "bb72-bp": Case("bb72_si1000_p0.003", 1 << 20, 1 << 20, BP, ALL, 5, {"early_exit": False}),
-    "gross-relay": Case("gross_xz_p0.003", 1 << 19, 1 << 13, RELAY, ALL),
-    "gross-xyz-relay": Case("gross_xyz_p0.003", 1 << 15, 0, RELAY, FIXED),
+    "gross-xyz-relay": Case("gross_xyz_p0.003", 1 << 15, 0, RELAY),
     "twogross-relay": Case(
         "twogross_xz_p0.003",
         1 << 17,
         1 << 10,
         RELAY | {"gamma0": 0.125, "gamma_dist_interval": (-0.161, 0.815)},
-        FIXED,
     ),
-    "color-relay": Case("color_d7_p0.001", 1 << 15, 0, RELAY, FIXED),
+    "color-relay": Case("color_d7_p0.001", 1 << 15, 0, RELAY),
     "surface-25-relay": Case(
         "surface_d25_p0.001",
         1 << 11,
         0,
         RELAY | {"num_sets": 30, "gamma0": 0.35, "gamma_dist_interval": (-0.255, 0.985)},
-        FIXED,
     ),
 }
 
 
 def measure_tridec(workload, options, shots):
-    if options["algorithm"] == "relay":
-        options = options | {"dtype": "float32"}  # Its fastest.
-    decoder = tridec.from_dem(workload.dem, backend="triton", **options)
-    batches = np.split(workload.unpacked(shots).view(bool), max(1, shots // TRIDEC_BATCH))
-    decoder.decode_batch(np.zeros_like(batches[0]))
-    parts, seconds = timed(lambda: [decoder.decode_batch(batch) for batch in batches], 1)
+    decoder = tridec.from_dem(workload.dem, backend="triton", dtype="float32", **options)
+    events = workload.unpacked(shots).view(bool)
+    decoder.decode_batch(np.zeros_like(events))
+    predictions, seconds = timed(lambda: decoder.decode_batch(events), 1)
     torch.cuda.empty_cache()
-    return run_record("tridec", options, workload, pack(np.concatenate(parts)), seconds)
+    return run_record("tridec", options, workload, pack(predictions), seconds)
 
 
 def main():
@@ -78,10 +63,10 @@ def main():
     for name in arguments.cases:
         case = CASES[name]
         workload, runs = load(arguments, case.workload, case.shots), []
-        for backend, precision in case.targets:
-            options = case.options | case.own_options | {"backend": backend, "precision": precision}
+        for backend in ("cuda", "opencl"):
+            options = case.options | {"backend": backend}
             checked = {"shots_checked": check_bits(workload, options)}
-            run = measure_qbaton(workload, options, case.repeats, peer_shots=case.peer_shots)
+            run = measure_qbaton(workload, options, 0, peer_shots=case.peer_shots)
             runs.append(run | checked)
             show(name, run)
         if case.peer_shots:
