@@ -23,8 +23,7 @@ INLINE bool row_fired(const Job *job, u32 shot, u32 entry) {
            event_of(job, shot, entry & 0xffff) != entry / QB_ROW_INVERTED;
 }
 
-/* The lane's share of chip->mismatch must be 0. Past the last shot, it idles on an empty syndrome.
- */
+/* Past the last shot, the lane idles on an empty syndrome. */
 INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     const u32 lane_bit = 1U << 16 * lane;
     u32 change = 0;
@@ -45,6 +44,8 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     if (me->index == 0) {
         const Tally empty = {0, 0, 0};
         chip->tallies[lane] = empty;
+        /* No sooner: the compiler may widen end_leg's reads over this, which racecheck reports. */
+        chip->mismatch &= ~LANE_FIELD(lane);
     }
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
@@ -94,7 +95,6 @@ INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int end
     const u32 shot = next_shot(chip, job, progress->iterations);
     record_end(job, progress);
     *progress = progress_at_start(shot);
-    chip->mismatch &= ~LANE_FIELD(ended);
 }
 
 /* Every thread works the lane's progress forward for itself, which saves a barrier. Returns whether
