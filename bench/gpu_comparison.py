@@ -160,7 +160,11 @@ def measure_batch(contender, size, seconds_wanted):
 def measure(contender, arguments):
     cells = []
     for size in BATCHES:
-        too_long = len(cells) > 3 and size / cells[-1]["shots_per_second"] > arguments.longest_call
+        # tridec's rate still climbs up to its largest batch, so nothing is left out before that.
+        too_long = (
+            size > TRIDEC_MOST_SHOTS
+            and size / cells[-1]["shots_per_second"] > arguments.longest_call
+        )
         if too_long or size > len(contender.workload.events):
             break
         if contender.name == "qbaton" and size > 1024:  # Its buffers grow in the first call.
