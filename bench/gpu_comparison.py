@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import qbaton
+from comparison_tables import print_tables
 from harness import PACKED, check_bits, load, pack, parser, write_receipt
 
 ROOT = Path(__file__).parent.parent
@@ -248,6 +249,7 @@ def main():
     device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
     peers = [] if arguments.without_tridec else ["tridec", "torch", "triton"]
     write_receipt(arguments, "comparison", device, peers, content)
+    print_tables(content)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import sinter
 
+from comparison_tables import label_of, largest_sample, top_rate
 from qbaton.validation import wilson_ci
 
 RECEIPTS = Path(__file__).parent / "receipts"
@@ -45,9 +46,37 @@ def mark(axes, run, label, on_gpu):
     )
 
 
+def comparison():
+    titles = {"bb72": "[[72,12,6]]", "gross": "[[144,12,12]]", "relay": "Relay-BP", "bp": "BP-30"}
+    styles = {"fixed": "C0o-", "float32": "C2o-", "float64": "C4o-", "fixed, opencl": "C0.:"}
+    styles |= {"tridec float32": "C3s-", "tridec float64": "C1s-"}
+    styles |= {"tridec two kernels": "C3s-", "tridec one kernel": "C3s:"}
+    content = receipt("comparison")
+    figure, grid = plt.subplots(2, 2, figsize=(11, 7), sharex=True, layout="constrained")
+    cases = ["bb72-relay", "gross-relay", "bb72-bp", "gross-bp"]
+    for axes, case in zip(grid.flat, cases, strict=True):
+        for run in (run for run in content[case]["runs"] if label_of(run) in styles):
+            points = [(cell["batch"], cell["shots_per_second"]) for cell in run["batches"]]
+            label = label_of(run)
+            axes.plot(*zip(*points, strict=True), styles[label], label=label, markersize=4)
+        axes.set(title=", ".join(map(titles.get, case.split("-"))), xscale="log", yscale="log")
+        axes.grid(alpha=0.3)
+    for axes in grid[:, 1]:
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    figure.supxlabel("Shots a call")
+    figure.supylabel(f"Shots/s on an {content['device']}")
+    save(figure, "comparison.svg")
+
+
+def mark_tridec(axes, case):
+    runs = receipt("comparison")[case]["runs"]
+    fastest = max((run for run in runs if run["decoder"] == "tridec"), key=top_rate)
+    mark(axes, largest_sample(fastest) | {"shots_per_second": top_rate(fastest)}, "tridec", True)
+
+
 def accuracy():
     panels = {
-        "[[72,12,6]]": ["accuracy-bb72-core", "accuracy-bb72-gpu", "bb72-relay.nvidia"],
+        "[[72,12,6]]": ["accuracy-bb72-core", "accuracy-bb72-gpu"],
         "[[144,12,12]]": ["accuracy-gross-core", "accuracy-gross-gpu", "gross-relay.nvidia"],
         "Surface code: d = 5 above, d = 7 below": [
             "accuracy-surface-5-gpu",
@@ -65,6 +94,7 @@ def accuracy():
                     mark(axes, run, label, label == "tridec" or ("gpu" in name and run.get("ours")))
         axes.set(title=title, xscale="log", yscale="log", xlabel="Shots/s")
         axes.grid(alpha=0.3, which="major")
+    mark_tridec(row[0], "bb72-relay")
     row[0].set_ylabel("Failures per shot at p = 0.003")
     handles = [
         plt.Line2D([], [], color=colour, linestyle="", marker="o" if k < 8 else "s", label=label)
@@ -116,6 +146,7 @@ def gross_curve():
 
 
 if __name__ == "__main__":
+    comparison()
     accuracy()
     post_selection()
     gross_curve()

@@ -1,6 +1,6 @@
 /* The convergence test. Every iteration takes a short linear hash of the unexplained checks, which
  * costs no access to memory. Only if that is 0 are the decisions settled, and the checks counted.
- */
+ * Keeping that count up to date in every iteration measured slower. */
 
 INLINE void update_hash(Thread *me, LOCAL Chip *chip) {
     u32 sums[HASHES_PER_WORD] = {0}, hash = 0;

@@ -36,7 +36,7 @@ typedef struct Thread {
     word priors[PACKED(ROUNDS)], gammas[ROUNDS], posteriors[ROUNDS];
     word averages[ROUNDS];           /* Of the posteriors, if AVERAGING. */
     word seeds[ROW_ROUNDS];          /* The message limit, with the syndrome bit as its sign. */
-    u32 settled[MASKS], best[MASKS]; /* Decisions, a bit per lane and round. */
+    u32 settled[MASKS], best[MASKS]; /* Decisions, a bit per lane and round. Slower in Chip. */
     u32 hashes[HASH_WORDS];          /* Of each round's checks, the same in both halves. */
     u32 hash; /* Per lane: xor this with the decisions' hash, and chip->mismatch is up to date. */
     u32 iterations_left[LANES], iterations_run[LANES];
