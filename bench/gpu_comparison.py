@@ -60,6 +60,9 @@ class Qbaton:
     def decode(self, shots):
         return self.decoder.decode_batch(shots, **PACKED)
 
+    def warm_up(self, count):
+        self.decode(np.zeros_like(self.prepare(0, count)))
+
     def packed(self, predictions):
         return predictions
 
@@ -81,6 +84,9 @@ class Tridec:
 
     def decode(self, parts):
         return [self.decoder.decode_batch(part) for part in parts]
+
+    def warm_up(self, count):
+        self.decode(np.zeros_like(self.prepare(0, min(count, TRIDEC_MOST_SHOTS))))
 
     def packed(self, predictions):
         if self.options["algorithm"] == "relay":
@@ -143,9 +149,9 @@ def describe_calls(workload, size, seconds, predictions):
 def measure_batch(contender, size, seconds_wanted):
     """Each call gets the next shots, so that the slow ones count as often as they occur."""
     workload = contender.workload
-    # Either side compiles or captures something in its first calls of a size.
-    for _ in range(3 if size <= 1024 else 0):
-        contender.decode(contender.prepare(0, size))
+    # Either side compiles, captures or allocates something in its first calls of a size.
+    for _ in range(4 if size <= 1024 else 1):
+        contender.warm_up(size)
     seconds, predictions = [], []
     for first in range(0, min(len(workload.events), MOST_CALLS * size), size):
         shots = contender.prepare(first, size)
@@ -168,8 +174,6 @@ def measure(contender, arguments):
         )
         if too_long or size > len(contender.workload.events):
             break
-        if contender.name == "qbaton" and size > 1024:  # Its buffers grow in the first call.
-            contender.decode(np.zeros_like(contender.prepare(0, size)))
         cells.append(measure_batch(contender, size, SECONDS_PER_CELL))
     iterations = contender.mean_iterations()
     print(contender.name, contender.options, f"{iterations:.1f} iterations a shot")

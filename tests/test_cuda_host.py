@@ -53,6 +53,7 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, streaming)
         ({"SIMULATOR_CAPABILITY": "61"}, "compute capability 6.1 is too old"),
         ({"SIMULATOR_LARGEST_ALLOCATION": "1000"}, "out of memory for the model and its num_sets"),
         ({"SIMULATOR_IS_FULL": "1"}, "out of memory: stop other programs that use the GPU"),
+        ({"SIMULATOR_CRASHES": "1"}, "cuLaunchKernel failed"),
         ({"SIMULATOR_DOES_NOTHING": "1"}, "the kernel makes no progress"),
         ({"SIMULATOR_DOES_NOTHING": "1", "QBATON_KERNEL_SHAPE": "streaming=1"}, "no progress"),
         ({"SIMULATOR_WRONG_ANSWERS": "1"}, "failed a known-answer test: the result `weight` is"),
@@ -148,7 +149,7 @@ def test_little_memory_means_fewer_groups_and_shorter_chunks(simulator_environme
     }
     result = run_program(*command, stdin=b"10\n01\n" * 300, env=environment)
     assert result.stdout == b"1\n0\n" * 300, result.stderr
-    assert result.stderr.count(b"launch of 1 groups") == 1 + 8
+    assert result.stderr.count(b"launch of 1 groups") == 2 + 8
 
 
 def test_groups_shrink_until_the_device_takes_them(simulator_environment, tmp_path):

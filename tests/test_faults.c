@@ -47,21 +47,27 @@ static void check_failure(qb_status status) {
         }                                                                                          \
     } while (0)
 
+static qb_decoder *make_decoder(const char *dem, const char *const *settings, qb_model **model) {
+    qb_options *options = NULL;
+    qb_decoder *decoder = NULL;
+    retry(qb_model_from_dem(dem, strlen(dem), model));
+    retry(qb_options_create(&options));
+    for (; *settings; settings += 2)
+        assert_ok(qb_options_set(options, settings[0], settings[1]));
+    retry(qb_decoder_create(*model, options, &decoder));
+    qb_options_free(options);
+    return decoder;
+}
+
 static uint64_t use_everything(const char *const *settings, size_t count) {
     static const char DEM[] = "error(0.2) D0 L0\nerror(0.1) L0\n"
                               "repeat 5 {\nerror(0.2) D0 D1\nshift_detectors 1\n}\nerror(0.2) D0";
     static uint8_t shots[MOST_SHOTS], predictions[MOST_SHOTS], errors[MOST_SHOTS];
     static double posteriors[MOST_SHOTS][8];
     qb_model *model = NULL;
-    qb_options *options = NULL;
-    qb_decoder *decoder = NULL;
+    qb_decoder *decoder = make_decoder(DEM, settings, &model);
     qb_counts counts = {.size = sizeof counts};
     const qb_results results = {sizeof results, predictions, errors, posteriors[0]};
-    retry(qb_model_from_dem(DEM, sizeof DEM - 1, &model));
-    retry(qb_options_create(&options));
-    for (; *settings; settings += 2)
-        assert_ok(qb_options_set(options, settings[0], settings[1]));
-    retry(qb_decoder_create(model, options, &decoder));
     retry(qb_model_sample(model, 1, 0, count, shots, NULL));
     retry(qb_decode_detailed(decoder, shots, count / 2, &results));
     retry(qb_count_failures(decoder, 1, 0, count / 4, &counts));
@@ -69,31 +75,50 @@ static uint64_t use_everything(const char *const *settings, size_t count) {
     for (size_t k = 0; k < count / 2; k++)
         digest = 31 * digest + errors[k];
     qb_decoder_free(decoder);
-    qb_options_free(options);
     qb_model_free(model);
     return digest;
 }
 
-static void fail_each_call(size_t shots, const char *const *settings) {
-    const uint64_t expected = use_everything(settings, shots); /* This also fills the caches. */
+/* On a GPU these calls take the direct path, and the fourth builds the wide kernel. */
+static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
+    static const char DEM[] = "repeat 150 {\nerror(0.2) D0 D1 L0\nshift_detectors 1\n}";
+    qb_model *model = NULL;
+    qb_decoder *decoder = make_decoder(DEM, settings, &model);
+    uint64_t digest = 0;
+    for (size_t call = 0; call < count; call++) {
+        const uint8_t shot[19] = {(uint8_t)(3 << call)};
+        uint8_t prediction;
+        retry(qb_decode_batch(decoder, shot, 1, &prediction));
+        digest = 2 * digest + prediction;
+    }
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    return digest;
+}
+
+typedef uint64_t scenario(const char *const *settings, size_t count);
+
+static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
+    const uint64_t expected = use(settings, shots); /* This also fills the caches. */
     countdown = 0;
-    use_everything(settings, shots);
+    use(settings, shots);
     const long calls = -countdown;
     assert_true(calls > 40);
     for (long failing = 1; failing <= calls; failing++) {
         countdown = failing;
-        assert_int_equal(use_everything(settings, shots), expected);
+        assert_int_equal(use(settings, shots), expected);
         assert_int_equal(objects_held, 0);
     }
 }
 
 TEST(the_reference_with_osd) {
-    fail_each_call(MOST_SHOTS, (const char *[]){"backend", "reference", "algorithm", "bposd",
-                                                "max_iter", "1", NULL});
+    fail_each_call(
+        use_everything, MOST_SHOTS,
+        (const char *[]){"backend", "reference", "algorithm", "bposd", "max_iter", "1", NULL});
 }
 
 TEST(threads_with_relay_and_osd) {
-    fail_each_call(MOST_SHOTS,
+    fail_each_call(use_everything, MOST_SHOTS,
                    (const char *[]){"backend", "cpu", "threads", "2", "pre_iter", "1", "num_sets",
                                     "1", "set_max_iter", "1", "osd_method", "osd_cs", NULL});
 }
@@ -101,8 +126,9 @@ TEST(threads_with_relay_and_osd) {
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
     setenv("QBATON_KERNEL_SHAPE", shape, 1);
     injected_result = result;
-    fail_each_call(16, (const char *[]){"backend", backend, "num_sets", "1", "pre_iter", "2",
-                                        "set_max_iter", "2", NULL});
+    fail_each_call(use_everything, 16,
+                   (const char *[]){"backend", backend, "num_sets", "1", "pre_iter", "2",
+                                    "set_max_iter", "2", NULL});
 }
 
 TEST(cuda_out_of_memory) {
@@ -111,6 +137,13 @@ TEST(cuda_out_of_memory) {
 
 TEST(cuda_failing_while_streaming) {
     fail_on_a_gpu("cuda", "streaming=1,threads=32,launch_iterations=3", QB_CU_INVALID_CONTEXT);
+}
+
+TEST(cuda_failing_on_small_batches) {
+    unsetenv("QBATON_KERNEL_SHAPE");
+    injected_result = QB_CU_INVALID_CONTEXT;
+    fail_each_call(decode_one_by_one, 5,
+                   (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "2", NULL});
 }
 
 TEST(opencl_out_of_resources) {
@@ -122,7 +155,8 @@ int main(int count, char **words) {
     const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
                                       cmocka_unit_test(threads_with_relay_and_osd)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
-                                      cmocka_unit_test(cuda_failing_while_streaming)};
+                                      cmocka_unit_test(cuda_failing_while_streaming),
+                                      cmocka_unit_test(cuda_failing_on_small_batches)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);

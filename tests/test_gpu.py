@@ -159,8 +159,8 @@ def test_batch_split_and_repeated_runs_change_nothing(gpu_backend, simulated):
 
 @each_api
 def test_a_few_shots_at_a_time(api, precision, simulated):
-    """These skip the copies where they can, and from the second call on take the wide kernel."""
-    sizes = [1, 1, 5, 7, 1] if simulated else [1] * 300 + [2, 131, 264, 265, 1024, 9000, 1]
+    """These skip the copies where they can, and from the fourth call on take the wide kernel."""
+    sizes = [1, 5, 1, 1, 5, 7, 1] if simulated else [1] * 300 + [2, 131, 264, 265, 1024, 9000, 1]
     shots, _ = sample(bb72(), sum(sizes))
     options = {"precision": precision, "num_sets": 10}
     decoder, peer = (qbaton.from_dem(bb72(), backend=name, **options) for name in (api, "cpu"))

@@ -34,6 +34,8 @@ def test_memory_stays_level_over_many_decoders(gpu_backend, free_bytes, simulate
     def cycle():
         decoder = qbaton.from_dem(text, backend=gpu_backend, num_sets=3, stop_nconv=1)
         decoder.decode_detailed(shots, posteriors=True)
+        for _ in range(3):  # The last of these builds the wide kernel.
+            decoder.decode_batch(shots[:1])
         decoder.count_failures(len(shots), seed=1)
         return decoder
 

@@ -1,5 +1,6 @@
 """The cache of kernels and tuned shapes, on the simulated GPU."""
 
+import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -43,6 +44,15 @@ def test_a_kernel_is_compiled_once_for_all_that_it_depends_on(machine):
     assert machine.compilations("--device=1", SIMULATOR_DEVICES="2") == 1
     assert machine.compilations(QBATON_CUDA_ARCH="80") == 1
     assert machine.cache.stat().st_mode & 0o077 == 0
+
+
+def test_models_with_the_same_edges_in_other_errors_get_their_own_orders(machine):
+    pairs = list(itertools.combinations(range(12), 2))[::2][:32]
+    for between in " ", "\nerror(0.03) ":
+        lines = [f"error(0.03) D{a} D{b} L0{between}D{12 + k}" for k, (a, b) in enumerate(pairs)]
+        machine.dem.write_text("\n".join(lines))
+        assert machine.run("info", "--backend=cuda").returncode == 0
+    assert len(list(machine.cache.glob("order-*"))) == 2
 
 
 def flip_a_bit(content):

@@ -7,8 +7,9 @@
 
 #include <stdatomic.h>
 
-/* Only the driver can tell that a kernel has failed, so it is asked after this long. */
-static const double WATCH_SECONDS = 0.002;
+/* Only the driver can tell that a kernel has failed, and it may hold a launch back until asked. So
+ * it is asked after this long. */
+static const double WATCH_SECONDS = 0.0002;
 
 /* Atomics on the host's memory are slow. So every shot must have a lane from the start, and one
  * thread must write all of its record. */

@@ -26,12 +26,21 @@ static void release_kernel(qb_gpu_engine *self) {
     self->tables = self->scratch = 0;
 }
 
+/* After a fault these waits fail too, and must not hide its message. */
+static void drain(const qb_gpu_engine *self) {
+    char cause[QB_MESSAGE_BYTES];
+    memcpy(cause, qb_last_error(), sizeof cause);
+    for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
+        self->driver->wait(self->gpu, queue);
+    qb_set_error("%s", cause);
+}
+
 static void destroy(qb_engine *engine) {
     qb_gpu_engine *self = (qb_gpu_engine *)engine;
     qb_wide_release(&self->wide);
     if (self->gpu && getpid() == self->process) {
         if (self->kernel)
-            self->driver->wait(self->gpu, 0); /* For a direct launch. */
+            drain(self); /* A direct launch may still be running. */
         qb_staging_release(self);
         release_kernel(self);
         qb_gpu_release_helper(self, &self->delivery);
@@ -45,7 +54,9 @@ static void destroy(qb_engine *engine) {
 static qb_status decode(qb_engine *engine, qb_batch *batch) {
     qb_gpu_engine *self = (qb_gpu_engine *)engine;
     QB_TRY(qb_require_same_process(self->process));
-    return qb_pipeline_decode(qb_engine_for(self, batch), batch);
+    qb_engine *chosen;
+    QB_TRY(qb_choose_engine(self, batch, &chosen));
+    return qb_pipeline_decode(chosen, batch);
 }
 
 qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *purpose,
@@ -61,13 +72,9 @@ qb_status qb_gpu_allocate(const qb_gpu_engine *self, size_t bytes, const char *p
 }
 
 qb_status qb_gpu_drain_on_failure(const qb_gpu_engine *self, qb_status status) {
-    if (status == QB_OK)
-        return QB_OK;
-    char cause[QB_MESSAGE_BYTES];
-    memcpy(cause, qb_last_error(), sizeof cause);
-    for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
-        self->driver->wait(self->gpu, queue);
-    return QB_FAIL(status, "%s", cause);
+    if (status != QB_OK)
+        drain(self);
+    return status;
 }
 
 qb_status qb_gpu_write(const qb_gpu_engine *self, qb_gpu_buffer to, size_t offset, const void *from,

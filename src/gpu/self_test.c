@@ -10,16 +10,20 @@ static qb_status compare(qb_engine *engine, const qb_problem *problem, qb_engine
     uint8_t *shots;
     qb_batch actual, expected;
     QB_TRY(qb_trial_shots(problem->model, SHOTS, arena, &shots));
-    QB_TRY(qb_trial_batch(problem, shots, SHOTS, true, arena, &actual));
     QB_TRY(qb_trial_batch(problem, shots, SHOTS, true, arena, &expected));
     QB_TRY(qb_reference_backend.create(problem, reference));
     QB_TRY((*reference)->decode(*reference, &expected));
-    QB_TRY(engine->decode(engine, &actual));
-    const char *difference = qb_trial_difference(&actual, &expected);
-    QB_REQUIRE(!difference, QB_ERROR_DEVICE,
-               "%s failed a known-answer test: the result `%s` is not the reference's. Update its "
-               "driver or use another backend, and please report this",
-               engine->device, difference);
+    /* Only a batch that is not in full can take the direct path. */
+    for (int in_full = 1; in_full >= 0; in_full--) {
+        QB_TRY(qb_trial_batch(problem, shots, SHOTS, in_full, arena, &actual));
+        QB_TRY(engine->decode(engine, &actual));
+        const char *difference = qb_trial_difference(&actual, &expected);
+        QB_REQUIRE(
+            !difference, QB_ERROR_DEVICE,
+            "%s failed a known-answer test: the result `%s` is not the reference's. Update its "
+            "driver or use another backend, and please report this",
+            engine->device, difference);
+    }
     return QB_OK;
 }
 

@@ -5,8 +5,9 @@
 enum {
     VARIABLES_PER_THREAD = 3,
     SHOTS_PER_UNIT = 64,
-    /* A program that decodes once should not wait for a second compilation. */
-    BATCHES_BEFORE_BUILDING = 2,
+    /* One long job should not wait for a second compilation. The program's begins with two small
+     * batches, and may end with a third. */
+    BUILDING_BATCH = 4,
 };
 
 qb_wide qb_wide_for(const qb_gpu_engine *usual, const qb_problem *problem) {
@@ -21,24 +22,27 @@ qb_wide qb_wide_for(const qb_gpu_engine *usual, const qb_problem *problem) {
     return (qb_wide){problem, threads, SHOTS_PER_UNIT * limits->units};
 }
 
-/* It is only faster, so if it cannot be had, the usual engine goes on. */
-static void build(qb_wide *wide, const qb_gpu_driver *driver) {
+/* It is only faster, so if there is no room for it, the usual engine goes on. */
+static qb_status build(qb_wide *wide, const qb_gpu_driver *driver) {
     qb_shape wish = qb_open_shape();
     wish.streaming = 0;
     wish.threads = wide->threads;
     wish.groups_per_unit = 1;
-    if (qb_gpu_engine_create(driver, wide->problem, &wish, &wide->engine) != QB_OK ||
-        ((qb_gpu_engine *)wide->engine)->shape.streaming)
+    const qb_status status = qb_gpu_engine_create(driver, wide->problem, &wish, &wide->engine);
+    if (status != QB_OK || ((qb_gpu_engine *)wide->engine)->shape.streaming)
         qb_wide_release(wide);
+    return status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY ? QB_OK : status;
 }
 
-qb_engine *qb_engine_for(qb_gpu_engine *usual, const qb_batch *batch) {
+qb_status qb_choose_engine(qb_gpu_engine *usual, const qb_batch *batch, qb_engine **chosen) {
     qb_wide *wide = &usual->wide;
-    if (batch->num_shots > wide->most_shots || batch->experiment || batch->on_device)
-        return &usual->engine;
-    if (++wide->small_batches == BATCHES_BEFORE_BUILDING)
-        build(wide, usual->driver);
-    return wide->engine ? wide->engine : &usual->engine;
+    const bool is_small =
+        batch->num_shots <= wide->most_shots && !batch->experiment && !batch->on_device;
+    /* A batch with places is OSD's second pass over the same call. */
+    if (is_small && !batch->places && ++wide->small_batches == BUILDING_BATCH)
+        QB_TRY(build(wide, usual->driver));
+    *chosen = is_small && wide->engine ? wide->engine : &usual->engine;
+    return QB_OK;
 }
 
 void qb_wide_release(qb_wide *wide) {

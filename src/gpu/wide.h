@@ -17,7 +17,7 @@ typedef struct qb_wide {
 qb_wide qb_wide_for(const struct qb_gpu_engine *usual, const qb_problem *problem);
 
 /* The engine that should take the batch: the usual one, or its wide one. */
-qb_engine *qb_engine_for(struct qb_gpu_engine *usual, const qb_batch *batch);
+qb_status qb_choose_engine(struct qb_gpu_engine *usual, const qb_batch *batch, qb_engine **chosen);
 
 void qb_wide_release(qb_wide *wide);
 

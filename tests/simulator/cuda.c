@@ -17,6 +17,7 @@ enum { INVALID = 1, LAUNCH_FAILED = 719 };
 static _Thread_local int contexts_pushed;
 static char some_handle;
 static _Atomic size_t bytes_in_use;
+static _Atomic int sticky_error; /* After a crash, a real driver fails every wait. */
 
 #define NEEDS_CONTEXT                                                                              \
     if (!contexts_pushed)                                                                          \
@@ -179,6 +180,8 @@ int cuMemGetInfo_v2(size_t *left, size_t *total) {
 
 int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream) {
     NEEDS_CONTEXT;
+    if (setting("SIMULATOR_LOG_LAUNCHES", 0))
+        fputs("copy\n", stderr);
     memcpy(to, from, bytes);
     return stream ? 0 : INVALID;
 }
@@ -197,7 +200,7 @@ int cuStreamCreate(void **stream, unsigned flags) {
 
 int cuStreamSynchronize(void *stream) {
     NEEDS_CONTEXT;
-    return !stream || stream == &some_handle ? 0 : INVALID;
+    return !stream || stream == &some_handle ? sticky_error : INVALID;
 }
 
 /* A device address is a host pointer here. */
@@ -218,6 +221,10 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     NEEDS_CONTEXT;
     if (!kernel || !groups || groups_y * groups_z * threads_y * threads_z != 1 || !stream || extra)
         return INVALID;
+    if (setting("SIMULATOR_CRASHES", 0)) {
+        sticky_error = LAUNCH_FAILED;
+        return LAUNCH_FAILED;
+    }
     pthread_mutex_lock(&one_at_a_time);
     if (setting("SIMULATOR_LOG_LAUNCHES", 0))
         fprintf(stderr, "launch of %u groups\n", groups);

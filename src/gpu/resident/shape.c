@@ -70,8 +70,7 @@ static double slowdown_with(size_t warps) {
            0.15 * (double)(FEWEST_WARPS - qb_min(warps, FEWEST_WARPS));
 }
 
-/* An estimate of the time per shot and iteration; only the order among shapes matters. More threads
- * with fewer registers measured slower. */
+/* An estimate of the time per shot and iteration; only the order among shapes matters. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
     const size_t threads = shape.threads, state = state_registers(workload, threads);
     const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),

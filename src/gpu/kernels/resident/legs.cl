@@ -63,7 +63,7 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     }
 }
 
-INLINE void keep_decisions(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
+INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         me->best[mask] =
@@ -108,7 +108,7 @@ INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     start_leg(me, chip, job, lane, verdict.last ? 0 : progress.leg);
     const u64 weight = ((u64)tally.high_weights << 16) + tally.low_weights;
     if (becomes_answer(&progress, verdict, weight, tally.classes))
-        keep_decisions(me, chip, job, lane, progress.shot);
+        keep_decisions(me, job, lane, progress.shot);
     if (verdict.last)
         end_shot(me, chip, job, lane, &progress);
     if (me->index == 0)
