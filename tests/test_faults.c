@@ -141,6 +141,7 @@ TEST(cuda_failing_while_streaming) {
 
 TEST(cuda_failing_on_small_batches) {
     unsetenv("QBATON_KERNEL_SHAPE");
+    setenv("QBATON_CACHE_DIR", "cache", 1); /* Two compilations for each fault take too long. */
     injected_result = QB_CU_INVALID_CONTEXT;
     fail_each_call(decode_one_by_one, 5,
                    (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "2", NULL});
