@@ -100,14 +100,20 @@ static void reseat_edge(const search *self, uint32_t edge, uint32_t random) {
         trade_seats(self, edge, other);
 }
 
-static qb_status find_order(const qb_seating *seating, uint32_t *edge_variables, qb_arena *arena) {
-    search self = {*seating, (uint32_t)(TURN_BYTES / seating->word_bytes),
-                   .edge_variables = edge_variables};
+static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
+    search self = {*seating, (uint32_t)(TURN_BYTES / seating->word_bytes)};
     const uint32_t *words = seating->edge_words;
     QB_TAKE(arena, self.loads, seating->seats);
     QB_TAKE(arena, self.turns, seating->seats);
     for (uint32_t edge = 0; edge < seating->edges; edge++)
         ++*load_of(&self, edge, words[edge]);
+
+    QB_TAKE(arena, self.edge_variables, seating->edges);
+    for (uint32_t edge = 0, v = 0; seating->variable_starts && edge < seating->edges; edge++) {
+        while (edge == seating->variable_starts[v + 1])
+            v++;
+        self.edge_variables[edge] = v;
+    }
 
     const size_t patience = qb_min(PATIENCE, TOTAL_PATIENCE / seating->edges + 1) *
                             (seating->variable_starts ? PATIENCE_FOR_SEATS : 1);
@@ -135,15 +141,9 @@ qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena) {
     const size_t bytes = seating->edges * sizeof(uint32_t);
     if (!bytes)
         return QB_OK;
-    uint32_t *edge_variables;
-    QB_TAKE(arena, edge_variables, seating->edges);
-    for (uint32_t edge = 0, v = 0; seating->variable_starts && edge < seating->edges; edge++) {
-        while (edge == seating->variable_starts[v + 1])
-            v++;
-        edge_variables[edge] = v;
-    }
     qb_digest key = {{VERSION, 2 * seating->word_bytes + (seating->variable_starts != NULL)}};
-    qb_digest_add(&key, edge_variables, bytes);
+    if (seating->variable_starts)
+        qb_digest_add(&key, seating->variable_starts, seating->variables * sizeof(uint32_t));
     qb_digest_add(&key, seating->edge_rows, bytes);
     qb_digest_add(&key, seating->edge_seats, bytes);
     qb_digest_add(&key, seating->edge_words, bytes);
@@ -153,7 +153,7 @@ qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena) {
         memcpy(seating->edge_seats, known.at + bytes, bytes);
         return QB_OK;
     }
-    QB_TRY(find_order(seating, edge_variables, arena));
+    QB_TRY(find_order(seating, arena));
     uint32_t *entry;
     QB_TAKE(arena, entry, 2 * seating->edges);
     memcpy(entry, seating->edge_words, bytes);

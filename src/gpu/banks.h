@@ -15,6 +15,7 @@ typedef struct qb_seating {
     /* Where a variable's sum is exact, its edges may trade seats too. These are the variables'
      * first edges and one more, or NULL. */
     const uint32_t *variable_starts;
+    size_t variables;
 } qb_seating;
 
 /* Reorders the messages within each row, which min-sum does not notice, so that those that are

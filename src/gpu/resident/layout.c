@@ -121,6 +121,7 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
         model->num_edges,    layout->slots * layout->shape.threads,
         layout->word_bytes,  model->check_edges,
         model->checks.items, layout->edge_seats,
-        layout->edge_words,  precision == QB_FIXED ? model->checks.starts : NULL};
+        layout->edge_words,  precision == QB_FIXED ? model->checks.starts : NULL,
+        model->num_variables};
     return qb_spread_over_banks(&seating, arena);
 }
