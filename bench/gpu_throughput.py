@@ -48,7 +48,8 @@ CASES = {
 
 
 def measure_tridec(workload, options, shots):
-    decoder = tridec.from_dem(workload.dem, backend="triton", dtype="float32", **options)
+    options = options | {"dtype": "float32"}  # Its fastest.
+    decoder = tridec.from_dem(workload.dem, backend="triton", **options)
     events = workload.unpacked(shots).view(bool)
     decoder.decode_batch(np.zeros_like(events))
     predictions, seconds = timed(lambda: decoder.decode_batch(events), 1)
