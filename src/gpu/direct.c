@@ -13,7 +13,7 @@ static const double WATCH_SECONDS = 0.0002;
 
 /* A record's words arrive in any order, so each is watched until it differs from this. A word whose
  * true value it is only makes the host wait for the queue, and no count of legs is so high.
- * A fence would spare this, but see docs/design.md on the memory that such kernels lost. */
+ * A fence would spare this, but an H100 then loses device memory at each load of the kernel. */
 static const uint32_t UNWRITTEN = 0x9e3779b9;
 
 /* Atomics on the host's memory are slow. So every shot must have a lane from the start, and one
