@@ -29,37 +29,24 @@ if(QBATON_SANITIZE)
   add_link_options(-fsanitize=${QBATON_SANITIZE})
 endif()
 
+include(cmake/outside_headers.cmake)
+use_header(xxhash.h xxhash)
 include(cmake/cpu_kernels.cmake)
 include(cmake/embed.cmake)
+embed_text(qb_cuda_prelude device/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h)
+embed_text(qb_opencl_prelude device/kernels prelude_opencl.h arithmetic_ptx.h arithmetic_opencl.h)
 set(shared_kernel_files interface.h words.cl rules.cl job.cl)
-embed_text(qb_cuda_prelude src/gpu/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h)
-embed_text(qb_opencl_prelude src/gpu/kernels prelude_opencl.h arithmetic_ptx.h arithmetic_opencl.h)
-embed_text(qb_resident_source src/gpu/kernels ${shared_kernel_files} resident/state.cl
+embed_text(qb_resident_source relay/gpu/kernels ${shared_kernel_files} resident/state.cl
            resident/checks.cl resident/variables.cl resident/decisions.cl resident/legs.cl
            resident/main.cl)
-embed_text(qb_streaming_source src/gpu/kernels ${shared_kernel_files} streaming/state.cl
-           streaming/checks.cl streaming/variables.cl streaming/legs.cl streaming/main.cl)
-embed_text(qb_deliver_source src/gpu/kernels interface.h words.cl deliver.cl)
-embed_text(qb_sample_source src/gpu/kernels interface.h sample.cl)
+embed_text(qb_tiled_source relay/gpu/kernels ${shared_kernel_files} tiled/state.cl
+           tiled/checks.cl tiled/variables.cl tiled/legs.cl tiled/main.cl)
+embed_text(qb_deliver_source relay/gpu/kernels interface.h words.cl ../../../stage/device_results.cl)
+embed_text(qb_sample_source relay/gpu/kernels interface.h ../../../sample/sample.cl)
 
-add_library(qbaton_objects OBJECT
-  src/base/cores.c src/base/error.c src/base/memory.c src/base/text.c src/base/version.c
-  src/model/builder.c src/model/dem_program.c src/model/dem_reader.c src/model/lists.c
-  src/model/matrices.c src/model/model.c
-  src/decode/backend.c src/decode/batch.c src/decode/decoder.c src/decode/options.c
-  src/decode/problem.c src/decode/reference.c src/decode/settings.c src/decode/team.c
-  src/osd/basis.c src/osd/fallback.c src/osd/osd.c src/osd/sweep.c
-  src/sample/experiment.c src/sample/sampler.c
-  src/cpu/engine.c src/cpu/lanes.c src/cpu/layout.c src/cpu/machine.c src/cpu/worker.c
-  src/gpu/banks.c src/gpu/build.c src/gpu/cache.c src/gpu/delivery.c src/gpu/direct.c src/gpu/engine.c
-  src/gpu/launch.c src/gpu/pipeline.c src/gpu/plan.c src/gpu/presence.c src/gpu/records.c
-  src/gpu/sampling.c src/gpu/self_test.c src/gpu/shape.c src/gpu/staging.c src/gpu/tables.c
-  src/gpu/trial.c src/gpu/tune.c src/gpu/wide.c
-  src/gpu/resident/layout.c src/gpu/resident/plan.c src/gpu/resident/shape.c
-  src/gpu/streaming/layout.c src/gpu/streaming/plan.c
-  src/gpu/cuda/api.c src/gpu/cuda/driver.c src/gpu/cuda/nvrtc.c
-  src/gpu/opencl/api.c src/gpu/opencl/devices.c src/gpu/opencl/driver.c
-  ${embedded_sources})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/[^/]*|relay/cpu/kernel.c)$")
+add_library(qbaton_objects OBJECT ${library_sources} ${embedded_sources})
 
 function(add_qbaton_library target kind)
   add_library(${target} ${kind} $<TARGET_OBJECTS:qbaton_objects> ${cpu_kernels})

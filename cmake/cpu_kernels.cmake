@@ -1,4 +1,4 @@
-# Compiles src/cpu/kernel.c per instruction set and precision, and lists the objects in cpu_kernels.
+# Compiles src/relay/cpu/kernel.c per instruction set and precision, and lists the objects in cpu_kernels.
 # Only these objects use the wider instructions, and the library picks among them at run time.
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" QBATON_TARGETS_X86)
@@ -15,10 +15,10 @@ set(flags_avx2 -mavx2)
 set(flags_avx512 -mavx512bw)
 
 foreach(isa IN LISTS instruction_sets)
-  set_property(SOURCE src/cpu/machine.c APPEND PROPERTY COMPILE_DEFINITIONS QB_HAS_${isa})
+  set_property(SOURCE src/relay/cpu/machine.c APPEND PROPERTY COMPILE_DEFINITIONS QB_HAS_${isa})
   foreach(bits 8 32 64)
     set(target qbaton_${isa}_${bits})
-    add_library(${target} OBJECT src/cpu/kernel.c)
+    add_library(${target} OBJECT src/relay/cpu/kernel.c)
     target_compile_definitions(${target} PRIVATE QB_ISA=${isa} QB_ISA_${isa} QB_SCALAR_BITS=${bits})
     target_compile_options(${target} PRIVATE ${flags_${isa}})
     list(APPEND cpu_kernels $<TARGET_OBJECTS:${target}>)

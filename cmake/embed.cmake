@@ -3,7 +3,7 @@
 function(embed_text symbol folder)
   set(text "")
   foreach(name IN LISTS ARGN)
-    set(path ${PROJECT_SOURCE_DIR}/${folder}/${name})
+    set(path ${PROJECT_SOURCE_DIR}/src/${folder}/${name})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} content)
     string(APPEND text "#line 1 \"${name}\"\n${content}")

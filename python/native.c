@@ -4,7 +4,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "decode/backend.h"
+#include "api/backend.h"
 #include "sample/sampler.h"
 
 #include <stdbool.h>

@@ -97,15 +97,15 @@ def simulator_environment(tmp_path):
 GPU_TARGETS = [
     pytest.param(f"{api}-{kernel}", marks=[pytest.mark.gpu, getattr(pytest.mark, need)])
     for api, need in (("cuda", "cuda"), ("opencl", "opencl_gpu"))
-    for kernel in ("resident", "streaming")
+    for kernel in ("resident", "tiled")
 ]
 
 
 def choose_target(request, monkeypatch):
     backend, _, kernel = request.param.partition("-")
-    if kernel == "streaming":
+    if kernel == "tiled":
         # Small tiles, pieces and launches, so that small models have several of each.
-        shape = "streaming=1,threads=64,tile_kib=3,piece_quads=5,launch_iterations=25"
+        shape = "tiled=1,threads=64,tile_kib=3,piece_quads=5,launch_iterations=25"
         monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     return backend
 

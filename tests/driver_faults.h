@@ -3,8 +3,8 @@
 #define QB_TESTS_DRIVER_FAULTS_H
 
 #include "base/bits.h"
-#include "gpu/cuda/api.h"
-#include "gpu/opencl/api.h"
+#include "device/cuda/api.h"
+#include "device/opencl/api.h"
 
 /* The test's: whether this call is the one to fail. */
 static bool is_next_fault(void);

@@ -1,6 +1,6 @@
 /* Compiles only if the library's own declarations of OpenCL's constants are Khronos's. */
 #define CL_TARGET_OPENCL_VERSION 120
-#include "gpu/opencl/api.h"
+#include "device/opencl/api.h"
 
 #include <CL/cl_ext.h>
 

@@ -1,8 +1,8 @@
 /* Prints the OpenCL text that the planner makes for an AMD GPU, to compile where there is none.
  *
  *     print_kernel WAVE_THREADS SHAPE [OPTION VALUE]... < model.dem */
-#include "gpu/plan.h"
-#include "gpu/sources.h"
+#include "relay/gpu/plan.h"
+#include "relay/gpu/sources.h"
 
 #include <stdio.h>
 #include <stdlib.h>

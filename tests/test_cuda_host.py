@@ -22,19 +22,19 @@ def real_nvrtc(simulator_environment):
     return simulator_environment | {"SIMULATOR_DRIVER_VERSION": "12080"}
 
 
-@pytest.mark.parametrize("streaming", [0, 1])
+@pytest.mark.parametrize("tiled", [0, 1])
 @pytest.mark.parametrize(
     ("capability", "precision"),
     [(c, p) for c in CAPABILITIES for p in PRECISIONS if p == "fixed" or c in (75, 90)],
 )
-def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, streaming):
+def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, tiled):
     # An error of high degree and a changing scale bring in the rest of the kernel's code.
     wide = "".join(f"error(0.01) {' '.join(f'D{k}' for k in range(n))}\n" for n in (14, 17))
     (tmp_path / "model.dem").write_text(f"{bb72()}\n{wide}")
     flags = ["--backend=cuda", "--alpha=0", f"--precision={precision}"]
     environment = real_nvrtc | {
         "SIMULATOR_CAPABILITY": str(capability),
-        "QBATON_KERNEL_SHAPE": f"streaming={streaming}",
+        "QBATON_KERNEL_SHAPE": f"tiled={tiled}",
     }
     result = run_program("predict", "--dem", tmp_path / "model.dem", *flags, env=environment)
     # The simulator takes the machine code, but cannot run its known-answer test.
@@ -53,7 +53,7 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, streaming)
         ({"SIMULATOR_IS_FULL": "1"}, "out of memory: stop other programs that use the GPU"),
         ({"SIMULATOR_CRASHES": "1"}, "cuLaunchKernel failed"),
         ({"SIMULATOR_DOES_NOTHING": "1"}, "the kernel makes no progress"),
-        ({"SIMULATOR_DOES_NOTHING": "1", "QBATON_KERNEL_SHAPE": "streaming=1"}, "no progress"),
+        ({"SIMULATOR_DOES_NOTHING": "1", "QBATON_KERNEL_SHAPE": "tiled=1"}, "no progress"),
         ({"SIMULATOR_WRONG_ANSWERS": "1"}, "failed a known-answer test: the result `weight` is"),
         ({"QBATON_KERNEL_SHAPE": "threads=7"}, "'threads=7' is unknown or out of range"),
     ],
@@ -126,13 +126,13 @@ class Bb72:
         return [int(groups) for groups in re.findall(rb"launch of (\d+)", result.stderr)]
 
 
-@pytest.mark.parametrize("streaming", [0, 1])
+@pytest.mark.parametrize("tiled", [0, 1])
 def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(
-    simulator_environment, tmp_path, streaming
+    simulator_environment, tmp_path, tiled
 ):
     program = Bb72(tmp_path, simulator_environment, 12)
     flags = ["--algorithm=bp", "--early_exit=false", "--max_iter=100"]
-    shape = f"streaming={streaming},threads=32,groups_per_unit=16"
+    shape = f"tiled={tiled},threads=32,groups_per_unit=16"
     assert program.launches(*flags, QBATON_KERNEL_SHAPE=shape) == [3]
     assert len(program.launches(*flags, QBATON_KERNEL_SHAPE=shape, SIMULATOR_WATCHDOG="1")) > 1
 
@@ -143,7 +143,7 @@ def test_little_memory_means_fewer_groups_and_shorter_chunks(simulator_environme
     environment = simulator_environment | {
         "SIMULATOR_LARGEST_ALLOCATION": "4096",
         "SIMULATOR_LOG_LAUNCHES": "1",
-        "QBATON_KERNEL_SHAPE": "streaming=1,threads=32",
+        "QBATON_KERNEL_SHAPE": "tiled=1,threads=32",
     }
     result = run_program(*command, stdin=b"10\n01\n" * 300, env=environment)
     assert result.stdout == b"1\n0\n" * 300, result.stderr

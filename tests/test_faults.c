@@ -132,11 +132,11 @@ static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
 }
 
 TEST(cuda_out_of_memory) {
-    fail_on_a_gpu("cuda", "streaming=0", QB_CU_OUT_OF_MEMORY);
+    fail_on_a_gpu("cuda", "tiled=0", QB_CU_OUT_OF_MEMORY);
 }
 
-TEST(cuda_failing_while_streaming) {
-    fail_on_a_gpu("cuda", "streaming=1,threads=32,launch_iterations=3", QB_CU_INVALID_CONTEXT);
+TEST(cuda_failing_while_tiled) {
+    fail_on_a_gpu("cuda", "tiled=1,threads=32,launch_iterations=3", QB_CU_INVALID_CONTEXT);
 }
 
 TEST(cuda_failing_on_small_batches) {
@@ -148,7 +148,7 @@ TEST(cuda_failing_on_small_batches) {
 }
 
 TEST(opencl_out_of_resources) {
-    fail_on_a_gpu("opencl", "streaming=0", QB_CL_OUT_OF_RESOURCES);
+    fail_on_a_gpu("opencl", "tiled=0", QB_CL_OUT_OF_RESOURCES);
 }
 
 /* The argument is a GPU back end. Without one, this tests the host's. */
@@ -156,7 +156,7 @@ int main(int count, char **words) {
     const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
                                       cmocka_unit_test(threads_with_relay_and_osd)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
-                                      cmocka_unit_test(cuda_failing_while_streaming),
+                                      cmocka_unit_test(cuda_failing_while_tiled),
                                       cmocka_unit_test(cuda_failing_on_small_batches)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)

@@ -80,22 +80,22 @@ def test_random_graphs(gpu_backend, case, simulated):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("architecture", ["75", "80"])
-@pytest.mark.parametrize("streaming", [0, 1])
-def test_code_for_older_architectures(precision, architecture, streaming, monkeypatch):
+@pytest.mark.parametrize("tiled", [0, 1])
+def test_code_for_older_architectures(precision, architecture, tiled, monkeypatch):
     monkeypatch.setenv("QBATON_CUDA_ARCH", architecture)
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"streaming={streaming},threads=64")
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"tiled={tiled},threads=64")
     make, shots = random_case(13)
     assert_matches_reference("cuda", make, shots[:10], precision=precision)
 
 
 @pytest.mark.opencl_gpu
 @pytest.mark.parametrize("arithmetic", ["half", "portable"])
-@pytest.mark.parametrize("streaming", [0, 1])
-def test_opencl_arithmetic_of_other_devices(arithmetic, streaming, monkeypatch):
+@pytest.mark.parametrize("tiled", [0, 1])
+def test_opencl_arithmetic_of_other_devices(arithmetic, tiled, monkeypatch):
     if arithmetic == "half" and "portable arithmetic" in first_device("opencl"):
         pytest.skip("the device has no half floats")
     monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", arithmetic)
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"streaming={streaming}")
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"tiled={tiled}")
     assert_matches_reference("opencl", maker(bb72()), sample(bb72(), 1000)[0], num_sets=20)
     assert_matches_reference("opencl", *high_degree_case(41), num_sets=3, alpha=0)
 
@@ -106,9 +106,9 @@ def test_opencl_arithmetic_of_other_devices(arithmetic, streaming, monkeypatch):
     [
         "threads=64,lookahead=0,launch_iterations=1,hash_bits=1",
         "threads=192,kept_quads=1,unpack_once=1,hash_bits=15",
-        "streaming=1",
-        "streaming=1,threads=64,tile_kib=1,piece_quads=1,launch_iterations=1",
-        "streaming=1,threads=192,groups_per_unit=1,piece_quads=32",
+        "tiled=1",
+        "tiled=1,threads=64,tile_kib=1,piece_quads=1,launch_iterations=1",
+        "tiled=1,threads=192,groups_per_unit=1,piece_quads=32",
     ],
 )
 def test_kernel_shape_changes_no_answer(api, precision, shape, monkeypatch, simulated):
@@ -139,7 +139,7 @@ def test_models_that_do_not_fit_on_chip(api, precision, simulated):
     dem = "error(0.1) D0 L0\nrepeat 70000 {\nerror(0.001) D0 D1\nshift_detectors 1\n}"
     shots = np.random.default_rng(0).random((3 if simulated else 40, 70_001)) < 0.002
     decoder, _ = assert_matches_reference(api, maker(dem), shots, **options)
-    assert decoder.kernel_shape.startswith("streaming=1")
+    assert decoder.kernel_shape.startswith("tiled=1")
 
 
 @each_api
@@ -171,7 +171,7 @@ def test_a_few_shots_at_a_time(api, precision, simulated):
 
 @each_api
 def test_flips_that_look_like_an_unwritten_record(api):
-    flips = [0x9E3779B9 >> k & 1 for k in range(32)]  # See src/gpu/direct.c.
+    flips = [0x9E3779B9 >> k & 1 for k in range(32)]  # See src/relay/gpu/zero_copy.c.
     targets = " ".join(f"L{k}" for k in np.flatnonzero(flips))
     decoder = qbaton.from_dem(f"error(0.1) D0 {targets}", backend=api)
     assert decoder.decode_batch([[1], [0], [1]]).tolist() == [flips, [0] * 32, flips]
@@ -211,7 +211,7 @@ def test_an_error_too_wide_for_local_memory_is_refused(api):
 
 @pytest.mark.cuda
 @pytest.mark.real_gpu
-@pytest.mark.parametrize("shape", ["streaming=0", "streaming=1,tile_kib=8,launch_iterations=7"])
+@pytest.mark.parametrize("shape", ["tiled=0", "tiled=1,tile_kib=8,launch_iterations=7"])
 def test_sample_for_the_sanitizers(precision, shape, monkeypatch):
     """Every path of the kernel, in few enough iterations for compute-sanitizer."""
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)

@@ -63,7 +63,7 @@ def test_results_equal_those_on_the_host(library, precision, seed):
     assert_same_as_on_host(make(backend="cuda", precision=precision), shots[:12], library)
 
 
-@pytest.mark.parametrize("shape", ["streaming=0", "streaming=1,launch_iterations=20"])
+@pytest.mark.parametrize("shape", ["tiled=0", "tiled=1,launch_iterations=20"])
 def test_packed_strided_and_long_batches(library, shape, simulated, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{shape},threads=128")
     to_gpu, to_host = library

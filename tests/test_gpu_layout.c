@@ -2,10 +2,10 @@
 #include "cmocka_support.h"
 
 #include "base/bits.h"
-#include "gpu/plan.h"
-#include "gpu/presence.h"
-#include "gpu/resident/layout.h"
-#include "gpu/scalars.h"
+#include "relay/gpu/plan.h"
+#include "device/presence.h"
+#include "relay/gpu/resident/layout.h"
+#include "relay/gpu/scalars.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,13 +96,13 @@ TEST(the_planner_follows_the_devices_limits) {
     qb_gpu_limits watched = HOPPER;
     watched.has_watchdog = true;
     assert_ok(plan_for(&plan, QB_FIXED, 1000000, HOPPER));
-    assert_false(plan.shape.streaming);
+    assert_false(plan.shape.tiled);
     assert_ok(plan_for(&plan, QB_FIXED, 1000, watched));
-    assert_false(plan.shape.streaming);
+    assert_false(plan.shape.tiled);
     assert_ok(plan_for(&plan, QB_FIXED, 1000000, watched));
-    assert_true(plan.shape.streaming);
+    assert_true(plan.shape.tiled);
     assert_ok(plan_for(&plan, QB_FLOAT32, 30, APPLE));
-    assert_true(plan.shape.streaming);
+    assert_true(plan.shape.tiled);
     assert_in_range(plan.shape.threads, 1, APPLE.group_threads);
     assert_in_range(plan.local_bytes, 1, APPLE.group_local_bytes);
     assert_int_equal(plan_for(&plan, QB_FLOAT64, 30, APPLE), QB_ERROR_UNSUPPORTED);

@@ -130,7 +130,7 @@ def test_tuning_is_kept_and_changes_no_answer(machine):
 def test_tuning_follows_the_watchdog_and_is_only_a_hint(machine):
     flags = ["--algorithm=bp", "--max_iter=10000000", "--precision=float32"]
     watched = {"SIMULATOR_WATCHDOG": "1", "SIMULATOR_LARGEST_BLOCK": "64"}
-    assert b": streaming=1" in machine.run("tune", *flags, **watched).stdout.splitlines()[-1]
+    assert b": tiled=1" in machine.run("tune", *flags, **watched).stdout.splitlines()[-1]
     assert b"(tuned)" in machine.run("info", *flags, **watched).stdout
     result = machine.run("info", *flags, **watched | {"SIMULATOR_LARGEST_BLOCK": "16"})
     assert b"cannot run groups of 32 threads" in result.stdout

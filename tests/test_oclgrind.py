@@ -14,7 +14,7 @@ pytestmark = pytest.mark.gpu
 APPLE = ["--local-mem-size", "32768", "--max-wgsize", "256"]
 SHAPES = {
     "resident": "threads=32,launch_iterations=6",
-    "streaming": "streaming=1,threads=32,tile_kib=1,piece_quads=2,launch_iterations=6",
+    "tiled": "tiled=1,threads=32,tile_kib=1,piece_quads=2,launch_iterations=6",
 }
 BRIEF = ["--num_sets=2", "--pre_iter=3", "--set_max_iter=2", "--stop_nconv=2"]
 
@@ -59,8 +59,8 @@ def test_clean(tmp_path, precision, shape):
     assert findings(tmp_path, *small_model(), flags, QBATON_KERNEL_SHAPE=shape) == ("", True)
 
 
-@pytest.mark.parametrize(("length", "streaming"), [(1500, 0), (2600, 1)], ids=SHAPES)
-def test_clean_within_apples_limits(tmp_path, length, streaming):
+@pytest.mark.parametrize(("length", "tiled"), [(1500, 0), (2600, 1)], ids=SHAPES)
+def test_clean_within_apples_limits(tmp_path, length, tiled):
     """With the planner's own choices, on chains that only just fit on chip and that do not."""
     dem = f"error(0.1) D0 L0\nrepeat {length} {{\nerror(0.01) D0 D1\nshift_detectors 1\n}}"
     shots = np.random.default_rng(0).random((1, length + 1)) < 0.002
@@ -68,13 +68,13 @@ def test_clean_within_apples_limits(tmp_path, length, streaming):
     assert findings(tmp_path, dem, shots, flags, APPLE) == ("", True)
     info = ["info", "--dem", tmp_path / "model.dem", "--backend=opencl", *flags]
     output = run_program(*info, wrapper=["oclgrind", *APPLE]).stdout.decode()
-    assert f"kernel shape: streaming={streaming}" in output
+    assert f"kernel shape: tiled={tiled}" in output
 
 
 @pytest.mark.parametrize("kernel", SHAPES)
 def test_a_missing_barrier_is_flagged(tmp_path, kernel):
     """That between the checks' messages and the variables that read them."""
-    lines = (ROOT / "src/gpu/kernels" / kernel / "main.cl").read_text().splitlines()
+    lines = (ROOT / "src/relay/gpu/kernels" / kernel / "main.cl").read_text().splitlines()
     line = next(k for k, text in enumerate(lines) if "update_variables(" in text)
     assert "barrier()" in lines[line - 1]
     header = tmp_path / "without.h"

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.opencl]
 OPENCL = [{"backend": "opencl"}]
 SHAPES = {
     "resident": "threads=64,launch_iterations=30",
-    "streaming": "streaming=1,threads=64,tile_kib=2,piece_quads=2,launch_iterations=30",
+    "tiled": "tiled=1,threads=64,tile_kib=2,piece_quads=2,launch_iterations=30",
 }
 each_kernel = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
@@ -38,7 +38,7 @@ def test_same_bits(precision, shape, options, monkeypatch):
 
 
 def test_ctrl_c_ends_a_single_long_shot(monkeypatch):
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "tiled=1")
     options = {"algorithm": "bp", "max_iter": 10**9, "precision": "float32"}
     decoder = qbaton.from_dem("error(0.1) D0 D1 L0", backend="opencl", **options)
     with interrupted_after(0.2):
@@ -87,7 +87,7 @@ def test_starting_opencl_leaves_the_environment_alone():
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_gets_an_error_and_not_a_hang(monkeypatch):
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "streaming=1")
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", "tiled=1")
     options = {"algorithm": "bp", "backend": "opencl", "precision": "float32"}
     decoder = qbaton.from_dem("error(0.1) D0 D1 L0", **options)
 
@@ -104,7 +104,7 @@ def test_a_forked_child_gets_an_error_and_not_a_hang(monkeypatch):
 
 
 def test_sampled_counts(monkeypatch):
-    monkeypatch.setenv("QBATON_KERNEL_SHAPE", SHAPES["streaming"])
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", SHAPES["tiled"])
     ours, theirs = (
         qbaton.from_dem(REP3, "bp", backend, "float32").count_failures(
             300, seed=1, max_failing_shots=300

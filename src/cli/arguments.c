@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/bits.h"
-#include "decode/options.h"
+#include "api/options.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "gpu/tune.h"
+#include "relay/gpu/tune.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/lists.h"
+#include "model/weight.h"
 
 #include <stdatomic.h>
 
@@ -20,9 +21,6 @@ enum {
     QB_MAX_ERROR_DEGREE = 1 << 22,
     QB_MAX_NESTING = 1000,
 };
-
-/* Weights are whole multiples of 2^-20, so that their sum does not depend on its order. */
-enum { QB_WEIGHT_UNITS = 1 << 20 };
 
 struct qb_model {
     qb_arena arena;

@@ -3,7 +3,7 @@
 #ifndef QB_OSD_OSD_H
 #define QB_OSD_OSD_H
 
-#include "decode/outcome.h"
+#include "relay/outcome.h"
 #include "osd/sweep.h"
 
 /* One thread's room. Starts as {0}; its memory is taken when first needed. */

@@ -3,7 +3,7 @@
  * An error of probability p acts as a Poisson number of flips, of mean -ln(1 - 2p) / 2, since that
  * number is odd with probability p. So a shot draws its total of flips, and then an error for each.
  * Both draws are integer look-ups of random bits that depend on the seed and the shot's index
- * alone. src/gpu/kernels/sample.cl makes the same ones.
+ * alone. src/sample/sample.cl makes the same ones.
  *
  * Saved results rest on these very shots: no change may alter them. */
 #ifndef QB_SAMPLE_SAMPLER_H

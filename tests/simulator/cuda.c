@@ -3,8 +3,8 @@
  *
  * With nvrtc.c it runs kernels. With the real NVRTC it takes their machine code, which it cannot
  * run, and saves it as $SIMULATOR_SCRATCH/kernel.cubin. */
-#include "gpu/cuda/api.h"
-#include "gpu/kernels/interface.h"
+#include "device/cuda/api.h"
+#include "relay/gpu/kernels/interface.h"
 
 #include <elf.h>
 #include <malloc.h>

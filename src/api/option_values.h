@@ -1,0 +1,61 @@
+/* The options as they were set: private to options.c, which sets them, and settings.c. */
+#ifndef QB_API_OPTION_VALUES_H
+#define QB_API_OPTION_VALUES_H
+
+#include "api/options.h"
+
+typedef enum option_id {
+    ALGORITHM,
+    PRESET,
+    BACKEND,
+    DEVICE,
+    PRECISION,
+    THREADS,
+    INSTRUCTION_SET,
+    GAMMA0,
+    PRE_ITER,
+    NUM_SETS,
+    SET_MAX_ITER,
+    GAMMA_DIST_INTERVAL,
+    STOP_NCONV,
+    STOPPING_CRITERION,
+    MIN_NCONV,
+    ITER_PER_NCONV,
+    EXPLICIT_GAMMAS,
+    SEED,
+    ALPHA,
+    MAX_ITER,
+    MS_SCALING_FACTOR,
+    EARLY_EXIT,
+    OSD_METHOD,
+    OSD_ORDER,
+    OSD_RANKING,
+    OPTION_COUNT
+} option_id;
+
+/* Choices, in the order of their words in options.c. */
+enum { RELAY, BP, BPOSD };
+enum { NO_PRESET, FAST, BALANCED, ACCURATE, PRESET_COUNT };
+enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL, STOP_WHEN_SETTLED };
+
+enum { MOST_ITERATIONS = 1000000000 };
+
+typedef union option_value {
+    uint64_t whole;
+    double real, interval[2];
+    const struct qb_backend *backend;
+} option_value;
+
+struct qb_options {
+    option_value values[OPTION_COUNT]; /* 0 where not given. */
+    bool given[OPTION_COUNT];
+    qb_table explicit_gammas;
+};
+
+/* The one given, or else the default, or else 0. */
+option_value qb_option_value(const qb_options *options, option_id id);
+
+/* The word that names a choice's value. */
+const char *qb_option_word(const qb_options *options, option_id id);
+
+#endif

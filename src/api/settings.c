@@ -1,0 +1,105 @@
+/* From options to settings. An option of another algorithm or mode is most likely a mistake, and
+ * refused. Those that relay-bp lets stand idle, such as stop_nconv when all legs run, may here too.
+ */
+#include "base/cores.h"
+#include "api/option_values.h"
+
+/* In the order of the words of the option "instruction_set". */
+static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE,
+                                                QB_VECTORS_128, QB_VECTORS_128,
+                                                QB_VECTORS_256, QB_VECTORS_512};
+
+static uint32_t count_of(const qb_options *options, option_id id) {
+    return (uint32_t)qb_option_value(options, id).whole;
+}
+
+static qb_status check_scopes(const qb_options *options) {
+    for (size_t id = 0; id < OPTION_COUNT; id++)
+        QB_REQUIRE(!options->given[id] || qb_options_include(options, id), QB_ERROR_INVALID,
+                   "%s is an option of algorithm %s, but the algorithm is %s%s",
+                   qb_option_at(id)->name, qb_option_at(id)->algorithms,
+                   qb_option_word(options, ALGORITHM),
+                   id == MAX_ITER || id == EARLY_EXIT
+                       ? " (see pre_iter, set_max_iter and stopping_criterion)"
+                       : "");
+    return QB_OK;
+}
+
+static qb_status resolve_scale(const qb_options *options, double *scale) {
+    const double alpha = qb_option_value(options, ALPHA).real;
+    const double factor = options->values[MS_SCALING_FACTOR].real;
+    QB_REQUIRE(!options->given[ALPHA] || !options->given[MS_SCALING_FACTOR] || alpha == factor,
+               QB_ERROR_INVALID, "alpha (%g) and ms_scaling_factor (%g) name the same scale", alpha,
+               factor);
+    *scale = options->given[MS_SCALING_FACTOR] ? factor : alpha;
+    return QB_OK;
+}
+
+static qb_status resolve_stopping(const qb_options *options, qb_settings *settings) {
+    const uint32_t criterion = count_of(options, STOPPING_CRITERION);
+    const bool adaptive = criterion == STOP_WHEN_SETTLED;
+    for (size_t id = MIN_NCONV; id <= ITER_PER_NCONV; id++)
+        QB_REQUIRE(adaptive || !options->given[id], QB_ERROR_INVALID,
+                   "%s needs stopping_criterion adaptive, not %s", qb_option_at(id)->name,
+                   qb_option_word(options, STOPPING_CRITERION));
+    settings->later_leg_quota =
+        criterion == STOP_AT_NCONV || adaptive ? count_of(options, STOP_NCONV) : UINT32_MAX;
+    settings->first_leg_quota = criterion == STOP_AT_PRE_ITER ? 1 : settings->later_leg_quota;
+    if (adaptive)
+        settings->agreeing_quota = count_of(options, MIN_NCONV);
+    return QB_OK;
+}
+
+static qb_status resolve_relay(const qb_options *options, qb_settings *settings) {
+    settings->first_leg_iterations = count_of(options, PRE_ITER);
+    settings->later_leg_iterations = count_of(options, SET_MAX_ITER);
+    settings->later_legs = count_of(options, NUM_SETS);
+    const uint64_t iterations = settings->first_leg_iterations +
+                                (uint64_t)settings->later_legs * settings->later_leg_iterations;
+    QB_REQUIRE(iterations <= MOST_ITERATIONS, QB_ERROR_LIMIT,
+               "pre_iter + num_sets * set_max_iter is %llu, but the limit is %d",
+               (unsigned long long)iterations, MOST_ITERATIONS);
+    const option_value gammas = qb_option_value(options, GAMMA_DIST_INTERVAL);
+    settings->first_gamma = qb_option_value(options, GAMMA0).real;
+    settings->lowest_gamma = gammas.interval[0];
+    settings->highest_gamma = gammas.interval[1];
+    settings->explicit_gammas = options->explicit_gammas;
+    return resolve_stopping(options, settings);
+}
+
+static qb_status resolve_osd(const qb_options *options, bool needed, qb_settings *settings) {
+    settings->osd = (qb_osd_method)count_of(options, OSD_METHOD);
+    settings->osd_order = count_of(options, OSD_ORDER);
+    settings->averages_posteriors = count_of(options, OSD_RANKING);
+    QB_REQUIRE(settings->osd || !needed, QB_ERROR_INVALID,
+               "algorithm bposd needs osd_method osd_0 or osd_cs; without OSD it is algorithm bp");
+    QB_REQUIRE(settings->osd == QB_OSD_CS || !options->given[OSD_ORDER] || !settings->osd_order,
+               QB_ERROR_INVALID, "osd_order %zu needs osd_method osd_cs, not %s",
+               settings->osd_order, qb_option_word(options, OSD_METHOD));
+    /* As in ldpc. */
+    if (settings->osd && !settings->osd_order)
+        settings->osd = QB_OSD_0;
+    return QB_OK;
+}
+
+qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
+    static const qb_options DEFAULTS;
+    if (!options)
+        options = &DEFAULTS;
+    const uint32_t algorithm = count_of(options, ALGORITHM), threads = count_of(options, THREADS);
+    *settings = (qb_settings){.backend = qb_option_value(options, BACKEND).backend,
+                              .device = count_of(options, DEVICE),
+                              .names_device = options->given[DEVICE],
+                              .precision = (qb_precision)count_of(options, PRECISION),
+                              .threads = threads ? threads : qb_usable_cores(),
+                              .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)],
+                              .first_leg_iterations = count_of(options, MAX_ITER),
+                              .agreeing_quota = UINT32_MAX,
+                              .iterations_per_solution = count_of(options, ITER_PER_NCONV),
+                              .early_exit = count_of(options, EARLY_EXIT),
+                              .seed = qb_option_value(options, SEED).whole};
+    QB_TRY(check_scopes(options));
+    QB_TRY(resolve_scale(options, &settings->scale));
+    QB_TRY(resolve_osd(options, algorithm == BPOSD, settings));
+    return algorithm == RELAY ? resolve_relay(options, settings) : QB_OK;
+}

@@ -1,0 +1,27 @@
+/* The host's meaning of the few kernel words that portable files use. A portable file is compiled
+ * both as host C and, with its #include lines removed, as part of a GPU kernel, whose prelude then
+ * defines these words. That lets a rule be written once for every back end. */
+#ifndef QB_BASE_PORTABLE_H
+#define QB_BASE_PORTABLE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint8_t u8;
+typedef uint32_t u32;
+typedef uint64_t u64;
+
+#define GLOBAL
+#define INLINE static inline
+
+/* These are not atomic, because the host runs an operation's items one after another. */
+INLINE u32 global_add(u32 *at, u32 amount) {
+    *at += amount;
+    return *at - amount;
+}
+
+INLINE void global_xor(u32 *at, u32 bits) {
+    *at ^= bits;
+}
+
+#endif

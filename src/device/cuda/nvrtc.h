@@ -1,0 +1,16 @@
+/* NVIDIA's run-time compiler. */
+#ifndef QB_DEVICE_CUDA_NVRTC_H
+#define QB_DEVICE_CUDA_NVRTC_H
+
+#include "base/text.h"
+
+/* Finds and loads an NVRTC whose output this driver can run, such as version 12080 for CUDA 12.8.
+ * `version` receives NVRTC's own, in the same form. */
+qb_status qb_nvrtc_start(int driver_version, int *version);
+
+/* Compiles for a compute capability such as 90, into something that cuModuleLoadData takes.
+ * QBATON_CUDA_ARCH names an older capability to compile for, to test its code on a newer GPU. */
+qb_status qb_nvrtc_compile(const char *defines, const char *source, int capability, qb_arena *arena,
+                           qb_span *image);
+
+#endif

@@ -1,0 +1,34 @@
+/* The machine's OpenCL devices, and what each can do. */
+#ifndef QB_DEVICE_OPENCL_DEVICES_H
+#define QB_DEVICE_OPENCL_DEVICES_H
+
+#include "api/backend.h"
+#include "device/driver.h"
+
+typedef struct qb_opencl_device {
+    size_t index;
+    void *platform, *id;
+    bool is_gpu;
+    qb_gpu_info info;
+    bool is_nvidia;
+    /* Which arithmetic the kernels use: NVIDIA's own instructions, half floats, or neither. */
+    unsigned ptx_capability;
+    bool has_half_floats;
+} qb_opencl_device;
+
+/* Devices are numbered across the platforms, GPUs first. Fails if there are none. */
+qb_status qb_opencl_count_devices(size_t *count);
+
+/* QBATON_OPENCL_ARITHMETIC, "half" or "portable", passes over the faster kinds, to test them. */
+qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
+
+/* A context takes long to make and much of the device's memory, so a device's users share one. */
+qb_status qb_opencl_share_context(const qb_opencl_device *device, void **context);
+void qb_opencl_leave_context(const qb_opencl_device *device);
+
+qb_status qb_opencl_require_gpu(size_t index);
+
+/* A GPU of AMD's that OpenCL does not list counts as unusable. */
+qb_gpu_presence qb_opencl_find_gpu(void);
+
+#endif

@@ -1,0 +1,8 @@
+/* The unit of an error's weight. This file is portable. */
+#ifndef QB_MODEL_WEIGHT_H
+#define QB_MODEL_WEIGHT_H
+
+/* Weights are whole multiples of 2^-20, so that their sum does not depend on its order. */
+enum { QB_WEIGHT_UNITS = 1 << 20 };
+
+#endif

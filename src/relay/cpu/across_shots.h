@@ -1,0 +1,223 @@
+/* A shot per lane. One sweep over the variables is a whole iteration: each edge keeps only its last
+ * message to the check, from which the check's answer is rebuilt, and the new message goes straight
+ * into the check's next minima. The large arrays are thus streamed once, in order. */
+#ifndef QB_RELAY_CPU_ACROSS_SHOTS_H
+#define QB_RELAY_CPU_ACROSS_SHOTS_H
+
+#include "relay/cpu/lanes.h"
+#include "relay/cpu/rules.h"
+
+typedef struct check_state {
+    answers said;
+    minima heard;
+} check_state;
+
+typedef struct across_shots {
+    const qb_cpu_layout *layout;
+    check_state *checks;
+    sums *posteriors, *gammas;
+    sums *reported; /* The posteriors, or their averages. */
+    vec *messages, *spare;
+} across_shots;
+
+static qb_status create_across_shots(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
+    const qb_model *model = layout->problem->model;
+    across_shots *self;
+    QB_TAKE(arena, self, 1);
+    self->layout = layout;
+    QB_TAKE(arena, self->checks, model->num_detectors);
+    QB_TAKE(arena, self->posteriors, model->num_variables);
+    self->reported = self->posteriors;
+    if (layout->problem->settings.averages_posteriors)
+        QB_TAKE(arena, self->reported, model->num_variables);
+    QB_TAKE(arena, self->gammas, model->num_variables);
+    QB_TAKE(arena, self->messages, model->num_edges);
+    QB_TAKE(arena, self->spare, layout->max_degree);
+    *state = self;
+    return QB_OK;
+}
+
+/* A lane that starts a leg has heard the priors. */
+static void conclude_checks(const across_shots *self, const qb_lanes *lanes, bits restart) {
+    const qb_cpu_layout *layout = self->layout;
+    const sum_number *prior_minima = layout->prior_minima;
+    const vec limit = splat((number)layout->problem->message_limit);
+    const bool scaled = layout->problem->settings.scale != 1;
+    sums scale = splat_sums(scale_at(layout, 0));
+    if (layout->problem->settings.scale == 0)
+        FOR_EACH_LANE {
+            ((sum_number *)&scale)[qb_sum_slot(layout, lane)] =
+                scale_at(layout, lanes->lane[lane].iteration);
+        }
+    const uint64_t *syndromes = lanes->syndromes;
+    check_state *check = self->checks;
+    for (size_t c = 0, count = layout->problem->model->num_detectors; c < count; c++, check++) {
+        const minima heard = {
+            choose(restart, splat((number)prior_minima[2 * c]), check->heard.smallest),
+            choose(restart, splat((number)prior_minima[2 * c + 1]), check->heard.second),
+            (vec)((bits)check->heard.signs & ~restart)};
+        check->said = conclude(heard, mask_of(syndromes[c]), scaled ? &scale : NULL);
+        check->heard = nothing_heard(limit);
+    }
+}
+
+static void change_gammas(const across_shots *self, const qb_lanes *lanes, uint64_t changing,
+                          qb_run run) {
+    QB_FOR_EACH_LANE_IN(changing, lane) {
+        sum_number room[QB_LONGEST_RUN];
+        const sum_number *gammas =
+            qb_cpu_gammas(self->layout, lanes->lane[lane].outcome.legs, run.first, run.count, room);
+        /* Volatile, because compilers vectorise this copy into something slower. */
+        volatile sum_number *column =
+            (sum_number *)&self->gammas[run.first] + qb_sum_slot(self->layout, lane);
+        _Pragma("GCC unroll 8") for (size_t k = 0; k < run.count; k++) column[k * LANES] =
+            gammas[k];
+    }
+}
+
+/* What stays the same throughout a sweep. */
+typedef struct sweep {
+    bits new_legs;
+    sums posterior_limit;
+#if FIXED
+    sums early_legs; /* For look_up. */
+#endif
+    sums overridden; /* Fixed: lanes whose gammas are in `gammas`. Floats: those of new shots. */
+    uint64_t running, changing_gammas;
+} sweep;
+
+#if FIXED
+/* With this many lanes, some start a leg in almost every iteration, and writing their gammas one by
+ * one takes a sixth of the time. Most legs are early ones, whose gammas a shuffle can look up. A
+ * new shot gets gamma 0, which makes its bias the prior whatever the lane last held. */
+static void plan_memory(sweep *now, const qb_lanes *lanes) {
+    uint64_t late = 0;
+    now->early_legs = splat_sums(-1);
+    QB_FOR_EACH_LANE_IN(now->running & ~lanes->new_shots, lane) {
+        const uint32_t leg = lanes->lane[lane].outcome.legs;
+        late |= (uint64_t)(leg >= QB_EARLY_LEGS) << lane;
+        ((sum_number *)&now->early_legs)[qb_sum_slot(lanes->layout, lane)] =
+            (sum_number)(0x0100 + 0x0202 * (leg % QB_EARLY_LEGS));
+    }
+    now->overridden = to_sums((vec)mask_of(late));
+    now->changing_gammas = lanes->new_legs & late;
+}
+
+INLINE sums recall_bias(const across_shots *self, const sweep *now, const int16_t *early_gammas,
+                        size_t v, sums prior) {
+    sums early;
+    for (int h = 0; h < HALVES; h++)
+        early.halves[h] = look_up(early_gammas + v * QB_EARLY_LEGS, now->early_legs.halves[h]);
+    return bias_of(prior, choose_sums(now->overridden, self->gammas[v], early),
+                   self->posteriors[v]);
+}
+#else
+static void plan_memory(sweep *now, const qb_lanes *lanes) {
+    now->overridden = to_sums((vec)mask_of(lanes->new_shots | ~now->running));
+    now->changing_gammas = lanes->new_legs & now->running;
+}
+
+INLINE sums recall_bias(const across_shots *self, const sweep *now, const int16_t *early_gammas,
+                        size_t v, sums prior) {
+    (void)early_gammas;
+    return bias_of(prior, self->gammas[v],
+                   choose_sums(now->overridden, prior, self->posteriors[v]));
+}
+#endif
+
+INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run run, size_t degree,
+                          bool unrolled, bool remember, qb_flip *flip) {
+    /* Copies, since the compiler must assume that any store of a vector changes the originals. */
+    const across_shots self = *state;
+    const sweep now = *shared;
+    const size_t first_edge = self.layout->checks.starts[run.first];
+    const uint32_t *edges = self.layout->checks.items + first_edge;
+    const sum_number *priors = self.layout->priors;
+    const int16_t *early_gammas = self.layout->early_gammas;
+    vec *stored = self.messages + first_edge, few[UNROLLED_DEGREE], few_spare[UNROLLED_DEGREE];
+    check_state *few_checks[UNROLLED_DEGREE];
+    for (size_t v = run.first; v < run.first + run.count; v++, edges += degree, stored += degree) {
+        vec *messages = unrolled ? few : stored;
+        const sum_number prior = priors[v];
+        UNROLL
+        for (size_t k = 0; k < degree; k++) {
+            check_state *check = &self.checks[edges[k]];
+            if (unrolled)
+                few_checks[k] = check;
+            messages[k] =
+                answer(&check->said, choose(now.new_legs, splat((number)prior), stored[k]));
+        }
+        sums total = splat_sums(prior);
+        if (remember)
+            total = recall_bias(&self, &now, early_gammas, v, total);
+        const uint64_t flipped =
+            exchange(&total, messages, degree, unrolled ? few_spare : self.spare) & now.running;
+        if (remember)
+            self.posteriors[v] = clamp(total, now.posterior_limit);
+        UNROLL
+        for (size_t k = 0; k < degree; k++)
+            hear(&(unrolled ? few_checks[k] : &self.checks[edges[k]])->heard,
+                 stored[k] = messages[k]);
+        /* No branch: whether any lane flips is hard to predict. */
+        *flip = (qb_flip){flipped, v};
+        flip += flipped != 0;
+    }
+    return flip;
+}
+
+static qb_flip *sweep_any_run(const across_shots *self, const sweep *now, qb_run run, bool remember,
+                              qb_flip *flip) {
+    switch (run.degree) {
+#define CASE(degree)                                                                               \
+    case degree:                                                                                   \
+        return remember ? sweep_run(self, now, run, degree, true, true, flip)                      \
+                        : sweep_run(self, now, run, degree, true, false, flip);
+        FOR_EACH_UNROLLED_DEGREE(CASE)
+#undef CASE
+    default:
+        return sweep_run(self, now, run, run.degree, false, remember, flip);
+    }
+}
+
+static void average_together(const across_shots *state, bits new_legs) {
+    const across_shots self = *state;
+    const qb_cpu_layout layout = *self.layout;
+    const sums restart = to_sums((vec)new_legs);
+    for (size_t v = 0, count = layout.problem->model->num_variables; v < count; v++) {
+        const sums prior = splat_sums(((const sum_number *)layout.priors)[v]);
+        self.reported[v] = average_after(&layout, choose_sums(restart, prior, self.reported[v]),
+                                         self.posteriors[v]);
+    }
+}
+
+static void iterate_across_shots(void *state, qb_lanes *lanes, uint64_t running, bool remember) {
+    const across_shots *self = state;
+    const qb_cpu_layout *layout = self->layout;
+    /* Idle lanes start afresh every time, so their numbers stay ordinary and cost no extra time. */
+    sweep now = {.new_legs = mask_of(lanes->new_legs | ~running),
+                 .posterior_limit = splat_sums((sum_number)layout->problem->posterior_limit),
+                 .running = running};
+    if (remember)
+        plan_memory(&now, lanes);
+    conclude_checks(self, lanes, now.new_legs);
+    qb_flip *flip = lanes->flips;
+    for (const qb_run *run = layout->runs; run < layout->runs + layout->num_runs; run++) {
+        change_gammas(self, lanes, now.changing_gammas, *run);
+        flip = sweep_any_run(self, &now, *run, remember, flip);
+    }
+    lanes->num_flips = (size_t)(flip - lanes->flips);
+    if (layout->problem->settings.averages_posteriors)
+        average_together(self, now.new_legs);
+}
+
+INLINE sum_number posterior_at(const across_shots *self, size_t position, size_t lane) {
+    return ((const sum_number *)&self->reported[position])[qb_sum_slot(self->layout, lane)];
+}
+
+static void read_across_shots(const void *state, size_t lane, double *posteriors) {
+    const across_shots *self = state;
+    for (size_t position = 0; position < self->layout->problem->model->num_variables; position++)
+        posteriors[self->layout->variables[position]] = posterior_at(self, position, lane);
+}
+
+#endif

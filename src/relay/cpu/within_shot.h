@@ -1,0 +1,124 @@
+/* One shot, with a check or a variable per lane. Between the two halves of an iteration its
+ * messages are copied one by one into the other side's order, which is most of the time taken. */
+#ifndef QB_RELAY_CPU_WITHIN_SHOT_H
+#define QB_RELAY_CPU_WITHIN_SHOT_H
+
+#include "relay/cpu/lanes.h"
+#include "relay/cpu/rules.h"
+
+#include <string.h>
+
+typedef struct within_shot {
+    const qb_cpu_layout *layout;
+    vec *at_checks, *at_variables, *spare;
+    bits *fired;             /* Per group of checks. */
+    sums *posteriors, *room; /* Per group of variables. */
+    sums *reported;          /* The posteriors, or their averages. */
+    const sums *gammas;      /* In the layout's table, or in `room`. */
+} within_shot;
+
+static qb_status create_within_shot(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
+    const qb_side *checks = &layout->check_side, *variables = &layout->variable_side;
+    within_shot *self;
+    QB_TAKE(arena, self, 1);
+    self->layout = layout;
+    QB_TAKE(arena, self->at_checks, checks->starts[checks->groups] + 1);
+    QB_TAKE(arena, self->at_variables, variables->starts[variables->groups] + 1);
+    QB_TAKE(arena, self->spare, layout->max_degree);
+    QB_TAKE(arena, self->fired, checks->groups);
+    QB_TAKE(arena, self->posteriors, variables->groups);
+    self->reported = self->posteriors;
+    if (layout->problem->settings.averages_posteriors)
+        QB_TAKE(arena, self->reported, variables->groups);
+    QB_TAKE(arena, self->room, variables->groups);
+    /* Padding sends a check the limit, and a variable 0. */
+    self->at_variables[variables->starts[variables->groups]] =
+        splat((number)layout->problem->message_limit);
+    *state = self;
+    return QB_OK;
+}
+
+static void fetch(const qb_side *side, vec *to, const vec *from) {
+    const uint32_t *restrict sources = side->sources;
+    const number *restrict numbers = (const number *)from;
+    number *restrict place = (number *)to;
+    for (size_t left = side->starts[side->groups]; left--; place += LANES, sources += LANES) {
+        FOR_EACH_LANE {
+            place[lane] = numbers[sources[lane]];
+        }
+    }
+}
+
+static void start_leg_alone(within_shot *self, const qb_lanes *lanes, size_t lane) {
+    const qb_cpu_layout *layout = self->layout;
+    const qb_side *side = &layout->variable_side;
+    const sums *priors = layout->priors;
+    self->gammas = qb_cpu_gammas(layout, lanes->lane[lane].outcome.legs, 0,
+                                 layout->padded_variables, self->room);
+    for (size_t group = 0; group < side->groups; group++)
+        for (size_t k = side->starts[group]; k < side->starts[group + 1]; k++)
+            self->at_variables[k] = to_vec(priors[group]);
+    if (lanes->new_shots >> lane & 1)
+        for (size_t group = 0; group < side->groups; group++)
+            self->posteriors[group] = self->reported[group] = priors[group];
+    for (size_t row = 0; row < layout->problem->model->num_detectors; row++)
+        ((number_bits *)self->fired)[row] =
+            lanes->syndromes[layout->checks_by_degree[row]] >> lane & 1 ? -1 : 0;
+}
+
+static void update_checks_alone(const within_shot *self, uint32_t iteration) {
+    const qb_problem *problem = self->layout->problem;
+    const qb_side side = self->layout->check_side;
+    const sums scale = splat_sums(scale_at(self->layout, iteration));
+    vec *messages = self->at_checks;
+    fetch(&side, messages, self->at_variables);
+    for (size_t group = 0; group < side.groups; group++) {
+        const size_t first = side.starts[group], end = side.starts[group + 1];
+        minima heard = nothing_heard(splat((number)problem->message_limit));
+        for (size_t k = first; k < end; k++)
+            hear(&heard, messages[k]);
+        const answers said =
+            conclude(heard, self->fired[group], problem->settings.scale != 1 ? &scale : NULL);
+        for (size_t k = first; k < end; k++)
+            messages[k] = answer(&said, messages[k]);
+    }
+}
+
+static void iterate_within_shot(void *state, qb_lanes *lanes, uint64_t running, bool remember) {
+    within_shot *self = state;
+    const qb_cpu_layout *layout = self->layout;
+    const size_t lane = (size_t)__builtin_ctzll(running);
+    if (lanes->new_legs & running)
+        start_leg_alone(self, lanes, lane);
+    update_checks_alone(self, lanes->lane[lane].iteration);
+
+    const qb_side side = layout->variable_side;
+    const sums *priors = layout->priors;
+    const sums limit = splat_sums((sum_number)layout->problem->posterior_limit);
+    fetch(&side, self->at_variables, self->at_checks);
+    lanes->num_flips = 0;
+    for (size_t group = 0; group < side.groups; group++) {
+        sums total = remember ? bias_of(priors[group], self->gammas[group], self->posteriors[group])
+                              : priors[group];
+        const uint64_t flipped = exchange(&total, self->at_variables + side.starts[group],
+                                          side.starts[group + 1] - side.starts[group], self->spare);
+        self->posteriors[group] = clamp(total, limit);
+        if (self->reported != self->posteriors)
+            self->reported[group] =
+                average_after(layout, self->reported[group], self->posteriors[group]);
+        QB_FOR_EACH_LANE_IN(flipped, seat) {
+            lanes->flips[lanes->num_flips++] =
+                (qb_flip){running, group * LANES + qb_sum_slot(layout, seat)};
+        }
+    }
+}
+
+static void read_within_shot(const void *state, size_t lane, double *posteriors) {
+    const within_shot *self = state;
+    (void)lane;
+    for (size_t position = 0; position < self->layout->problem->model->num_variables; position++)
+        posteriors[self->layout->variables[position]] =
+            ((const sum_number *)self->reported)[position];
+}
+
+#endif

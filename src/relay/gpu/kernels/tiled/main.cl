@@ -1,0 +1,77 @@
+/* The tiled kernel: for models of any size. Each group of threads decodes LANES shots at a time
+ * and takes another as soon as one ends. The model passes through local memory a tile at a time.
+ * Between iterations all else is in device memory, so a launch can end there and a later one go on.
+ */
+
+INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
+    if (me->index < LANES) {
+        const Lane start = {progress_at_start(first_shot(me->index)), 0, {0, 0}, 0};
+        chip->lanes[me->index] = start;
+        if (job->numbers.resumed)
+            chip->lanes[me->index] = SCRATCH(me, Lane, LANES)[me->index];
+    }
+    group_barrier();
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        const u32 shot = chip->lanes[lane].progress.shot;
+        enter_leg(me, job, lane, chip->lanes[lane].progress.leg, chip->lanes[lane].iterations_run);
+        me->idle |= (u32)(shot >= job->numbers.num_shots) << 16 * lane;
+        if (!job->numbers.resumed) {
+            start_shot(me, job, lane, shot);
+            start_leg(me, job, lane, 0);
+        }
+    }
+    global_barrier();
+}
+
+INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
+    answer_checks(me, job);
+    for (u32 index = 0; index < TILES; index++) {
+        const qb_tile tile = TABLE_OF(job, qb_tile, TILES)[index];
+        Variable variable = {{0}};
+        global_barrier();
+        fetch(&variable, me, job, tile.first_position + me->index, tile.end_position, MAX_DEGREE);
+        prefetch_posteriors(me, tile);
+        FOR_OWN(me, piece, tile.first_piece, tile.end_piece)
+            expand(me, chip, job, piece);
+        if (me->index == 0)
+            chip->unexplained = 0;
+        group_barrier();
+        update_variables(me, chip, job, tile, &variable);
+        global_barrier();
+        FOR_OWN(me, piece, tile.first_piece, tile.end_piece)
+            summarize(me, chip, job, piece);
+    }
+    find_unexplained(me, chip);
+    global_barrier();
+}
+
+INLINE void save_lanes(const Thread *me, LOCAL Chip *chip) {
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (me->index == 0) {
+            Lane state = chip->lanes[lane];
+            state.iterations_run = me->iterations_run[lane];
+            SCRATCH(me, Lane, LANES)[lane] = state;
+        }
+}
+
+KERNEL(QB_KERNEL_PARAMETERS) {
+    DECLARE_LOCAL(Chip, chip);
+    const Job job = {tables, shots, output, numbers};
+    Thread me = {thread_index(), scratch + group_index() * (u64)SCRATCH_BYTES};
+    set_up(&me, chip, &job);
+    for (u32 spent = 0; spent < numbers.budget && me.idle != LANE_BITS; spent++) {
+        iterate(&me, chip, &job);
+        const u32 unexplained = chip->unexplained;
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++) {
+            const bool solved = !(unexplained & LANE_FIELD(lane));
+            const bool exhausted =
+                ++me.iterations_run[lane] == iterations_of(&job, chip->lanes[lane].progress.leg);
+            if (!(me.idle & LANE_FIELD(lane)) && ((EARLY_EXIT && solved) || exhausted))
+                end_leg(&me, chip, &job, lane, solved);
+        }
+    }
+    save_lanes(&me, chip);
+}

@@ -1,0 +1,99 @@
+#include "relay/gpu/resident/shape.h"
+
+#include "base/bits.h"
+
+enum {
+    /* Loop control, addresses and the temporaries of a row, read off the compiler's reports. */
+    SPARE_REGISTERS = 22,
+    REGISTER_GRAIN = 8,
+    /* A unit needs the first many warps to hide latency, and gains a little up to the second. */
+    FEWEST_WARPS = 8,
+    ENOUGH_WARPS = 16,
+    HASH_BITS = 8,
+};
+
+static size_t word_registers(const qb_workload *workload) {
+    return workload->precision == QB_FLOAT64 ? 2 : 1;
+}
+
+static size_t slots_of(const qb_workload *workload, size_t threads) {
+    return qb_divide_up(workload->edges, threads) + 2;
+}
+
+/* The registers that a thread holds throughout, with its addresses packed. */
+static size_t state_registers(const qb_workload *workload, size_t threads) {
+    const size_t rounds = qb_divide_up(workload->variables, threads);
+    const size_t priors = workload->precision == QB_FIXED ? qb_divide_up(rounds, 2) : rounds;
+    const size_t words =
+        priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->checks, threads);
+    const size_t hashes = qb_divide_up(rounds, 16 / HASH_BITS);
+    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + hashes +
+           words * word_registers(workload);
+}
+
+static size_t row_quads(const qb_workload *workload) {
+    return qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
+}
+
+/* Fills in the rest for a group size: as many groups as fit, then what the registers allow. */
+static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
+                          const qb_shape *wish) {
+    const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
+    const size_t local_bytes = workload->message_bytes +
+                               4 * qb_round_up(workload->checks, threads) +
+                               limits->reserved_local_bytes + 256;
+    size_t groups = limits->unit_registers /
+                    (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
+    groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
+    groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
+    groups = qb_wish_or(wish->groups_per_unit, groups);
+    const size_t budget =
+        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN,
+               limits->thread_registers);
+    const size_t spare = budget > state ? budget - state : 0;
+    qb_shape shape = *wish;
+    shape.tiled = 0;
+    shape.threads = threads;
+    shape.groups_per_unit = groups;
+    shape.kept_quads =
+        qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload))));
+    shape.lookahead =
+        qb_wish_or(wish->lookahead, groups * threads > FEWEST_WARPS * limits->warp_threads ? 1 : 2);
+    shape.unpack_once = qb_wish_or(wish->unpack_once, spare >= shape.kept_quads * quad +
+                                                                   slots_of(workload, threads) / 2);
+    shape.hash_bits = qb_wish_or(wish->hash_bits, HASH_BITS);
+    return shape;
+}
+
+static double slowdown_with(size_t warps) {
+    return 1 + 0.01 * (double)(ENOUGH_WARPS - qb_min(warps, ENOUGH_WARPS)) +
+           0.15 * (double)(FEWEST_WARPS - qb_min(warps, FEWEST_WARPS));
+}
+
+/* An estimate of the time per shot and iteration; only the order among shapes matters. */
+static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
+    const size_t threads = shape.threads, state = state_registers(workload, threads);
+    const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),
+                                 limits->thread_registers);
+    const size_t spilled = state + 4 > budget ? state + 4 - budget : 0;
+    const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload);
+    const double work =
+        (double)workload->edges * (4 + reread) + (double)(threads * (8 + 3 * spilled));
+    const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
+    const size_t busy_warps =
+        qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->checks, limits->warp_threads));
+    return work * (slowdown_with(warps) + slowdown_with(busy_warps));
+}
+
+qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,
+                           const qb_shape *wish) {
+    qb_shape best =
+        shape_for(workload, limits, qb_wish_or(wish->threads, limits->warp_threads), wish);
+    for (size_t threads = 2 * limits->warp_threads;
+         wish->threads == QB_OPEN && threads <= limits->group_threads; threads *= 2) {
+        const qb_shape other = shape_for(workload, limits, threads, wish);
+        if (cost_of(workload, limits, other) < cost_of(workload, limits, best))
+            best = other;
+    }
+    return best;
+}

@@ -1,0 +1,57 @@
+/* A precision's numbers as the GPU stores them: half floats for fixed, else floats or doubles. */
+#ifndef QB_RELAY_GPU_SCALARS_H
+#define QB_RELAY_GPU_SCALARS_H
+
+#include "api/options.h"
+
+static inline size_t qb_scalar_bytes(qb_precision precision) {
+    return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
+}
+
+/* The shots that share a word. */
+static inline size_t qb_word_lanes(qb_precision precision) {
+    return precision == QB_FIXED ? 2 : 1;
+}
+
+static inline size_t qb_word_bytes(qb_precision precision) {
+    return qb_word_lanes(precision) * qb_scalar_bytes(precision);
+}
+
+/* A half float is a float with a smaller exponent bias and fewer digits. This covers zero and the
+ * normal numbers that it holds exactly, which is all that the fixed precision uses. */
+enum { QB_HALF_REBIAS = (127 - 15) << 10 };
+
+typedef union qb_float_view {
+    float value;
+    uint32_t bits;
+} qb_float_view;
+
+typedef union qb_double_view {
+    double value;
+    uint64_t bits;
+} qb_double_view;
+
+static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
+    if (precision == QB_FLOAT64)
+        return (qb_double_view){.value = value}.bits;
+    const uint32_t bits = (qb_float_view){.value = (float)value}.bits;
+    if (precision == QB_FLOAT32)
+        return bits;
+    const uint32_t magnitude = bits & 0x7fffffff;
+    return magnitude ? (bits >> 16 & 0x8000) | ((magnitude >> 13) - QB_HALF_REBIAS) : 0;
+}
+
+static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {
+    if (precision == QB_FLOAT64)
+        return (qb_double_view){.bits = bits}.value;
+    if (precision == QB_FIXED)
+        bits = bits & 0x7fff ? (bits & 0x8000) << 16 | ((bits & 0x7fff) + QB_HALF_REBIAS) << 13 : 0;
+    return (qb_float_view){.bits = (uint32_t)bits}.value;
+}
+
+/* The number in every lane of a word. */
+static inline uint64_t qb_word_encode(qb_precision precision, double value) {
+    return qb_scalar_encode(precision, value) * (precision == QB_FIXED ? 0x10001 : 1);
+}
+
+#endif

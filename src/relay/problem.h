@@ -1,0 +1,60 @@
+/* A model and settings, as the numbers that every back end must use. docs/algorithm.md gives the
+ * reasons for them. */
+#ifndef QB_RELAY_PROBLEM_H
+#define QB_RELAY_PROBLEM_H
+
+#include "api/options.h"
+#include "model/model.h"
+
+/* The fixed precision counts log-likelihoods in whole steps. A message fits a byte, and a posterior
+ * less a prior stays within 510. A factor (a gamma or the scale) is an odd multiple of 1/2048, so
+ * its product with such a number is never halfway between integers: all hardware rounds alike. */
+enum {
+    QB_FIXED_MESSAGE_LIMIT = 127,
+    QB_FIXED_POSTERIOR_LIMIT = 383,
+    QB_FIXED_FACTOR_UNITS = 2048,
+};
+
+/* The scale stops changing within this many iterations of a leg. */
+enum { QB_SCALE_STEPS = 64 };
+
+typedef struct qb_problem {
+    qb_model *model;
+    qb_settings settings;
+    double steps_per_unit; /* The messages' value for a log-likelihood ratio of 1. */
+    double message_limit, posterior_limit;
+} qb_problem;
+
+/* Copies the settings' explicit gammas into the arena. Does not retain the model. */
+qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
+                          qb_arena *arena);
+
+/* The same problem with at most so many legs and iterations in each. */
+qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations);
+
+/* Each of these is exact in the problem's precision. Legs and iterations count from 0. */
+double qb_prior(const qb_problem *problem, size_t variable);
+double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable);
+double qb_scale(const qb_problem *problem, uint32_t iteration);
+
+/* The memory strength with which an average follows the posteriors. */
+double qb_average_share(const qb_problem *problem);
+
+/* qb_gamma for many variables, at a fraction of the time. */
+void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
+               double *gammas);
+
+static inline bool qb_has_memory(const qb_settings *settings) {
+    return settings->first_gamma != 0 || settings->later_legs != 0;
+}
+
+static inline size_t qb_most_iterations(const qb_settings *settings) {
+    return settings->first_leg_iterations +
+           (size_t)settings->later_legs * settings->later_leg_iterations;
+}
+
+static inline uint32_t qb_leg_iterations(const qb_settings *settings, uint32_t leg) {
+    return leg ? settings->later_leg_iterations : settings->first_leg_iterations;
+}
+
+#endif
