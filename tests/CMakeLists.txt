@@ -1,5 +1,5 @@
 # Needs no test library, so that it also builds for other processors.
-add_executable(test_cpu test_cpu.c)
+add_executable(test_cpu relay/cpu/test_cpu.c)
 target_link_libraries(test_cpu PRIVATE qbaton_static)
 add_test(NAME cpu COMMAND test_cpu)
 if(CMAKE_CROSSCOMPILING)
@@ -8,14 +8,16 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+include_directories(.)
 
 # test_api sees only what the shared library exports; the others reach inside.
-foreach(name api gpu_layout)
-  add_executable(test_${name} test_${name}.c)
-  target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka m
-                        $<IF:$<STREQUAL:${name},api>,qbaton,qbaton_static>)
-  add_test(NAME ${name} COMMAND test_${name})
-endforeach()
+add_executable(test_api api/test_api.c)
+target_link_libraries(test_api PRIVATE PkgConfig::cmocka m qbaton)
+add_test(NAME api COMMAND test_api)
+
+add_executable(test_gpu_layout relay/gpu/test_gpu_layout.c)
+target_link_libraries(test_gpu_layout PRIVATE PkgConfig::cmocka m qbaton_static)
+add_test(NAME gpu_layout COMMAND test_gpu_layout)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # pytest builds its own copy of these two.
@@ -26,7 +28,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
                         LIBRARY_OUTPUT_DIRECTORY ${simulator})
   set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
-  add_executable(test_faults test_faults.c)
+  add_executable(test_faults api/test_faults.c)
   target_link_libraries(test_faults PRIVATE PkgConfig::cmocka qbaton_static)
   target_link_options(test_faults PRIVATE -Wl,--wrap=calloc,--wrap=realloc)
   add_test(NAME faults COMMAND test_faults)
@@ -55,12 +57,12 @@ foreach(name dem shots decode)
 endforeach()
 target_sources(fuzz_shots PRIVATE ../src/io/shot_reader.c ../src/io/shot_writer.c)
 
-add_executable(print_kernel print_kernel.c)
+add_executable(print_kernel relay/gpu/print_kernel.c)
 target_link_libraries(print_kernel PRIVATE qbaton_static)
 
 find_path(opencl_headers CL/cl_ext.h)
 if(opencl_headers)
-  add_library(opencl_constants OBJECT opencl_constants.c)
+  add_library(opencl_constants OBJECT device/opencl_constants.c)
 else()
   message(WARNING "Not checking the OpenCL constants: the Khronos headers are missing.")
 endif()
