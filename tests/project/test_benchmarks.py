@@ -1,11 +1,15 @@
 """Scripts of bench/, on a few shots. Nothing here judges a speed."""
 
 import importlib.util
+import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import qbaton
 from support import ROOT
 
 
@@ -29,3 +33,31 @@ def test_one_cell_of_tridecs_grid(tmp_path):
     output = subprocess.run(command, capture_output=True, text=True)
     assert output.returncode == 0, output.stdout + output.stderr
     assert output.stdout.count("agrees") == 4 + len(installed) + 3 * ("ldpc" in installed)
+
+
+@pytest.mark.parametrize("changed_field", [None, "gap"])
+def test_against_release_tells_whether_the_bits_are_the_same(tmp_path, changed_field):
+    """The "release" is a copy of this build, in one case changed to return another gap."""
+    release = shutil.copytree(Path(qbaton.__file__).parent, tmp_path / "release/qbaton")
+    if changed_field:
+        with (release / "__init__.py").open("a") as source:
+            source.write(
+                "original = Decoder.decode_detailed\n"
+                "def changed(*arguments, **keywords):\n"
+                "    results = original(*arguments, **keywords)\n"
+                f"    results.{changed_field}[-1] = -1\n"
+                "    return results\n"
+                "Decoder.decode_detailed = changed\n"
+            )
+    command = [sys.executable, ROOT / "bench/against_release.py", release.parent, "--commit=test"]
+    command += ["--cases", "bb72-core", "bb72-core-latency", "--most-shots=20", "--rounds=2"]
+    command += ["--receipts", tmp_path, "--shot-cache", tmp_path]
+    output = subprocess.run(command, capture_output=True, text=True)
+    assert output.returncode == bool(changed_field), output.stdout + output.stderr
+    (receipt,) = tmp_path.glob("against-release.*.json")
+    batch, latency = json.loads(receipt.read_text())["cases"].values()
+    for case in batch, latency:
+        assert case["differing_fields"] == ([changed_field] if changed_field else [])
+        assert len(case["release"]["seconds"]) == len(case["build"]["seconds"]) == 2
+    assert batch["build"]["digests"] == latency["build"]["digests"]
+    assert batch["build"]["digests"].keys() >= {"observables", "errors", "posteriors", "weight"}
