@@ -21,6 +21,7 @@ from harness import (
 )
 from qbaton import adapters, validation
 
+# The post-selection plot discards these shares of the shots, the least confident first.
 DISCARDED_SHARES = [0, 1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2]
 PRESETS = {name: {"preset": name} for name in ("fast", "balanced", "accurate")}
 RELAY = {"Relay-5/300": {}} | PRESETS
@@ -35,6 +36,7 @@ OSD = {
     "OSD-CS-10, float64": OSD_CS | {"precision": "float64"},
     "OSD-CS-10, average": OSD_CS | {"osd_ranking": "average"},
 }
+# Each of our OSD decoders is compared with ldpc's decoder of the same method.
 OSD_PAIRS = [(ours, f"ldpc {ours.split(',')[0]}") for ours in OSD]
 
 
@@ -43,6 +45,7 @@ def matching(dem, circuit, **options):
     return adapters.make_pymatching(dem, decomposed, **options)
 
 
+# Each peer has the package to name in the receipt, and a function that makes its adapter.
 PEERS = {
     "ldpc OSD-0": ("ldpc", lambda dem, _: adapters.make_bposd0(dem)),
     "ldpc OSD-CS-10": ("ldpc", lambda dem, _: adapters.make_bposd10(dem)),
@@ -57,9 +60,13 @@ PEERS = {
 class Case:
     workload: str
     shots: int
-    ours: dict  # Options by label. "shots" takes only the first so many, and "fit" fits first.
-    peers: dict = field(default_factory=dict)  # Each one's shots.
-    pairs: list = field(default_factory=list)  # Of our labels and the peers', for the bootstrap.
+    # Our decoders' options, by label. Two keys are not decoder options: "shots" limits a decoder
+    # to that many first shots, and "fit" gives it the memory strengths from `qbaton.fit`.
+    ours: dict
+    # How many of the first shots each peer decodes, by its label in PEERS.
+    peers: dict = field(default_factory=dict)
+    # The pairs (our label, a peer's label) whose ratio of failures gets a bootstrap interval.
+    pairs: list = field(default_factory=list)
 
 
 def surface_case(distance, shots):
@@ -119,25 +126,28 @@ CASES = {
 
 
 def failures_left(failed, ranking):
+    """Counts the failures that remain after each share of the ranking's first shots is dropped."""
     return [int(failed[ranking[round(share * len(failed)) :]].sum()) for share in DISCARDED_SHARES]
 
 
-def measure_ours(workload, label, options, fitted, target):
-    options = options | target
+def measure_ours(workload, label, options, fitted, backend_options):
+    """`fitted` keeps the result of `qbaton.fit` between calls, so that a case fits only once."""
+    options = options | backend_options
     events = workload.events[: options.pop("shots", None)]
     if options.pop("fit", False):
         if not fitted:
-            gammas, seconds = timed(lambda: qbaton.fit(workload.dem, **target), 1)
+            gammas, seconds = timed(lambda: qbaton.fit(workload.dem, **backend_options), 1)
             fitted |= {"options": gammas, "seconds": seconds[0]}
             print("fit", fitted, flush=True)
         options |= fitted["options"]
     checked = check_bits(workload, options, most=8)
     decoder = qbaton.from_dem(workload.dem, **options)
-    decoder.decode_batch(np.zeros_like(events[: 1 << 18]), **PACKED)  # Takes its buffers.
+    # A call on empty shots makes the decoder allocate its buffers before it is timed.
+    decoder.decode_batch(np.zeros_like(events[: 1 << 18]), **PACKED)
     results, seconds = timed(lambda: decoder.decode_detailed(events, **PACKED), 1)
     failed = (results.observables != workload.observables[: len(events)]).any(axis=1)
     record = run_record(label, options, workload, results.observables, seconds)
-    by_effort_too = np.lexsort((-results.iterations.astype(int), results.gap))
+    by_gap_then_iterations = np.lexsort((-results.iterations.astype(int), results.gap))
     return results.observables, record | {
         "ours": True,
         "device": decoder.device_name,
@@ -146,7 +156,7 @@ def measure_ours(workload, label, options, fitted, target):
         "mean_iterations": float(results.iterations.mean()),
         "finite_gaps": int(np.isfinite(results.gap).sum()),
         "left_by_gap": failures_left(failed, np.argsort(results.gap, kind="stable")),
-        "left_by_gap_then_iterations": failures_left(failed, by_effort_too),
+        "left_by_gap_then_iterations": failures_left(failed, by_gap_then_iterations),
     }
 
 
@@ -168,11 +178,11 @@ def compare(workload, ours, theirs):
 
 def run_case(arguments, name, case):
     on_gpu = name.endswith("-gpu")
-    target = {"backend": "cuda"} if on_gpu else {"backend": "cpu", "threads": 1}
+    backend_options = {"backend": "cuda"} if on_gpu else {"backend": "cpu", "threads": 1}
     workload = load(arguments, case.workload, case.shots)
     predictions, runs, fitted = {}, [], {}
     for label, options in case.ours.items():
-        predictions[label], run = measure_ours(workload, label, options, fitted, target)
+        predictions[label], run = measure_ours(workload, label, options, fitted, backend_options)
         runs.append(run)
         show(name, run)
     circuit = circuit_named(arguments, case.workload)

@@ -1,6 +1,6 @@
 """Sets this build of qbaton beside an earlier release: is it as fast, and are its bits the same?
 
-Install each with `pip install --no-deps --target FOLDER`, and run
+Install each with `pip install --no-deps --upgrade --target FOLDER`, and run
 
     PYTHONPATH=BUILD_FOLDER python bench/against_release.py RELEASE_FOLDER
 

@@ -1,4 +1,4 @@
-"""Shots per second through `collect` and `sinter.collect`, beside the bare decoder's."""
+"""Shots per second through `collect` and `sinter.collect`, beside those of `decode_batch`."""
 
 import resource
 
@@ -8,7 +8,7 @@ import qbaton
 from harness import circuit_named, load, measure_qbaton, parser, show, timed, write_receipt
 from qbaton.sinter import sinter_samplers
 
-# The options, the shots of the bare decoder's batch, and those collected.
+# Each workload has its options, the shots for `decode_batch` alone, and the shots to collect.
 CASES = {
     "bb72_si1000_p0.003": ({"num_sets": 60}, 1 << 22, 300_000_000),
     "gross_xz_p0.003": ({"num_sets": 300}, 1 << 20, 10_000_000),
@@ -16,7 +16,7 @@ CASES = {
 
 
 def measure(name, label, options, call):
-    """From the call to its return: the model's reading, the decoder's making and all."""
+    """Times a whole collection, which includes reading the model and making the decoder."""
     (stats,), (seconds,) = timed(call, 1)
     record = {"decoder": label, "options": options, "shots": stats.shots, "failures": stats.errors}
     record |= {"seconds": [seconds], "shots_per_second": round(stats.shots / seconds)}
@@ -29,7 +29,7 @@ def compare(arguments, name, options, bare_shots, shots):
     workload, circuit = load(arguments, name, bare_shots), circuit_named(arguments, name)
     runs = [measure_qbaton(workload, options, 3)]
     show(name, runs[0])
-    # The totals must be the host's before their speed means anything.
+    # A speed counts only if the answers are right, so the GPU's totals must first equal the CPU's.
     on_gpu, on_cpu = (
         qbaton.collect(circuit, max_shots=50_000, seed=1, **options | {"backend": backend})[0]
         for backend in (options["backend"], "cpu")

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 SHOWN_BATCHES = [1, 16, 256, 1024, 1 << 14, 1 << 17, 1 << 20]
-# Ours and tridec's, by label. With several of tridec's, the best at each point counts.
+# Each row of the table of ratios sets one of our runs against one or more of tridec's, by label.
+# Where tridec has several, each column takes the best of them.
 PAIRS = {
     "relay": {
         "Default against default": ("fixed", ["tridec float64"]),
@@ -39,6 +40,7 @@ def top_rate(run):
 
 
 def largest_sample(run):
+    """Returns the result for the size of call that decoded the most shots in all."""
     return max(run["batches"], key=lambda cell: cell["shots"])
 
 

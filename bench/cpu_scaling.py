@@ -9,28 +9,32 @@ from harness import Workload, load, measure_qbaton, parser, processor, show, wri
 from qbaton.circuits import tridec_circuit
 
 CPU = {"backend": "cpu", "threads": 1}
-# Every shot then takes the same 40 iterations or nearly so, whatever the model's size.
-LEVEL_WORK = {"pre_iter": 2, "set_max_iter": 2, "num_sets": 19, "stopping_criterion": "all"}
+# With these options every shot takes about 40 iterations, so models of different sizes compare.
+EQUAL_ITERATIONS = {"pre_iter": 2, "set_max_iter": 2, "num_sets": 19, "stopping_criterion": "all"}
+MALLINFO2_FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 
 
 class Mallinfo2(ctypes.Structure):
-    _fields_ = (("counts", ctypes.c_size_t * 10),)
+    """glibc's struct mallinfo2."""
+
+    _fields_ = tuple((name, ctypes.c_size_t) for name in MALLINFO2_FIELDS.split())
 
 
 def allocated_bytes():
-    """What glibc's allocator has handed out, by mmap and from its heaps."""
+    """Returns the bytes that glibc's allocator has in use, by mmap and in its heaps."""
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = Mallinfo2
-    counts = mallinfo2().counts
-    return counts[4] + counts[7]
+    usage = mallinfo2()
+    return usage.hblkhd + usage.uordblks
 
 
 def memory_of(workload):
+    """Making a decoder allocates what its threads share, and decoding allocates a thread's own."""
     text = str(workload.dem)
     start = allocated_bytes()
     decoder = qbaton.from_dem(text, **CPU, pre_iter=2, set_max_iter=1, stop_nconv=1)
     shared = allocated_bytes() - start
-    for count in 64, 1:
+    for count in 64, 1:  # A full batch and a lone shot take different paths.
         decoder.decode_batch(0 * workload.events[:count], bit_packed_shots=True)
     per_thread = allocated_bytes() - start - shared
     return {"edges": decoder.num_edges, "shared_bytes": shared, "bytes_per_thread": per_thread}
@@ -62,7 +66,7 @@ def main():
         run(bb72, {"num_sets": 60, "precision": precision}, 10_000)
     speed_ups = {}
     for workload, options, shots in (bb72, {"num_sets": 60}, 50_000), (gross, {}, 16_000):
-        # In turns, so that a change in the machine's load falls on both alike.
+        # One thread and two take turns, so that a change in the machine's load affects both alike.
         pairs = [
             [run(workload, options | {"threads": n}, shots, 0) for n in (1, 2)] for _ in range(5)
         ]
@@ -70,11 +74,11 @@ def main():
         if cores > 2:
             run(workload, options | {"threads": cores}, repeats=0)
 
-    sized = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
-    for workload in sized:
-        run(workload, LEVEL_WORK)
-    sized.append(load(arguments, "gross_xyz_p0.003", 64))
-    memory = [{"workload": workload.name} | memory_of(workload) for workload in sized]
+    by_size = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
+    for workload in by_size:
+        run(workload, EQUAL_ITERATIONS)
+    by_size.append(load(arguments, "gross_xyz_p0.003", 64))
+    memory = [{"workload": workload.name} | memory_of(workload) for workload in by_size]
     print(speed_ups, *memory, sep="\n")
     content = {"two_threads_over_one": speed_ups, "memory": memory, "runs": runs}
     write_receipt(arguments, "cpu-scaling", processor(), [], content)

@@ -24,7 +24,8 @@ RELAY = {"gamma0": 0.1, "pre_iter": 80, "set_max_iter": 60, "stop_nconv": 5}
 BP = {"max_iter": 30, "ms_scaling_factor": 0.625}
 ONE_CORE = {"backend": "cpu", "threads": 1}
 
-# The integer classes need a scale, and a bound that keeps their sums from overflowing.
+# relay-bp has a decoder class for each number type. Its integer classes need a scale, and a bound
+# that keeps their sums from overflowing.
 AS_INTEGERS = {"data_scale_value": 16.0, "max_data_value": 4096.0}
 RELAY_CLASSES = {"F32": {}, "F64": {}, "I32": AS_INTEGERS, "I64": AS_INTEGERS}
 
@@ -56,7 +57,7 @@ def measure_ours(workload, options, repeats):
 
 
 def measure_estimates(decoder, options, workload, observables, decode):
-    """Times a call that returns error estimates."""
+    """Times a call that returns error estimates, and then turns them into observable flips."""
     estimates, seconds = timed(decode, 1)
     predictions = pack((observables @ np.transpose(estimates)).T % 2)
     return run_record(decoder, options, workload, predictions, seconds)
@@ -67,6 +68,7 @@ def one_by_one(decoder, shots):
 
 
 def compare_relay(workload, legs, lone_shots):
+    """Times the whole batch, and then the first `lone_shots` with a call for each shot."""
     checks, priors, observables = matrices(workload.dem)
     shots, options = workload.unpacked(), RELAY | {"num_sets": legs}
     name, trial_seconds = fastest_class(checks, priors, shots)

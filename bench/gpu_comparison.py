@@ -1,6 +1,7 @@
 """qbaton in every precision beside tridec, from one shot a call to 2^20, in one run.
 
-Needs torch, triton and tridec. Calls from C need CMake, or a built `call_times`.
+Needs torch, triton and tridec. The case "from-c" builds bench/call_times.c with CMake, unless
+--call-times names the built program. A "cell" is one decoder's result at one size of call.
 """
 
 import functools
@@ -18,9 +19,11 @@ from harness import PACKED, check_bits, load, pack, parser, write_receipt
 ROOT = Path(__file__).parent.parent
 BATCHES = [1, 16, 256, 1024, 1 << 14, 1 << 17, 1 << 19, 1 << 20]
 SECONDS_PER_CELL, MOST_CALLS = 0.4, 2000
-# Its fastest published batch. Its state for many more shots would not fit on the card.
+# tridec publishes its best rate at this batch size, and a much larger batch would not fit in the
+# card's memory.
 TRIDEC_MOST_SHOTS = 1 << 14
-# Its defaults, and what it has tuned for the H200 but uses on no other NVIDIA card.
+# tridec's default launch shape, and the shape that it has tuned for the H200 and uses on no other
+# NVIDIA card. Both are tried, and the faster is timed.
 TRIDEC_RELAY_SHAPES = [{"block": 128, "num_warps": 4}, {"block": 256, "num_warps": 8}]
 TRIDEC_BP_SHAPE = {"block": 512, "num_warps": 8}
 
@@ -37,7 +40,7 @@ CASES = {
     "gross-relay": ("gross_xz_p0.003", relay(5, 300)),
     "gross-bp": ("gross_xz_p0.003", BP),
 }
-# The workload, the options, the shots in a call, and the calls.
+# Each entry has a workload, the options, the shots in a call, and the number of calls.
 CALLS_FROM_C = [
     ("bb72_si1000_p0.003", relay(5, 60), 1, 20_000),
     ("bb72_si1000_p0.003", relay(5, 60), 1024, 500),
@@ -47,6 +50,8 @@ CALLS_FROM_C = [
 
 
 class Qbaton:
+    """A contender: a decoder with the methods that `measure` needs. Only `decode` is timed."""
+
     name = "qbaton"
 
     def __init__(self, workload, options):
@@ -72,6 +77,8 @@ class Qbaton:
 
 
 class Tridec:
+    """tridec as a contender. It takes unpacked shots, in pieces that fit on the card."""
+
     name = "tridec"
 
     def __init__(self, workload, options, decoder):
@@ -101,7 +108,8 @@ class Tridec:
 
 def our_contenders(workload, options, backend):
     variants = [{"precision": name} for name in ("fixed", "float32", "float64")]
-    if options["algorithm"] == "bp":  # tridec never leaves early, so these do its work.
+    if options["algorithm"] == "bp":
+        # tridec's BP always runs every iteration, so these variants do the same work as it does.
         variants += [each | {"early_exit": False} for each in variants[:2]]
     if backend == "cuda" and "opencl" in qbaton.available_backends():
         variants.append({"precision": "fixed", "backend": "opencl"})
@@ -147,9 +155,10 @@ def describe_calls(workload, size, seconds, predictions):
 
 
 def measure_batch(contender, size, seconds_wanted):
-    """Each call gets the next shots, so that the slow ones count as often as they occur."""
+    """Times calls of `size` shots. Each gets new shots, so the rare slow shots count too."""
     workload = contender.workload
-    # Either side compiles, captures or allocates something in its first calls of a size.
+    # Both decoders compile kernels or allocate buffers in their first calls of a new size. qbaton
+    # builds its low-latency kernel in its fourth small call.
     for _ in range(4 if size <= 1024 else 1):
         contender.warm_up(size)
     seconds, predictions = [], []
@@ -167,7 +176,7 @@ def measure_batch(contender, size, seconds_wanted):
 def measure(contender, arguments):
     cells = []
     for size in BATCHES:
-        # tridec's rate still climbs up to its largest batch, so nothing is left out before that.
+        # tridec's rate climbs up to its largest batch, so no size up to that is skipped as too slow.
         too_long = (
             size > TRIDEC_MOST_SHOTS
             and size / cells[-1]["shots_per_second"] > arguments.longest_call
@@ -229,7 +238,7 @@ def main():
     command_line.add_argument("--without-tridec", action="store_true")
     command_line.add_argument("--most-shots", type=int, default=BATCHES[-1])
     command_line.add_argument(
-        "--longest-call", type=float, default=20, help="leaves out calls of more seconds"
+        "--longest-call", type=float, default=20, help="skips calls of more seconds than this"
     )
     command_line.add_argument("--call-times", type=Path, help="the built bench/call_times.c")
     arguments = command_line.parse_args()

@@ -1,4 +1,4 @@
-"""Relay-BP on models beyond gpu_comparison.py's, beside tridec where it can run them."""
+"""Relay-BP's rate on a GPU for the models that gpu_comparison.py leaves out, beside tridec."""
 
 from dataclasses import dataclass
 
@@ -25,8 +25,10 @@ RELAY = {"algorithm": "relay", "stop_nconv": 5, "num_sets": 300}
 class Case:
     workload: str
     shots: int
-    peer_shots: int  # tridec decodes the first so many. It takes minutes to compile long checks.
-    options: dict  # For both decoders.
+    # How many of the first shots tridec decodes. It is 0 where tridec is left out, as on models
+    # with long checks, for which it takes minutes to compile.
+    peer_shots: int
+    options: dict  # qbaton and tridec get the same options.
 
 
 CASES = {
@@ -48,7 +50,7 @@ CASES = {
 
 
 def measure_tridec(workload, options, shots):
-    options = options | {"dtype": "float32"}  # Its fastest.
+    options = options | {"dtype": "float32"}  # This is tridec's fastest precision.
     decoder = tridec.from_dem(workload.dem, backend="triton", **options)
     events = workload.unpacked(shots).view(bool)
     decoder.decode_batch(np.zeros_like(events))

@@ -20,22 +20,26 @@ import qbaton
 from qbaton import circuits, validation
 
 SAMPLER_SEED = 2026
+# The reference back end is slow, so `check_bits` gives it about this many edges times shots.
 CHECKED_EDGES = 1_000_000
 PACKED = {"bit_packed_shots": True, "bit_packed_predictions": True}
 
 
 @dataclass
 class Workload:
+    """A model and the shots that every decoder of a benchmark gets."""
+
     name: str
     dem: stim.DetectorErrorModel
-    events: np.ndarray  # Packed, like the observables.
-    observables: np.ndarray
+    events: np.ndarray  # Bit-packed detection events, a row per shot.
+    observables: np.ndarray  # The true observable flips, packed in the same way.
 
     def unpacked(self, count=None, first=0):
         events = self.events[first:][:count]
         return np.unpackbits(events, axis=1, count=self.dem.num_detectors, bitorder="little")
 
     def failures(self, packed_predictions):
+        """Counts the wrong predictions, which may cover only the first shots."""
         actual = self.observables[: len(packed_predictions)]
         return int((packed_predictions != actual).any(axis=1).sum())
 
@@ -80,7 +84,7 @@ CIRCUITS = {
 
 
 def circuit_named(arguments, name):
-    """A name is like gross_xz_p0.003."""
+    """Reads a circuit such as gross_xz_p0.003 from --circuits if it is there, or generates it."""
     if arguments.circuits and f"{name}.stim" in [f.name for f in arguments.circuits.iterdir()]:
         return stim.Circuit.from_file(arguments.circuits / f"{name}.stim")
     family, _, p = name.rpartition("_p")
@@ -103,7 +107,7 @@ def pack(rows):
 
 
 def timed(call, repeats):
-    """The call's last result, and the seconds of each run."""
+    """Runs the call `repeats` times. Returns its last result, and the seconds of each run."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -113,6 +117,7 @@ def timed(call, repeats):
 
 
 def run_record(decoder, options, workload, packed_predictions, seconds):
+    """Returns a receipt's entry for one decoder on one workload."""
     shots = len(packed_predictions)
     return {
         "decoder": decoder,
@@ -125,9 +130,11 @@ def run_record(decoder, options, workload, packed_predictions, seconds):
 
 
 def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
-    """Times packed shots to packed predictions in host memory, `repeats` times after a first run.
+    """Times decoding from packed shots to packed predictions, both in host memory.
 
-    With no repeats, the first run's time stands.
+    A first call of `decode_detailed` collects the iteration counts, and then `decode_batch` is
+    timed `repeats` times. With `repeats=0`, the first call's time is reported. `peer_shots` also
+    counts the failures among that many first shots, for a peer that decodes only those.
     """
     events = workload.events[:shots]
     decoder = qbaton.from_dem(workload.dem, **options)
@@ -152,7 +159,7 @@ def measure_qbaton(workload, options, repeats, shots=None, peer_shots=None):
 
 
 def check_bits(workload, options, most=128):
-    """Before a kernel is timed, every result of its first shots must equal the reference's."""
+    """Asserts that the first shots get the reference's results, and returns how many it checked."""
     decoder = qbaton.from_dem(workload.dem, **options)
     count = max(1, min(most, CHECKED_EDGES // decoder.num_edges))
     wanted = {"shots": workload.unpacked(count), "errors": True, "posteriors": True}

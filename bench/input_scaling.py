@@ -26,7 +26,7 @@ def nested(depth, repetitions, body):
     return f"repeat {repetitions} {{\n" * depth + body + "\n}" * depth + "\n"
 
 
-# Each model, and whether it is past a limit.
+# Each entry has a model's text, and whether the program must refuse it as past a limit.
 LOOPS = {
     "10^9 errors": (nested(3, 1000, "error(0.1) D0 D1\nshift_detectors 1"), True),
     "2^64 errors": (nested(2, 2**32, "error(0.1) D0"), True),
@@ -42,10 +42,11 @@ def cap_address_space():
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE_BYTES, ADDRESS_SPACE_BYTES))
 
 
-def run(folder, *flags, blocks=(), **more):
+def run_program(folder, *flags, blocks=(), **more):
     """Pipes the blocks to the program. Returns its exit code, messages, seconds and peak bytes.
 
-    A child's peak starts from its parent's size, so the parent is GNU time and not Python.
+    Linux starts a child's peak memory at its parent's size, so the program runs under GNU time,
+    which is small, and not directly under Python.
     """
     command = ["time", "--quiet", "--format=%M", "--output=peak", PROGRAM, *flags]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -58,12 +59,12 @@ def run(folder, *flags, blocks=(), **more):
     return process.returncode, messages, seconds, int((folder / "peak").read_text()) << 10
 
 
-def read(folder, name, text, refused=False, **more):
-    """A whole run with no shots: the start, the reading and the plainest decoder's making."""
+def time_reading(folder, name, text, refused=False, **more):
+    """Times `predict` with no shots: it starts, reads the model and makes a reference decoder."""
     (folder / "model.dem").write_text(text)
     flags = ["predict", "--dem=model.dem", "--backend=reference"]
     codes, messages, seconds, peaks = zip(
-        *(run(folder, *flags, **more) for _ in range(REPEATS)), strict=True
+        *(run_program(folder, *flags, **more) for _ in range(REPEATS)), strict=True
     )
     assert set(codes) == {int(refused)}, messages
     assert ("limit" in messages[0]) == refused, messages
@@ -74,18 +75,22 @@ def read(folder, name, text, refused=False, **more):
 
 
 def measure_reading(arguments, folder):
-    """The copies lie on detectors of their own, so that no errors merge."""
+    """Times a model and ten copies of it. Each copy has its own detectors, so no errors merge."""
     dem = circuit_named(arguments, "gross_xyz_p0.003").detector_error_model().flattened()
     copy = f"{dem}\nshift_detectors {dem.num_detectors}\n"
     models = [("1x", 1, copy), ("10x", 10, copy * 10), ("10x as a loop", 10, nested(1, 10, copy))]
     return [
-        read(folder, f"gross_xyz_p0.003, {name}", text) | {"errors": copies * dem.num_errors}
+        time_reading(folder, f"gross_xyz_p0.003, {name}", text)
+        | {"errors": copies * dem.num_errors}
         for name, copies, text in models
     ]
 
 
 def measure_stream(arguments, folder):
-    """Nearly all shots are empty, so that it ends in minutes. Every prediction is checked."""
+    """Pipes gigabytes of shots to the program, and checks every prediction.
+
+    Nearly all the shots are empty, so that the run takes only minutes.
+    """
     workload = load(arguments, STREAM_WORKLOAD, STREAM_SAMPLED_SHOTS)
     workload.dem.to_file(folder / "model.dem")
     block = np.zeros((STREAM_BLOCK_SHOTS, workload.events.shape[1]), np.uint8)
@@ -98,7 +103,9 @@ def measure_stream(arguments, folder):
     runs = []
     for gigabytes in arguments.gigabytes / 10, arguments.gigabytes:
         count = int(np.ceil(gigabytes * 1e9 / block.nbytes))
-        code, messages, seconds, peak = run(folder, *flags, blocks=[block.tobytes()] * count)
+        code, messages, seconds, peak = run_program(
+            folder, *flags, blocks=[block.tobytes()] * count
+        )
         assert code == 0, messages
         assert (folder / "out").read_bytes() == expected * count
         print(f"{gigabytes:g} GB of shots {seconds:8.1f} s {peak / 1e6:7.1f} MB", flush=True)
@@ -116,7 +123,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         loops = [
-            read(folder, name, *case, preexec_fn=cap_address_space) for name, case in LOOPS.items()
+            time_reading(folder, name, *case, preexec_fn=cap_address_space)
+            for name, case in LOOPS.items()
         ]
         content = {"address_space_bytes": ADDRESS_SPACE_BYTES, "loops": loops}
         content["reading"] = measure_reading(arguments, folder)

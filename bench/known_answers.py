@@ -7,7 +7,8 @@ from qbaton.validation import wilson_consistent
 
 RELAY_5_60 = {"stop_nconv": 5, "num_sets": 60}
 
-# Workload, options, the known rate, and the shots behind it.
+# Each entry has a workload, the options, the known failure rate, and the shots that it was measured
+# on. docs/benchmarks.md names the sources.
 KNOWN = [
     ("bb72_si1000_p0.001", RELAY_5_60, 4.9e-4, 1 << 20),
     ("bb72_si1000_p0.002", RELAY_5_60, 4.43e-3, 1 << 20),
@@ -19,7 +20,7 @@ KNOWN = [
     ("gross_xz_p0.003", {"stop_nconv": 1, "num_sets": 300}, 7.2e-4, 1 << 19),
     ("gross_xyz_p0.003", {"stop_nconv": 5, "num_sets": 300}, 1.4e-4, 100_000),
 ]
-# These get the default precision alone, and half the shots.
+# These workloads are slow, so they are run in the default precision alone, on half the shots.
 LARGE = {"gross_xyz_p0.003"}
 
 

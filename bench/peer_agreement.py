@@ -8,11 +8,13 @@ import qbaton
 from harness import load, parser, processor, write_receipt
 from qbaton.adapters import matrices
 
+# Each entry has a workload, its shots, and the most legs after the first.
 CASES = [("bb72_si1000_p0.003", 20_000, 60), ("gross_xz_p0.003", 1_000, 300)]
 BP = {"max_iter": 30, "ms_scaling_factor": 0.625}
 
 
 def compare(checks, priors, shots, theirs, **options):
+    """Counts the corrections that differ from a peer's, and those of them that are only ties."""
     decoder = qbaton.from_matrices(
         checks, priors, backend="reference", precision="float64", **options
     )

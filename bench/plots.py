@@ -29,12 +29,13 @@ def error_bars(failures, shots):
 
 
 def save(figure, name):
-    # The same receipts then give the same bytes.
+    # With a fixed salt and no date, the same receipts give the same file, byte for byte.
     with plt.rc_context({"svg.hashsalt": "qbaton", "svg.fonttype": "none"}):
         figure.savefig(DOCS / name, metadata={"Date": None, "Creator": None})
 
 
 def mark(axes, run, label, on_gpu):
+    """Plots one run's failure rate against its speed, with a 95% interval."""
     return axes.errorbar(
         run["shots_per_second"],
         run["failures"] / run["shots"],
@@ -85,6 +86,7 @@ def accuracy():
         for name in names:
             for run in receipt(name)["runs"]:
                 label = run["decoder"]
+                # On the surface code, only the presets with fitted memory strengths are drawn.
                 if "surface" in name and run.get("ours"):
                     label = label.removesuffix(", fit") if "fit" in label else None
                 if label in COLOURS:
@@ -96,6 +98,7 @@ def accuracy():
     mark_tridec(row[1], "gross-relay")
     row[2].set_xlim(1e5, 1e7)
     row[0].set_ylabel("Failures per shot at p = 0.003")
+    # The first eight labels of COLOURS are qbaton's, which are drawn as circles.
     handles = [
         plt.Line2D([], [], color=colour, linestyle="", marker="o" if k < 8 else "s", label=label)
         for k, (label, colour) in enumerate(COLOURS.items())

@@ -7,7 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from harness import parser, processor, write_receipt
 from qbaton import adapters, circuits, validation
 
-# From tridec's bench/receipts/zoo_grid.json: the shots, then each decoder's failures.
+# PUBLISHED is from tridec's bench/receipts/zoo_grid.json. A cell of the grid is a noise strength
+# and a basis. Its row has the shots, and then the failures of each decoder in COLUMNS.
 COLUMNS = ["BP", "BPOSD-0", "BPOSD-10", "BPLSD", "RelayBP", "Tesseract"]
 PUBLISHED = {
     "0.001-X": (200_000, 1239, 98, 93, 91, 101, 88),
@@ -19,6 +20,7 @@ PUBLISHED = {
     "0.005-X": (3261, 1047, 361, 301, 339, 319, 290),
     "0.005-Z": (3261, 1055, 357, 315, 350, 321, 300),
 }
+# Our decoders' options, by the published column that each is compared with.
 OURS = {"BP": {"algorithm": "bp"}, "RelayBP": {"num_sets": 60}}
 PEERS = {
     "ldpc": adapters.build_decoders,
@@ -52,7 +54,9 @@ def main():
     command_line = parser(__doc__)
     command_line.add_argument("--cells", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
     command_line.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    command_line.add_argument("--most-shots", type=int, default=200_000, help="in a cell")
+    command_line.add_argument(
+        "--most-shots", type=int, default=200_000, help="the most for each cell"
+    )
     command_line.add_argument("--jobs", type=int, help="cells at a time; by default one a core")
     arguments = command_line.parse_args()
     with ProcessPoolExecutor(arguments.jobs) as pool:

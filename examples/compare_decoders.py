@@ -9,10 +9,11 @@ if adapters.ldpc_available():
     decoders.append(adapters.make_bposd0(dem))
 
 record = validation.run_matched(circuit, decoders, shots=1000, rounds=6, keep_per_shot=True)
-anchor = record["decoders"][0]
+baseline = record["decoders"][0]
 for entry in record["decoders"]:
-    gap = validation.gap_to_mle_bootstrap(entry["fail_mask"], anchor["fail_mask"], n_boot=2000)
+    # A paired bootstrap gives a 95% interval for this decoder's failures over the baseline's.
+    ratio = validation.gap_to_mle_bootstrap(entry["fail_mask"], baseline["fail_mask"], n_boot=2000)
     print(
         f"{entry['name']:13} {entry['fails']:4} failures in {entry['decode_s']:.3f} s: "
-        f"{gap['lo']:.2f} to {gap['hi']:.2f} times those of {anchor['name']}"
+        f"{ratio['lo']:.2f} to {ratio['hi']:.2f} times those of {baseline['name']}"
     )

@@ -24,6 +24,7 @@ while time.perf_counter() - start < SECONDS:
     decoding_seconds += seconds
     shots += batch
     failures += int((predicted != actual).any(axis=1).sum())
+    # Large batches are faster, above all on a GPU, so the batch grows while a call is still short.
     if seconds < 0.2:
         batch = min(4 * batch, LARGEST_BATCH)
 

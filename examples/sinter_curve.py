@@ -5,7 +5,7 @@ import sinter
 from qbaton.circuits import memory_circuit
 from qbaton.sinter import sinter_samplers
 
-# sinter's workers import this file again.
+# sinter's worker processes import this file, and the guard keeps them from collecting too.
 if __name__ == "__main__":
     tasks = [
         sinter.Task(circuit=memory_circuit("[[72,12,6]]", p), json_metadata={"p": p})
