@@ -6,22 +6,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Keeps (1 - p) / p finite, and a weight within 32 bits. */
+/* Smaller probabilities count as this one, which keeps (1 - p) / p finite and a weight within 32
+ * bits. */
 static const double SMALLEST_PROBABILITY = 1e-300;
 
-typedef struct variable {
-    uint32_t first_target, num_targets, num_detectors, hash, likeliest_error;
+static const uint32_t NO_ROW = UINT32_MAX;
+
+/* A set of detectors and observables, and the merger of the errors so far that flip just those. */
+typedef struct symptom {
+    uint32_t first_target, num_targets; /* Its part of the builder's targets, detectors first. */
+    uint32_t num_detectors, hash;
+    uint32_t row; /* Its first row in the model's symptom table, or NO_ROW until it has one. */
+    uint32_t likeliest_error;
     double probability, likeliest_probability;
-} variable;
+} symptom;
 
 struct qb_builder {
+    /* Until store_symptoms, the model's error_symptoms hold indices into `symptoms`, not rows. */
     qb_model *model;
     uint32_t errors_added;
-    QB_VECTOR(variable) variables, undetectable;
-    QB_VECTOR(uint32_t) targets; /* Those of every variable, then those of the open error. */
-    size_t open_error;           /* Where the latter start. */
+    QB_VECTOR(symptom) symptoms;     /* Each distinct symptom, in order of first appearance. */
+    QB_VECTOR(symptom) undetectable; /* A copy of its symptom for each undetectable error. */
+    QB_VECTOR(uint32_t) targets;     /* Those of each symptom, then of the error being added. */
+    size_t open_error;               /* Where the targets of the error being added start. */
 
-    /* Finds a variable by its targets. A slot holds its index plus one, and at most half do. */
+    /* A hash table that finds a symptom by its targets, and is at most half full. A slot holds the
+     * symptom's index plus one, or 0 if it is empty. */
     uint32_t *slots;
     size_t num_slots;
     qb_arena scratch;
@@ -37,7 +47,8 @@ static int compare_targets(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Sorts the targets, cancels them in pairs and returns how many are left. */
+/* Sorts an error's targets and removes equal ones in pairs, because two flips cancel. Returns how
+ * many are left. */
 static uint32_t reduce_targets(uint32_t *targets, size_t count) {
     qsort(targets, count, sizeof *targets, compare_targets);
     uint32_t kept = 0;
@@ -50,23 +61,14 @@ static uint32_t reduce_targets(uint32_t *targets, size_t count) {
     return kept;
 }
 
-static void assume_it_happened(qb_model *model, uint32_t error, const uint32_t *targets,
-                               uint32_t count) {
-    qb_flip_bit(model->error_offset, error);
-    for (uint32_t k = 0; k < count; k++)
-        qb_flip_bit(targets[k] & QB_OBSERVABLE_TARGET ? model->observable_offset
-                                                      : model->detector_offset,
-                    targets[k] & ~QB_OBSERVABLE_TARGET);
-}
-
-/* The slot of the variable with the same targets, or the empty one where it belongs. */
-static uint32_t *find_slot(const qb_builder *builder, const variable *sought) {
+/* The slot of the symptom with the same targets, or else the empty slot where it belongs. */
+static uint32_t *find_slot(const qb_builder *builder, const symptom *sought) {
     const uint32_t *targets = builder->targets.items;
     for (size_t at = sought->hash;; at++) {
         uint32_t *slot = &builder->slots[at & (builder->num_slots - 1)];
         if (!*slot)
             return slot;
-        const variable *known = &builder->variables.items[*slot - 1];
+        const symptom *known = &builder->symptoms.items[*slot - 1];
         if (known->hash == sought->hash && known->num_targets == sought->num_targets &&
             memcmp(targets + known->first_target, targets + sought->first_target,
                    sought->num_targets * sizeof *targets) == 0)
@@ -74,12 +76,44 @@ static uint32_t *find_slot(const qb_builder *builder, const variable *sought) {
     }
 }
 
-static void merge(variable *known, const variable *twin) {
-    const double p = known->probability, q = twin->probability;
-    known->probability = p * (1 - q) + q * (1 - p);
-    if (q > known->likeliest_probability) {
-        known->likeliest_probability = q;
-        known->likeliest_error = twin->likeliest_error;
+/* Finds the symptom of the error being added. Its targets are kept only if the symptom is new. */
+static qb_status find_or_add_symptom(qb_builder *builder, uint32_t *index) {
+    uint32_t *targets = builder->targets.items + builder->open_error;
+    symptom sought = {.first_target = (uint32_t)builder->open_error,
+                      .num_targets =
+                          reduce_targets(targets, builder->targets.count - builder->open_error),
+                      .row = NO_ROW};
+    for (uint32_t k = 0; k < sought.num_targets; k++) {
+        sought.num_detectors += !(targets[k] & QB_OBSERVABLE_TARGET);
+        sought.hash = (uint32_t)qb_random_at(sought.hash, targets[k]);
+    }
+    uint32_t *slot = find_slot(builder, &sought);
+    if (!*slot) {
+        QB_PUSH(builder->symptoms, sought);
+        *slot = (uint32_t)builder->symptoms.count;
+        builder->open_error += sought.num_targets;
+    }
+    builder->targets.count = builder->open_error;
+    *index = *slot - 1;
+    return QB_OK;
+}
+
+static void add_to_offsets(const qb_builder *builder, uint32_t error, const symptom *flipped) {
+    qb_model *model = builder->model;
+    const uint32_t *targets = builder->targets.items + flipped->first_target;
+    qb_flip_bit(model->error_offset, error);
+    for (uint32_t k = 0; k < flipped->num_targets; k++)
+        qb_flip_bit(k < flipped->num_detectors ? model->detector_offset : model->observable_offset,
+                    targets[k] & ~QB_OBSERVABLE_TARGET);
+}
+
+/* The symptom shows if an odd number of its errors happen. */
+static void merge_error(symptom *into, uint32_t error, double probability) {
+    const double p = into->probability, q = probability;
+    into->probability = p * (1 - q) + q * (1 - p);
+    if (q > into->likeliest_probability) {
+        into->likeliest_probability = q;
+        into->likeliest_error = error;
     }
 }
 
@@ -90,60 +124,89 @@ static double log_likelihood_ratio(double probability) {
     return log((1 - p) / p);
 }
 
-qb_status qb_builder_end_error(qb_builder *builder, double probability) {
-    const uint32_t error = builder->errors_added++;
-    uint32_t *targets = builder->targets.items + builder->open_error;
-    const uint32_t count = reduce_targets(targets, builder->targets.count - builder->open_error);
-    builder->targets.count = builder->open_error;
+static qb_status make_variable(qb_model *model, symptom *flipped, uint32_t error) {
+    QB_REQUIRE(flipped->num_detectors <= QB_MAX_ERROR_DEGREE, QB_ERROR_LIMIT,
+               "error %u flips %u detectors, but the limit is %d", error, flipped->num_detectors,
+               QB_MAX_ERROR_DEGREE);
+    flipped->row = (uint32_t)model->num_variables++;
+    model->num_edges += flipped->num_detectors;
+    return QB_OK;
+}
 
-    builder->model->error_llrs[error] = log_likelihood_ratio(probability);
+qb_status qb_builder_end_error(qb_builder *builder, double probability) {
+    qb_model *model = builder->model;
+    const uint32_t error = builder->errors_added++;
+    model->error_probabilities[error] = probability;
+    model->error_llrs[error] = log_likelihood_ratio(probability);
+    QB_TRY(find_or_add_symptom(builder, &model->error_symptoms[error]));
+    symptom *flipped = &builder->symptoms.items[model->error_symptoms[error]];
+
     if (probability > 0.5) {
-        assume_it_happened(builder->model, error, targets, count);
+        add_to_offsets(builder, error, flipped);
         probability = 1 - probability;
     }
-    variable added = {.first_target = (uint32_t)builder->open_error,
-                      .num_targets = count,
-                      .likeliest_error = error,
-                      .probability = probability,
-                      .likeliest_probability = probability};
-    for (uint32_t k = 0; k < count; k++) {
-        added.num_detectors += !(targets[k] & QB_OBSERVABLE_TARGET);
-        added.hash = (uint32_t)qb_random_at(added.hash, targets[k]);
-    }
-    if (probability == 0 || count == 0)
+    if (probability == 0 || flipped->num_targets == 0)
         return QB_OK;
-    if (added.num_detectors == 0) {
-        QB_PUSH(builder->undetectable, added);
-        builder->open_error = builder->targets.count += count;
+    if (flipped->num_detectors == 0) {
+        symptom unmerged = *flipped;
+        merge_error(&unmerged, error, probability);
+        QB_PUSH(builder->undetectable, unmerged);
         return QB_OK;
     }
-    QB_REQUIRE(added.num_detectors <= QB_MAX_ERROR_DEGREE, QB_ERROR_LIMIT,
-               "error %u flips %u detectors, but the limit is %d", error, added.num_detectors,
-               QB_MAX_ERROR_DEGREE);
-
-    uint32_t *slot = find_slot(builder, &added);
-    if (*slot) {
-        merge(&builder->variables.items[*slot - 1], &added);
-        return QB_OK;
-    }
-    QB_PUSH(builder->variables, added);
-    *slot = (uint32_t)builder->variables.count;
-    builder->open_error = builder->targets.count += count;
-    builder->model->num_edges += added.num_detectors;
+    if (flipped->row == NO_ROW)
+        QB_TRY(make_variable(model, flipped, error));
+    merge_error(flipped, error, probability);
     return QB_OK;
 }
 
-static qb_status take_lists(qb_model *model, qb_lists *lists, size_t count, size_t items) {
-    QB_TAKE(&model->arena, lists->starts, count + 1);
-    QB_TAKE(&model->arena, lists->items, items);
+/* Gives rows, after the variables', to the undetectable errors and then to all other symptoms. */
+static void assign_remaining_rows(qb_builder *builder) {
+    qb_model *model = builder->model;
+    uint32_t row = (uint32_t)model->num_variables;
+    for (size_t k = 0; k < builder->undetectable.count; k++, row++) {
+        symptom *copy = &builder->undetectable.items[k];
+        symptom *original = &builder->symptoms.items[model->error_symptoms[copy->likeliest_error]];
+        copy->row = row;
+        if (original->row == NO_ROW)
+            original->row = row;
+    }
+    for (size_t k = 0; k < builder->symptoms.count; k++)
+        if (builder->symptoms.items[k].row == NO_ROW)
+            builder->symptoms.items[k].row = row++;
+    model->num_undetectable = builder->undetectable.count;
+    model->num_symptoms = row;
+}
+
+/* Fills `checks` and `observables` from the symptom of each row. */
+static qb_status store_targets(const qb_builder *builder, const symptom *const *rows) {
+    qb_model *model = builder->model;
+    qb_lists *checks = &model->checks, *observables = &model->observables;
+    const size_t count = model->num_symptoms;
+    QB_TAKE(&model->arena, checks->starts, count + 1);
+    QB_TAKE(&model->arena, observables->starts, count + 1);
+    for (size_t row = 0; row < count; row++) {
+        checks->starts[row + 1] = checks->starts[row] + rows[row]->num_detectors;
+        observables->starts[row + 1] =
+            observables->starts[row] + rows[row]->num_targets - rows[row]->num_detectors;
+    }
+    QB_TAKE(&model->arena, checks->items, checks->starts[count]);
+    QB_TAKE(&model->arena, observables->items, observables->starts[count]);
+    for (size_t row = 0; row < count; row++) {
+        const uint32_t *target = builder->targets.items + rows[row]->first_target;
+        for (uint32_t k = checks->starts[row]; k < checks->starts[row + 1]; k++)
+            checks->items[k] = *target++;
+        for (uint32_t k = observables->starts[row]; k < observables->starts[row + 1]; k++)
+            observables->items[k] = *target++ & ~QB_OBSERVABLE_TARGET;
+    }
     return QB_OK;
 }
 
-static uint32_t class_of(const qb_model *model, size_t v) {
+/* model.h describes the classes. */
+static uint32_t class_of(const qb_model *model, size_t row) {
     if (!model->num_observables)
-        return (uint32_t)qb_random_at(0, v);
+        return (uint32_t)qb_random_at(0, row);
     uint32_t bits = 0;
-    for (uint32_t k = model->observables.starts[v]; k < model->observables.starts[v + 1]; k++) {
+    for (uint32_t k = model->observables.starts[row]; k < model->observables.starts[row + 1]; k++) {
         const uint32_t observable = model->observables.items[k];
         bits ^=
             observable < QB_CLASS_BITS ? 1U << observable : (uint32_t)qb_random_at(0, observable);
@@ -151,34 +214,40 @@ static uint32_t class_of(const qb_model *model, size_t v) {
     return bits;
 }
 
-static qb_status store_variables(const qb_builder *builder) {
-    qb_model *model = builder->model;
-    const size_t variables = model->num_variables = builder->variables.count;
-    const size_t count = variables + (model->num_undetectable = builder->undetectable.count);
-    QB_TRY(take_lists(model, &model->checks, count, model->num_edges));
-    QB_TRY(take_lists(model, &model->observables, count, builder->open_error - model->num_edges));
+/* Fills the arrays that have an entry for each variable and each undetectable error. */
+static qb_status store_likelihoods(qb_model *model, const symptom *const *rows) {
+    const size_t count = model->num_variables + model->num_undetectable;
     QB_TAKE(&model->arena, model->llrs, count);
     QB_TAKE(&model->arena, model->weights, count);
     QB_TAKE(&model->arena, model->classes, count);
     QB_TAKE(&model->arena, model->likeliest_errors, count);
-    uint32_t edges = 0, flips = 0;
-    for (size_t v = 0; v < count; v++) {
-        const variable *from = v < variables ? &builder->variables.items[v]
-                                             : &builder->undetectable.items[v - variables];
-        const uint32_t *targets = builder->targets.items + from->first_target;
-        for (uint32_t k = 0; k < from->num_detectors; k++)
-            model->checks.items[edges++] = targets[k];
-        for (uint32_t k = from->num_detectors; k < from->num_targets; k++)
-            model->observables.items[flips++] = targets[k] & ~QB_OBSERVABLE_TARGET;
-        model->checks.starts[v + 1] = edges;
-        model->observables.starts[v + 1] = flips;
-        /* Rounding can take a merged probability a hair past 1/2. */
-        model->llrs[v] = log_likelihood_ratio(fmin(from->probability, 0.5));
-        model->weights[v] = (uint32_t)lround(model->llrs[v] * QB_WEIGHT_UNITS);
-        model->classes[v] = class_of(model, v);
-        model->likeliest_errors[v] = from->likeliest_error;
+    for (size_t row = 0; row < count; row++) {
+        /* Rounding can take a merged probability slightly past 1/2. */
+        model->llrs[row] = log_likelihood_ratio(fmin(rows[row]->probability, 0.5));
+        model->weights[row] = (uint32_t)lround(model->llrs[row] * QB_WEIGHT_UNITS);
+        model->classes[row] = class_of(model, row);
+        model->likeliest_errors[row] = rows[row]->likeliest_error;
     }
     return QB_OK;
+}
+
+static qb_status store_symptoms(qb_builder *builder) {
+    qb_model *model = builder->model;
+    assign_remaining_rows(builder);
+    for (size_t error = 0; error < model->num_errors; error++)
+        model->error_symptoms[error] = builder->symptoms.items[model->error_symptoms[error]].row;
+
+    /* The hash table has done its work, so its memory goes back before the model's is taken. */
+    qb_arena_free(&builder->scratch);
+    const symptom **rows;
+    QB_TAKE(&builder->scratch, rows, model->num_symptoms);
+    for (size_t k = 0; k < builder->symptoms.count; k++)
+        rows[builder->symptoms.items[k].row] = &builder->symptoms.items[k];
+    /* The copies go in last, because they and not their originals hold the probabilities. */
+    for (size_t k = 0; k < builder->undetectable.count; k++)
+        rows[builder->undetectable.items[k].row] = &builder->undetectable.items[k];
+    QB_TRY(store_targets(builder, rows));
+    return store_likelihoods(model, rows);
 }
 
 static qb_status check_limit(uint64_t count, uint64_t limit, const char *what) {
@@ -190,7 +259,7 @@ static qb_status check_limit(uint64_t count, uint64_t limit, const char *what) {
     return QB_OK;
 }
 
-static qb_status begin(qb_builder *builder, qb_model_size size) {
+static qb_status start_model(qb_builder *builder, qb_model_size size) {
     QB_TRY(check_limit(size.errors, QB_MAX_ERRORS, "errors"));
     QB_TRY(check_limit(size.detectors, QB_MAX_DETECTORS, "detectors"));
     QB_TRY(check_limit(size.observables, QB_MAX_OBSERVABLES, "observables"));
@@ -205,7 +274,9 @@ static qb_status begin(qb_builder *builder, qb_model_size size) {
     QB_TAKE(&model->arena, model->error_offset, qb_bytes_for(size.errors));
     QB_TAKE(&model->arena, model->detector_offset, qb_bytes_for(size.detectors));
     QB_TAKE(&model->arena, model->observable_offset, qb_bytes_for(size.observables));
+    QB_TAKE(&model->arena, model->error_probabilities, size.errors);
     QB_TAKE(&model->arena, model->error_llrs, size.errors);
+    QB_TAKE(&model->arena, model->error_symptoms, size.errors);
 
     for (builder->num_slots = 2; builder->num_slots < 2 * size.errors;)
         builder->num_slots *= 2;
@@ -216,9 +287,9 @@ static qb_status begin(qb_builder *builder, qb_model_size size) {
 
 static qb_status build(qb_builder *builder, qb_model_size size, qb_error_source add_errors,
                        const void *source) {
-    QB_TRY(begin(builder, size));
+    QB_TRY(start_model(builder, size));
     QB_TRY(add_errors(source, builder));
-    QB_TRY(store_variables(builder));
+    QB_TRY(store_symptoms(builder));
     return qb_list_by_key(builder->model->checks.items, builder->model->num_edges,
                           builder->model->num_detectors, &builder->model->arena,
                           &builder->model->check_edges);
@@ -228,7 +299,7 @@ qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const v
                          qb_model **model) {
     qb_builder builder = {0};
     const qb_status status = build(&builder, size, add_errors, source);
-    free(builder.variables.items);
+    free(builder.symptoms.items);
     free(builder.undetectable.items);
     free(builder.targets.items);
     qb_arena_free(&builder.scratch);

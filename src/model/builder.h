@@ -1,4 +1,4 @@
-/* Brings errors, given one at a time, into normal form. */
+/* Builds a model, with the normal form that model.h describes, from errors given one at a time. */
 #ifndef QB_MODEL_BUILDER_H
 #define QB_MODEL_BUILDER_H
 
@@ -7,16 +7,20 @@
 /* A target is a detector's index, or an observable's index with this bit set. */
 #define QB_OBSERVABLE_TARGET 0x80000000U
 
+/* `targets` is the sum over all errors, before any cancel. */
 typedef struct qb_model_size {
     uint64_t detectors, observables, errors, targets;
 } qb_model_size;
 
 typedef struct qb_builder qb_builder;
 
-/* Gives a builder exactly the errors that the size promised, in the user's order. */
+/* A function that gives the builder every error, in the user's order: qb_builder_add_target for
+ * each of its targets, then qb_builder_end_error. It must give exactly as many errors as the size
+ * says. */
 typedef qb_status (*qb_error_source)(const void *source, qb_builder *builder);
 
-/* Checks the size against the limits before it allocates or asks for any error. */
+/* Builds the model from `add_errors(source, builder)`. A size past the limits is refused before
+ * anything is allocated and before any error is asked for. */
 qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const void *source,
                          qb_model **model);
 

@@ -1,33 +1,31 @@
-/* The grammar of stim's detector error models. */
+/* Parses the text of a stim detector error model (DEM) into a qb_dem_program. */
 #include "base/bits.h"
 #include "base/text.h"
 #include "model/dem_program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { END_OF_TEXT = -1 };
 
-/* stim's own bound on any integer. */
+/* Stim refuses any integer in a DEM from this one up. */
 #define INTEGER_LIMIT (UINT64_C(1) << 60)
 
 #define REQUIRE_SYNTAX(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
 
 typedef struct reader {
-    qb_span rest;
+    qb_span rest; /* The text that has not been read yet. */
     size_t line;
-    bool returns_end_lines; /* As on an old Macintosh. */
+    bool returns_end_lines; /* Whether a lone carriage return ends a line, as on old Macintoshes. */
+    QB_VECTOR(double) arguments; /* The numbers in the current instruction's parentheses. */
     qb_dem_program program;
 } reader;
-
-typedef struct arguments {
-    size_t count;
-    double first;
-} arguments;
 
 static int peek(const reader *in) {
     return in->rest.at < in->rest.end ? (unsigned char)*in->rest.at : END_OF_TEXT;
 }
 
+/* Skips the next character if it is `c`, and says whether it was. */
 static bool accept(reader *in, int c) {
     const bool found = peek(in) == c;
     in->rest.at += found;
@@ -68,24 +66,24 @@ static qb_status skip_tag(reader *in) {
     return QB_OK;
 }
 
-/* Between parentheses, stim takes no carriage return for spacing. */
+/* Skips spacing between parentheses, where stim does not allow a carriage return. */
 static void skip_blanks(reader *in) {
     while (peek(in) == ' ' || peek(in) == '\t')
         in->rest.at++;
 }
 
-static qb_status read_arguments(reader *in, arguments *found) {
+static qb_status read_arguments(reader *in) {
+    in->arguments.count = 0;
     if (!accept(in, '('))
         return QB_OK;
     do {
         skip_blanks(in);
         const qb_span word = read_word(in, ",)");
-        double value = 0;
+        double value = 0; /* Stim reads an empty argument as 0. */
         REQUIRE_SYNTAX(word.at == word.end || qb_parse_real(word, &value),
                        "'%s' is not a finite decimal number of at most 63 characters",
                        QB_QUOTE(word));
-        if (found->count++ == 0)
-            found->first = value;
+        QB_PUSH(in->arguments, value);
         skip_blanks(in);
     } while (accept(in, ','));
     REQUIRE_SYNTAX(accept(in, ')'), "expected ',' or ')' after an argument");
@@ -113,11 +111,14 @@ static bool parse_index(qb_span word, int prefix, uint64_t *index) {
     return qb_lower(*word.at) == prefix && parse_integer((qb_span){word.at + 1, word.end}, index);
 }
 
-static qb_status read_error(reader *in, qb_span word, arguments given) {
-    REQUIRE_SYNTAX(given.count == 1, "error takes one probability, as in error(0.1), but has %zu",
-                   given.count);
-    REQUIRE_SYNTAX(given.first >= 0 && given.first <= 1, "the probability %g is not in [0, 1]",
-                   given.first);
+/* This and the other instructions' readers start with `word` holding the first target. */
+static qb_status read_error(reader *in, qb_span word) {
+    REQUIRE_SYNTAX(in->arguments.count == 1,
+                   "error takes one probability, as in error(0.1), but has %zu",
+                   in->arguments.count);
+    const double probability = in->arguments.items[0];
+    REQUIRE_SYNTAX(probability >= 0 && probability <= 1, "the probability %g is not in [0, 1]",
+                   probability);
     for (bool after_target = false; word.at < word.end;) {
         const bool separator = qb_span_is(word, "^"), observable = qb_lower(*word.at) == 'l';
         if (!separator) {
@@ -132,29 +133,37 @@ static qb_status read_error(reader *in, qb_span word, arguments given) {
                        "a '^' must stand between two targets");
         after_target = !separator;
     }
-    return qb_dem_end_error(&in->program, given.first);
+    return qb_dem_end_error(&in->program, probability);
+}
+
+static qb_status store_coordinates(reader *in, qb_dem_coordinates *stored) {
+    return qb_dem_store_coordinates(&in->program, in->arguments.items, in->arguments.count, stored);
 }
 
 static qb_status read_declaration(reader *in, qb_span word, bool observable) {
     const char *expected = observable ? "an observable such as L0" : "a detector such as D0";
     REQUIRE_SYNTAX(word.at < word.end, "expected %s", expected);
+    qb_dem_coordinates coordinates;
+    QB_TRY(store_coordinates(in, &coordinates));
     while (word.at < word.end) {
         uint64_t index;
         REQUIRE_SYNTAX(parse_index(word, observable ? 'l' : 'd', &index), "'%s' is not %s",
                        QB_QUOTE(word), expected);
-        qb_dem_mention(&in->program, observable, index);
+        if (observable)
+            qb_dem_declare_observable(&in->program, index);
+        else
+            QB_TRY(qb_dem_declare_detector(&in->program, index, coordinates));
         QB_TRY(read_target(in, &word));
     }
     return QB_OK;
 }
 
-static qb_status read_detector(reader *in, qb_span word, arguments coordinates) {
-    (void)coordinates;
+static qb_status read_detector(reader *in, qb_span word) {
     return read_declaration(in, word, false);
 }
 
-static qb_status read_observable(reader *in, qb_span word, arguments given) {
-    REQUIRE_SYNTAX(given.count == 0, "logical_observable takes no arguments");
+static qb_status read_observable(reader *in, qb_span word) {
+    REQUIRE_SYNTAX(in->arguments.count == 0, "logical_observable takes no arguments");
     return read_declaration(in, word, true);
 }
 
@@ -166,17 +175,17 @@ static qb_status read_lone_integer(reader *in, qb_span word, const char *name, u
     return QB_OK;
 }
 
-static qb_status read_shift(reader *in, qb_span word, arguments coordinates) {
-    (void)coordinates;
+static qb_status read_shift(reader *in, qb_span word) {
     uint64_t shift;
+    qb_dem_coordinates coordinates;
     QB_TRY(read_lone_integer(in, word, "shift_detectors", &shift));
-    qb_dem_shift_detectors(&in->program, shift);
-    return QB_OK;
+    QB_TRY(store_coordinates(in, &coordinates));
+    return qb_dem_shift_detectors(&in->program, shift, coordinates);
 }
 
-static qb_status read_repeat(reader *in, qb_span word, arguments given) {
+static qb_status read_repeat(reader *in, qb_span word) {
     uint64_t repetitions;
-    REQUIRE_SYNTAX(given.count == 0, "repeat takes no arguments");
+    REQUIRE_SYNTAX(in->arguments.count == 0, "repeat takes no arguments");
     QB_TRY(read_lone_integer(in, word, "repeat", &repetitions));
     REQUIRE_SYNTAX(accept(in, '{'), "repeat needs its '{' on the same line");
     QB_REQUIRE(in->program.blocks.count <= QB_MAX_NESTING, QB_ERROR_LIMIT,
@@ -186,7 +195,7 @@ static qb_status read_repeat(reader *in, qb_span word, arguments given) {
 
 static const struct instruction {
     const char *name;
-    qb_status (*read)(reader *in, qb_span first_target, arguments given);
+    qb_status (*read)(reader *in, qb_span first_target);
 } INSTRUCTIONS[] = {
     {"error", read_error},           {"detector", read_detector},
     {"repeat", read_repeat},         {"logical_observable", read_observable},
@@ -216,12 +225,11 @@ static qb_status read_instruction(reader *in) {
     const struct instruction *instruction = find_instruction(name);
     if (!instruction)
         return refuse_instruction(name);
-    arguments given = {0};
     qb_span first_target;
     QB_TRY(skip_tag(in));
-    QB_TRY(read_arguments(in, &given));
+    QB_TRY(read_arguments(in));
     QB_TRY(read_target(in, &first_target));
-    return instruction->read(in, first_target, given);
+    return instruction->read(in, first_target);
 }
 
 static qb_status read_lines(reader *in) {
@@ -247,13 +255,16 @@ static qb_status read_lines(reader *in) {
     return QB_FAIL(QB_ERROR_INVALID, "this repeat block has no closing '}'");
 }
 
-/* A text of one line is more likely typed than saved. */
+/* A syntax error at the very end suggests a truncated file, except in a text of one line, which was
+ * more likely typed by hand. */
 static bool may_be_cut_off(const reader *in, qb_status status) {
     return status == QB_ERROR_INVALID && peek(in) == END_OF_TEXT && in->line > 1;
 }
 
-/* Read as stim reads it, any file with old Macintosh line ends and a comment on top would be an
- * empty model. */
+/* Whether the text ends its lines with lone carriage returns, as old Macintoshes did. Stim takes
+ * those for spacing, so such a file with a comment on top would silently read as an empty model.
+ * The signs are a text that is all one comment, or an instruction's name after a carriage return.
+ */
 static bool has_old_line_ends(qb_span text) {
     text = qb_span_trim(text);
     if (text.at < text.end && *text.at == '#' && !memchr(text.at, '\n', qb_span_length(text)))
@@ -282,6 +293,7 @@ qb_status qb_model_from_dem(const char *text, size_t length, qb_model **model) {
     else
         qb_set_error("line %zu: %s%s", in.line, qb_last_error(),
                      may_be_cut_off(&in, status) ? " (is the text cut off?)" : "");
+    free(in.arguments.items);
     qb_dem_program_free(&in.program);
     return status;
 }

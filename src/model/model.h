@@ -1,18 +1,30 @@
-/* A model in normal form: a Tanner graph of distinct, detectable errors with 0 < p <= 1/2, and the
- * map back to the user's errors. */
+/* A model: the user's errors, and their normal form, which is the graph that decoders work on.
+ *
+ * An error's *symptom* is the set of detectors and observables that it flips. The normal form is
+ * made from the errors, in the user's order, by three rules:
+ * 1. An error with p > 1/2 is assumed to have happened. Its symptom goes into the offsets, and it
+ *    goes on with probability 1 - p, which is that of the assumption being wrong.
+ * 2. An error that then has p = 0, or that flips no detector, takes no part in decoding.
+ * 3. The other errors merge, by symptom, into *variables*. Adding an error of probability q to a
+ *    variable of probability p gives p(1 - q) + q(1 - p).
+ *
+ * The model also keeps every error's own probability and symptom, so that these rules can be
+ * applied again to other probabilities. */
 #ifndef QB_MODEL_MODEL_H
 #define QB_MODEL_MODEL_H
 
 #include "base/memory.h"
+#include "model/coordinates.h"
 #include "model/lists.h"
 #include "model/weight.h"
 
 #include <stdatomic.h>
 
-/* Up to this many observables, a class of solutions is their bits. */
+/* The most observables for which a logical class (see `classes`) is exact and not a hash. */
 enum { QB_CLASS_BITS = 32 };
 
-/* The stated limits. They keep every index within 32 bits and every sum of messages in range. */
+/* The limits that docs/models.md states. They keep every index within 32 bits, and keep a
+ * variable's sum of messages from overflowing. */
 enum {
     QB_MAX_DETECTORS = 1 << 26,
     QB_MAX_OBSERVABLES = 1 << 24,
@@ -27,28 +39,56 @@ struct qb_model {
     atomic_size_t references;
     size_t num_detectors, num_observables, num_errors, num_variables, num_edges, num_undetectable;
 
-    /* Per variable, in order of first appearance. An edge's number is its place in checks.items.
-     * The errors that flip only observables follow the variables, for the sampler's sake. */
+    /* ---- Per row of the symptom table ----
+     *
+     * A row lists the detectors (`checks`) and the observables of one symptom. There are
+     * `num_symptoms` rows, in three runs:
+     * - `num_variables` variables, in the order in which rule 3 first meets them. An edge of the
+     *   Tanner graph is numbered by its place in checks.items, where the first `num_edges` entries
+     *   are the variables'.
+     * - `num_undetectable` errors that flip only observables and have 0 < p < 1. The sampler draws
+     *   each of them separately, so these rows alone may repeat a symptom.
+     * - The remaining symptoms, in order of first appearance: those whose errors all have p = 0 or
+     *   p = 1, and the empty symptom if an error has it. Other probabilities could make a variable
+     *   of any that has a detector. QB_MAX_ERROR_DEGREE has not been checked for these rows. */
+    size_t num_symptoms;
     qb_lists checks, observables;
-    double *llrs; /* ln((1 - p) / p) */
-    uint32_t *weights;
-    /* Solutions predict the same if their variables' classes have the same xor. With 1 to 32
-     * observables, a class is their bits. With more, or with none, it is a hash of the prediction.
-     */
+
+    /* ---- Per variable, then per undetectable error: the first two runs of rows ---- */
+
+    double *llrs;      /* ln((1 - p) / p) of the merged probability, so finite and not negative. */
+    uint32_t *weights; /* The LLR, rounded to a whole number of 1 / QB_WEIGHT_UNITS. */
+    /* The XOR of its variables' classes is a solution's logical class, which tells whether two
+     * solutions make the same prediction. With 1 to QB_CLASS_BITS observables, a class is the mask
+     * of the observables flipped. With more, it is a hash of them. With none, the prediction is the
+     * set of errors itself, and a class is a hash of the variable's index. */
     uint32_t *classes;
-    uint32_t *likeliest_errors; /* The user's error that stands for the variable. */
+    /* The user's error that stands for the row in results: the likeliest of those merged into it
+     * (after rule 1), and the first of them on a tie. */
+    uint32_t *likeliest_errors;
 
-    /* Per detector. */
-    qb_lists check_edges;
+    /* ---- Per detector ---- */
 
-    /* Errors with p > 1/2 are taken to have happened. These are they and what they flip, packed. */
+    qb_lists check_edges;              /* The edges that meet the detector. */
+    qb_coordinate_program coordinates; /* qb_unroll_coordinates gives each detector's. */
+
+    /* ---- The offsets ---- */
+
+    /* Packed masks of the errors with p > 1/2, and of the detectors and observables that those
+     * errors flip together. A decoder XORs them into each syndrome and each answer. */
     uint8_t *error_offset, *detector_offset, *observable_offset;
 
-    /* Per error of the user's: ln((1 - p) / p) as given, infinite for p = 0 and p = 1. */
-    double *error_llrs;
+    /* ---- Per error, in the user's order ---- */
+
+    double *error_probabilities; /* Exactly as given, anywhere in [0, 1]. */
+    double *error_llrs;          /* ln((1 - p) / p) of those: infinite for p = 0 and p = 1. */
+    /* The first row of the symptom table that holds the error's symptom, whatever its probability.
+     * Two errors have the same symptom exactly if they have the same entry, and an entry below
+     * `num_variables` is a variable. qb_list_by_key turns this into each row's list of errors. */
+    uint32_t *error_symptoms;
 };
 
-/* Takes a reference, which qb_model_free gives back. */
+/* Takes a reference to the model, which qb_model_free gives back. */
 qb_model *qb_model_retain(const qb_model *model);
 
 #endif
