@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-/* Seconds since some fixed moment. */
+/* A monotonic clock, in seconds. Only the difference between two readings has a meaning. */
 static inline double qb_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

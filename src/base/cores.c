@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A container's limit under cgroup v2, or SIZE_MAX. */
+/* The processor quota of the process's container (cgroup v2), rounded up to whole cores, or
+ * SIZE_MAX if there is none. */
 static size_t quota_in_cores(void) {
     char quota_text[24], period_text[24];
     uint64_t quota, period;

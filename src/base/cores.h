@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-/* The cores that the process may use, by its affinity and its container's quota. */
+/* How many cores the process can use, given its affinity mask and its container's quota. The answer
+ * is at least 1. */
 size_t qb_usable_cores(void);
 
 #endif

@@ -11,6 +11,7 @@ const char *qb_last_error(void) {
 }
 
 void qb_set_error(const char *format, ...) {
+    /* The message is formatted apart, because last_error may be one of the arguments. */
     char message[QB_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);

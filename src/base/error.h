@@ -1,4 +1,5 @@
-/* Failing with a message, and passing a failure up. */
+/* Error handling. A function that fails stores a message for its thread, which qb_last_error
+ * returns, and returns a status, which its callers pass up. */
 #ifndef QB_BASE_ERROR_H
 #define QB_BASE_ERROR_H
 
@@ -8,11 +9,15 @@
 
 enum { QB_MESSAGE_BYTES = 1024 };
 
-/* The arguments may include qb_last_error(), to add context to it. */
+/* Sets this thread's error message. The arguments may include qb_last_error(), so a caller can add
+ * context to the message of a call that failed. */
 QB_PRINTF(1, 2) void qb_set_error(const char *format, ...);
 
+/* Sets the message, and evaluates to the status. */
 #define QB_FAIL(status, ...) (qb_set_error(__VA_ARGS__), (status))
 
+/* QB_REQUIRE and QB_TRY return from the enclosing function on a failure, without freeing anything.
+ */
 #define QB_REQUIRE(condition, status, ...)                                                         \
     do {                                                                                           \
         if (!(condition))                                                                          \
@@ -29,7 +34,8 @@ QB_PRINTF(1, 2) void qb_set_error(const char *format, ...);
             return tried_;                                                                         \
     } while (0)
 
-/* A short, printable copy of the user's bytes, to quote in a message. */
+/* A piece of the user's input that is safe to quote in a message: unprintable bytes are escaped,
+ * and a long piece is cut short with "...". */
 typedef struct qb_excerpt {
     char text[64];
 } qb_excerpt;

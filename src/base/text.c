@@ -11,7 +11,7 @@
 #include <xlocale.h>
 #endif
 
-/* stim's limit on a literal. */
+/* The most characters that stim allows in a real number. */
 enum { LONGEST_REAL = 63 };
 
 qb_span qb_span_of(const char *text) {
@@ -64,10 +64,11 @@ bool qb_parse_real(qb_span span, double *value) {
     /* strtod alone would also take "nan", "inf" and hexadecimal. */
     if (strspn(literal, "0123456789+-.eE") != length)
         return false;
+    /* The caller's locale may use a decimal comma, so this thread parses in the C locale. */
     pthread_once(&once, make_c_locale);
-    const locale_t callers = uselocale(c_locale);
+    const locale_t callers_locale = uselocale(c_locale);
     *value = strtod(literal, &end);
-    uselocale(callers);
+    uselocale(callers_locale);
     return end == literal + length && isfinite(*value);
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* The bytes from `at` up to `end`. */
+/* A piece of text, from `at` up to but not including `end`. It need not end with a NUL. */
 typedef struct qb_span {
     const char *at, *end;
 } qb_span;
@@ -28,20 +28,22 @@ static inline int qb_lower(int c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
+/* The span as a string for an error message, valid until the end of the enclosing expression. */
 #define QB_QUOTE(span) qb_excerpt_of((span).at, qb_span_length(span)).text
 
 qb_span qb_span_of(const char *text);
 qb_span qb_span_trim(qb_span span);
 qb_span qb_span_skip_byte_order_mark(qb_span span);
 
-/* Compares with a lower-case word, ignoring the span's letter case. */
+/* Whether the span spells `word` in any letter case. `word` must be in lower case. */
 bool qb_span_is(qb_span span, const char *word);
 
-/* Each succeeds only if the whole span is one decimal number that its type can hold. */
+/* These parsers return true only if the whole span is one decimal number that the type can hold. */
 bool qb_parse_unsigned(qb_span span, uint64_t *value);
 bool qb_parse_real(qb_span span, double *value);
 
-/* Text that grows; `items` is NUL-terminated after any append. */
+/* A string that grows. After any qb_text_append, `items` ends with a NUL that `count` leaves out.
+ */
 typedef QB_VECTOR(char) qb_text;
 
 QB_PRINTF(2, 3) qb_status qb_text_append(qb_text *text, const char *format, ...);

@@ -1,4 +1,5 @@
-/* collect needs stim and sinter, so the Python package's script runs it. */
+/* The collect command needs stim and sinter, so this program hands it to a script that the Python
+ * package installs. The script is sought in this program's folder first, and then on the PATH. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -9,12 +10,12 @@
 #define SCRIPT "qbaton-collect"
 
 qb_status run_collect(char **words) {
-    char beside[4096];
+    char neighbour[4096];
     const char *slash = strrchr(words[0], '/');
     if (slash) {
-        snprintf(beside, sizeof beside, "%.*s/" SCRIPT, (int)(slash - words[0]), words[0]);
-        words[1] = beside;
-        execv(beside, words + 1);
+        snprintf(neighbour, sizeof neighbour, "%.*s/" SCRIPT, (int)(slash - words[0]), words[0]);
+        words[1] = neighbour;
+        execv(neighbour, words + 1);
     }
     words[1] = SCRIPT;
     execvp(SCRIPT, words + 1);

@@ -3,13 +3,14 @@
 
 #include "cli/arguments.h"
 
-/* predict and count_mistakes. */
+/* Runs the predict or the count_mistakes command. */
 qb_status run_decode(const arguments *given);
 
 qb_status run_info(const arguments *given);
 qb_status run_tune(const arguments *given);
 
-/* Takes the whole command line, and returns only if it fails. */
+/* Replaces this process with the collect script. `words` is the whole of argv. The function returns
+ * only if the script could not be started. */
 qb_status run_collect(char **words);
 
 #endif

@@ -1,4 +1,4 @@
-/* predict and count_mistakes: shots stream through the decoder in batches. */
+/* The predict and count_mistakes commands, which stream shots through the decoder in batches. */
 #include "base/bits.h"
 #include "base/clock.h"
 #include "cli/commands.h"
@@ -11,12 +11,16 @@
 #include <errno.h>
 #include <string.h>
 
-/* Batches start small, so that the first results come soon. They must grow long: each ends with
- * its slowest shots running on their own, which can take seconds. */
+/* The first batch is small, so that the first results come soon. Later ones grow, because every
+ * batch ends with its slowest shots running on their own, which can take seconds. They stop growing
+ * at the largest size, or once a batch takes SLOW_BATCH_SECONDS. */
 enum { FIRST_BATCH = 1024, LARGEST_BATCH = 1 << 20, BATCH_BYTES = 64 << 20 };
-enum { SUSPICIOUS_MISTAKES = 10 };
-static const double QUICK_SECONDS = 30;
+static const double SLOW_BATCH_SECONDS = 30;
 
+/* After this many mistakes, true observables that never flip earn a warning. */
+enum { SUSPICIOUS_MISTAKES = 10 };
+
+/* An input file of shots. */
 typedef struct source {
     const char *name;
     FILE *file;
@@ -28,11 +32,16 @@ typedef struct session {
     qb_arena arena;
     qb_model *model;
     qb_decoder *decoder;
-    size_t detectors, observables, capacity;
-    source events, truths;
+    size_t detectors, observables;
+    source events, truths; /* The detection events (--in) and the true observables (--obs_in). */
     output outs[OUTPUTS];
+
+    /* The arrays of one batch, with room for `capacity` shots. */
+    size_t capacity;
     uint8_t *shots, *actual, *predicted, *converged;
     double *gaps;
+
+    /* The totals of the whole run. */
     progress progress;
     size_t total, mistakes, unconverged;
     bool truth_has_flips;
@@ -57,6 +66,7 @@ static void close_source(source *from) {
         fclose(from->file);
 }
 
+/* Opens one output, and refuses it if it would overwrite an input. */
 static qb_status open_result(const arguments *given, output *out, const char *path) {
     const char *const others[] = {given->dem, given->obs_in, given->explicit_gammas};
     QB_TRY(open_output(out, path));
@@ -144,7 +154,7 @@ static qb_status read_batch(session *self, size_t wanted, size_t *count) {
     return QB_OK;
 }
 
-/* Seven decimals tell any two gaps apart. */
+/* Gaps are multiples of 2^-20, so seven decimals tell any two apart. */
 static qb_status write_gaps(const output *out, const double *gaps, size_t count) {
     for (size_t shot = 0; shot < count; shot++)
         QB_REQUIRE(fprintf(out->file, "%.7f\n", gaps[shot]) > 0, QB_ERROR_IO,
@@ -152,6 +162,7 @@ static qb_status write_gaps(const output *out, const double *gaps, size_t count)
     return QB_OK;
 }
 
+/* Adds a decoded batch to the totals, and writes its results. */
 static qb_status use_results(session *self, size_t count) {
     const size_t bytes = qb_bytes_for(self->observables);
     const bool counting = self->given->command == COUNT_MISTAKES;
@@ -192,12 +203,12 @@ static qb_status decode_all(session *self) {
         if (count < wanted)
             return QB_OK;
         show_progress(&self->progress, 0);
-        if (seconds < QUICK_SECONDS)
+        if (seconds < SLOW_BATCH_SECONDS)
             wanted = qb_min(4 * wanted, self->capacity);
     }
 }
 
-/* Each of these runs is valid, but more often the sign of a wrong file or flag. */
+/* Warns about runs that are valid, but that usually come from a wrong file or flag. */
 static void warn_of_likely_mistakes(const session *self) {
     const source *truths = self->truths.reader ? &self->truths : &self->events;
     if (!self->total)

@@ -1,3 +1,4 @@
+/* The info command, which lists the back ends and their devices, and gives a model's size. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
 
@@ -15,6 +16,7 @@ static void print_backend(const char *name) {
         printf("backend %s, device %zu: %s\n", name, device++, line);
 }
 
+/* Builds a decoder, to show the back end, device and kernel shape that the options lead to. */
 static qb_status print_choice(const qb_model *model, const qb_options *options) {
     qb_decoder *decoder;
     QB_TRY(qb_decoder_create(model, options, &decoder));

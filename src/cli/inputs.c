@@ -51,6 +51,7 @@ typedef struct table {
     size_t rows, columns;
 } table;
 
+/* Returns the first character that is one of the `stops`, or else the text's end. */
 static const char *find_any(qb_span text, const char *stops) {
     while (text.at < text.end && !strchr(stops, *text.at))
         text.at++;

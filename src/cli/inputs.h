@@ -1,4 +1,4 @@
-/* The files that are read whole. */
+/* Opens input files, and loads those that are read whole: the model and the explicit gammas. */
 #ifndef QB_CLI_INPUTS_H
 #define QB_CLI_INPUTS_H
 
@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Puts the file's name before the message of a failed status. */
+/* Returns the status unchanged. If it is a failure, the file's name is put before its message. */
 static inline qb_status in_file(const char *name, qb_status status) {
     return status == QB_OK ? QB_OK : QB_FAIL(status, "%s: %s", name, qb_last_error());
 }
@@ -14,7 +14,8 @@ static inline qb_status in_file(const char *name, qb_status status) {
 qb_status open_input(const char *path, FILE **file);
 qb_status load_model(const char *path, qb_model **model);
 
-/* Numbers separated by commas or spacing, a row per line. '#' starts a comment. */
+/* Sets the explicit_gammas option from a file that has a row on each line, as numbers separated by
+ * commas or spacing. A '#' starts a comment. */
 qb_status load_explicit_gammas(const char *path, qb_options *options);
 
 #endif

@@ -22,7 +22,8 @@ static qb_status run(const arguments *given) {
 }
 
 int main(int count, char **words) {
-    /* A file size limit then fails the write, which is reported and cleaned up. */
+    /* With this signal ignored, a write past the file size limit fails instead of killing the
+     * program, so it can be reported and its temporary file removed. */
     signal(SIGXFSZ, SIG_IGN);
     arguments given = {0};
     int exit_code = EXIT_USAGE;

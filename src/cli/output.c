@@ -12,6 +12,7 @@
 #define REQUIRE_SYSTEM(condition, action)                                                          \
     QB_REQUIRE(condition, QB_ERROR_IO, "%s: could not " action ": %s", out->name, strerror(errno))
 
+/* The temporary files that the signal handler must remove before the program dies. */
 static const char *volatile temporaries[OUTPUTS];
 
 static void remove_temporaries(int number) {
@@ -28,6 +29,7 @@ static void remove_on_signals(const char *path) {
     while (temporaries[slot])
         slot++;
     temporaries[slot] = path;
+    /* A signal that was being ignored, as under nohup, stays ignored. */
     for (size_t k = 0; k < QB_COUNT_OF(SIGNALS); k++)
         if (signal(SIGNALS[k], remove_temporaries) == SIG_IGN)
             signal(SIGNALS[k], SIG_IGN);
@@ -40,6 +42,7 @@ static void forget_temporary(output *out) {
     out->temporary[0] = 0;
 }
 
+/* The permissions that fopen would give a new file. The umask can only be read by setting it. */
 static mode_t new_file_mode(void) {
     const mode_t mask = umask(0);
     umask(mask);
@@ -67,7 +70,8 @@ static bool is_open_as(int descriptor, const struct stat *file) {
     return fstat(descriptor, &stream) == 0 && is_same_file(&stream, file);
 }
 
-/* The folder is resolved, so that two spellings of a file that does not exist yet compare equal. */
+/* Sets the target for a file that does not exist yet. Its folder's path is made canonical, so that
+ * two spellings of the same file compare equal. */
 static qb_status resolve_new_file(output *out, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     char folder[PATH_MAX];

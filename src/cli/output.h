@@ -1,4 +1,5 @@
-/* An output that replaces its file only when the whole run has succeeded. */
+/* Output files. Each is written under a temporary name, and replaces the file that the user named
+ * only when the whole run has succeeded. */
 #ifndef QB_CLI_OUTPUT_H
 #define QB_CLI_OUTPUT_H
 
@@ -8,26 +9,30 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* All that the program can have. */
+/* The program's outputs (--out, --converged_out and --gap_out), and how many there are. */
 enum { MAIN, CONVERGED, GAP, OUTPUTS };
 
 typedef struct output {
     FILE *file;
     const char *name;
-    char target[PATH_MAX], temporary[PATH_MAX + 16]; /* Empty if it is written directly. */
+    /* The file to replace, and the one written meanwhile. Both are empty for an output that is
+     * written directly. */
+    char target[PATH_MAX], temporary[PATH_MAX + 16];
 } output;
 
-/* A NULL path is standard output. Pipes and devices are written directly. */
+/* A NULL path means standard output. That, pipes and devices are written directly. */
 qb_status open_output(output *out, const char *path);
 
-/* Whether publishing would replace this file. A NULL path is standard input. */
+/* Whether publish_output would replace the file at `path`. A NULL path means standard input. */
 bool would_replace(const output *out, const char *path);
 
-/* Makes sure that all is written, then puts it in place. Both accept an unopened output. */
+/* close_output fails unless everything was written, and publish_output then renames the temporary
+ * file to its target. They are separate so that no file is replaced until all have been written.
+ * Both do nothing to an output that was never opened. */
 qb_status close_output(output *out);
 qb_status publish_output(output *out);
 
-/* Does nothing after publish_output. */
+/* Closes the output and removes its temporary file. After publish_output it does nothing. */
 void discard_output(output *out);
 
 #endif

@@ -6,14 +6,15 @@
 #include <stddef.h>
 
 typedef struct progress {
-    bool enabled, showing;
+    bool enabled;
+    bool showing; /* Whether the line is on the screen now. */
     double start, next_update;
-    size_t shots_before; /* In the batches before the current one. */
+    size_t shots_before; /* The shots of all batches before the current one. */
 } progress;
 
 progress start_progress(void);
 
-/* A qb_progress_callback whose context is a `progress`. */
+/* Redraws the line if it is due. This is a qb_progress_callback whose context is a `progress`. */
 int show_progress(void *context, size_t shots_done);
 
 void clear_progress(progress *line);

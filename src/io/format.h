@@ -1,4 +1,4 @@
-/* stim's six formats for files of shots. */
+/* Stim's six formats for files of shots, which docs/cli.md describes. */
 #ifndef QB_IO_FORMAT_H
 #define QB_IO_FORMAT_H
 
@@ -15,8 +15,10 @@ typedef enum qb_format {
 
 #define QB_FORMAT_NAMES "01, b8, r8, ptb64, hits or dets"
 
-/* The shots in a ptb64 group, and the r8 byte that is a run of zeros with no one after it. */
-enum { QB_PTB64_SHOTS = 64, QB_R8_FULL_RUN = 255 };
+enum {
+    QB_PTB64_SHOTS = 64,  /* ptb64 stores shots in groups of this many. */
+    QB_R8_FULL_RUN = 255, /* In r8, this byte means 255 zeros that no one bit follows. */
+};
 
 static inline bool qb_parse_format(qb_span name, qb_format *format) {
     static const char *const NAMES[] = {"01", "b8", "r8", "ptb64", "hits", "dets"};

@@ -13,20 +13,21 @@ struct qb_shot_reader {
     qb_arena arena;
     FILE *file;
     qb_shot_layout layout;
-    size_t width; /* Bits in a shot. */
+    size_t width; /* The bits in a shot. */
     size_t shots_read, line;
-    int failure; /* errno after a failed read. */
-    uint8_t *buffer, *next, *end;
-    uint8_t *shot;  /* The one being read, packed, with a spare byte. */
-    uint8_t *group; /* ptb64: the current 64 shots, as in the file. */
+    int read_errno;               /* The errno of a read that failed, or 0. */
+    uint8_t *buffer, *next, *end; /* The buffer's unread bytes run from `next` to `end`. */
+    uint8_t *shot;  /* The shot being read, packed, plus a spare byte that copy_bits reads. */
+    uint8_t *group; /* For ptb64, the current group of 64 shots, laid out as in the file. */
 };
 
+/* Moves the unread bytes to the buffer's start and reads more. Returns whether any are unread. */
 static bool refill(qb_shot_reader *in) {
     const size_t unread = (size_t)(in->end - in->next);
     in->next = memmove(in->buffer, in->next, unread);
     in->end = in->buffer + unread + fread(in->buffer + unread, 1, BUFFER_BYTES - unread, in->file);
     if (ferror(in->file))
-        in->failure = errno;
+        in->read_errno = errno;
     return in->next < in->end;
 }
 
@@ -34,6 +35,7 @@ static int peek(qb_shot_reader *in) {
     return in->next < in->end || refill(in) ? *in->next : EOF;
 }
 
+/* Skips the next byte if it is `c`, and says whether it was. */
 static bool accept(qb_shot_reader *in, int c) {
     const bool found = peek(in) == c;
     in->next += found;
@@ -63,6 +65,7 @@ static qb_status read_b8(qb_shot_reader *in) {
     return read_bytes(in, in->shot, qb_bytes_for(in->width), "shot");
 }
 
+/* A group has a 64-bit word for each bit of a shot, and each shot owns one bit of every word. */
 static qb_status read_ptb64(qb_shot_reader *in) {
     const size_t member = in->shots_read % QB_PTB64_SHOTS;
     if (member == 0)
@@ -72,6 +75,7 @@ static qb_status read_ptb64(qb_shot_reader *in) {
     return QB_OK;
 }
 
+/* Each byte counts the zeros before a one bit. A shot ends with a one just past its last bit. */
 static qb_status read_r8(qb_shot_reader *in) {
     for (size_t at = 0;;) {
         REQUIRE_SHOT(peek(in) != EOF,
@@ -100,7 +104,8 @@ static bool at_line_end(qb_shot_reader *in) {
     return peek(in) == '\n' || peek(in) == '\r' || peek(in) == EOF;
 }
 
-/* CRLF written in Windows' text mode becomes CR CR LF, which must not add a shot to a hits file. */
+/* Skips one line end: LF, CR, CR LF or CR CR LF. Windows' text mode turns CR LF into the last of
+ * these, and reading it as two line ends would add an empty shot to a hits file. */
 static void end_line(qb_shot_reader *in) {
     if (accept(in, '\r') && starts_with(in, "\r\n"))
         in->next++;
@@ -108,12 +113,13 @@ static void end_line(qb_shot_reader *in) {
     in->line++;
 }
 
-/* For the message about a shot that stops short. */
+/* Returns words to add to an error message if the file has ended, and otherwise nothing. */
 static const char *cut_off_hint(qb_shot_reader *in) {
     return peek(in) == EOF ? "; is the file cut off?" : "";
 }
 
-/* Whole bytes of digits that are already in the buffer, which is nearly all of a 01 file. */
+/* The fast path of the 01 format. It packs eight digits at a time for as long as they are valid and
+ * already in the buffer, and returns how many digits it has read. */
 static size_t read_digits_by_eights(qb_shot_reader *in) {
     size_t count = 0;
     for (uint64_t digits; count + 8 <= in->width && in->end - in->next >= 8; count += 8) {
@@ -121,6 +127,7 @@ static size_t read_digits_by_eights(qb_shot_reader *in) {
         digits ^= 0x3030303030303030U;
         if (digits & ~0x0101010101010101U)
             break;
+        /* The product gathers the lowest bit of each of the eight bytes in its top byte. */
         in->shot[count / 8] = (uint8_t)(digits * 0x0102040810204080U >> 56);
         in->next += 8;
     }
@@ -141,7 +148,8 @@ static qb_status read_01(qb_shot_reader *in) {
     return QB_OK;
 }
 
-/* Reads up to spacing, a comma or the line's end. An item that fills the text is cut short. */
+/* Copies the next item into `text`, up to spacing, a comma or the line's end. A longer item is cut
+ * off at LONGEST_ITEM bytes, and parse_index then refuses it. */
 static qb_span read_item(qb_shot_reader *in, char text[LONGEST_ITEM]) {
     size_t length = 0;
     skip_spacing(in);
@@ -213,7 +221,8 @@ static const struct {
     [QB_FORMAT_HITS] = {read_hits, true}, [QB_FORMAT_DETS] = {read_dets, true},
 };
 
-/* Skips blank lines, except where one is a shot. */
+/* Whether another shot follows. Blank lines before it are skipped, except where a blank line is a
+ * shot: in the hits format, and in 01 with shots of no bits. */
 static bool has_shot(qb_shot_reader *in) {
     const qb_format format = in->layout.format;
     if (format == QB_FORMAT_PTB64 && in->shots_read % QB_PTB64_SHOTS)
@@ -226,6 +235,7 @@ static bool has_shot(qb_shot_reader *in) {
     return peek(in) != EOF;
 }
 
+/* Copies `count` packed bits, from bit `first` of `from`, and zeroes the padding after them. */
 static void copy_bits(uint8_t *to, const uint8_t *from, size_t first, size_t count) {
     const size_t bytes = qb_bytes_for(count), shift = first % 8;
     from += first / 8;
@@ -254,7 +264,7 @@ qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observa
             copy_bits(observables + *count * qb_bytes_for(layout.observables), in->shot,
                       layout.detectors, layout.observables);
     }
-    QB_REQUIRE(!in->failure, QB_ERROR_IO, "could not read: %s", strerror(in->failure));
+    QB_REQUIRE(!in->read_errno, QB_ERROR_IO, "could not read: %s", strerror(in->read_errno));
     QB_REQUIRE(status == QB_OK, status, "%s %zu: %s", is_text ? "line" : "shot",
                is_text ? in->line : in->shots_read + 1, qb_last_error());
     return QB_OK;
@@ -285,11 +295,11 @@ qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reade
 }
 
 bool qb_shot_reader_suspects_text(const qb_shot_reader *in) {
-    enum { ENOUGH_EVIDENCE = 16 };
+    enum { FEWEST_BYTES_TO_JUDGE = 16 };
     for (const uint8_t *byte = in->next; byte < in->end; byte++)
         if (*byte != '0' && *byte != '1' && *byte != '\r' && *byte != '\n')
             return false;
-    return !FORMATS[in->layout.format].is_text && in->end - in->next >= ENOUGH_EVIDENCE;
+    return !FORMATS[in->layout.format].is_text && in->end - in->next >= FEWEST_BYTES_TO_JUDGE;
 }
 
 void qb_shot_reader_free(qb_shot_reader *reader) {

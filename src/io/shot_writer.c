@@ -16,7 +16,7 @@ static void write_b8(FILE *file, const uint8_t *row, size_t width) {
         putc_unlocked(row[k], file);
 }
 
-/* A shot ends with a one just past its last bit. */
+/* Each byte counts the zeros before a one bit. A shot ends with a one just past its last bit. */
 static void write_r8(FILE *file, const uint8_t *row, size_t width) {
     for (size_t k = 0, run = 0; k <= width; k++)
         if (k == width || qb_bit(row, k) || ++run == QB_R8_FULL_RUN) {
@@ -25,7 +25,7 @@ static void write_r8(FILE *file, const uint8_t *row, size_t width) {
         }
 }
 
-/* Takes 64 rows. */
+/* Unlike the other writers, this one writes a group of 64 rows in each call. */
 static void write_ptb64(FILE *file, const uint8_t *rows, size_t width) {
     for (size_t k = 0; k < width; k++)
         for (size_t first = 0; first < QB_PTB64_SHOTS; first += 8) {

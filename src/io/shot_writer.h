@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-/* Writes packed rows of `width` observables, whose padding is zero, and flushes the file. For ptb64
- * the count must be a multiple of 64. */
+/* Writes `count` packed rows of `width` observables each, and flushes the file. The rows' padding
+ * bits must be zero. For ptb64, a count that is not a multiple of 64 is refused. */
 qb_status qb_write_shots(FILE *file, qb_format format, const uint8_t *rows, size_t width,
                          size_t count);
 

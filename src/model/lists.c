@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 
+/* A counting sort, in which a list's rank is how much shorter it is than the longest. */
 qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order) {
     size_t longest = 0;
     for (size_t k = first; k < first + count; k++)
@@ -19,6 +20,8 @@ qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t
     return QB_OK;
 }
 
+/* A counting sort. Each list is filled from its end, which moves its entry in `starts` from the
+ * list's end to its start. */
 qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb_arena *arena,
                          qb_lists *lists) {
     QB_TAKE(arena, lists->starts, num_keys + 1);

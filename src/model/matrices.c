@@ -1,4 +1,4 @@
-/* A model from sparse matrices. */
+/* Builds a model from a check matrix, an observables matrix and a prior for each column. */
 #include "model/builder.h"
 
 typedef struct matrices {
@@ -30,13 +30,13 @@ static qb_status check_structure(const qb_sparse_matrix *matrix, const char *nam
 static const char CHECKS[] = "the check matrix", OBSERVABLES[] = "the observables matrix";
 
 static qb_status add_column(qb_builder *builder, const qb_sparse_matrix *matrix, const char *name,
-                            size_t column, uint32_t kind) {
+                            size_t column, uint32_t target_flag) {
     for (size_t k = matrix->column_starts[column]; k < matrix->column_starts[column + 1]; k++) {
         const uint32_t row = matrix->row_indices[k];
         QB_REQUIRE(row < matrix->rows, QB_ERROR_INVALID,
                    "%s: column %zu lists row %u, but there are %zu rows", name, column, row,
                    matrix->rows);
-        QB_TRY(qb_builder_add_target(builder, row | kind));
+        QB_TRY(qb_builder_add_target(builder, row | target_flag));
     }
     return QB_OK;
 }

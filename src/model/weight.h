@@ -1,4 +1,5 @@
-/* The unit of an error's weight. This file is portable. */
+/* The unit of an error's weight. GPU kernels may include this file too, so it must stay portable in
+ * the sense of base/portable.h. */
 #ifndef QB_MODEL_WEIGHT_H
 #define QB_MODEL_WEIGHT_H
 
