@@ -15,6 +15,10 @@ add_executable(test_api api/test_api.c)
 target_link_libraries(test_api PRIVATE PkgConfig::cmocka m qbaton)
 add_test(NAME api COMMAND test_api)
 
+add_executable(test_model model/test_model.c)
+target_link_libraries(test_model PRIVATE PkgConfig::cmocka m qbaton_static)
+add_test(NAME model COMMAND test_model)
+
 add_executable(test_gpu_layout relay/gpu/test_gpu_layout.c)
 target_link_libraries(test_gpu_layout PRIVATE PkgConfig::cmocka m qbaton_static)
 add_test(NAME gpu_layout COMMAND test_gpu_layout)
