@@ -24,16 +24,6 @@ static inline size_t qb_round_up(size_t n, size_t unit) {
     return qb_divide_up(n, unit) * unit;
 }
 
-/* These stop at UINT64_MAX instead of wrapping, so a size that overflows is still past any limit.
- */
-static inline uint64_t qb_saturating_add(uint64_t a, uint64_t b) {
-    return __builtin_add_overflow(a, b, &a) ? UINT64_MAX : a;
-}
-
-static inline uint64_t qb_saturating_multiply(uint64_t a, uint64_t b) {
-    return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
-}
-
 static inline size_t qb_bytes_for(size_t bits) {
     return qb_divide_up(bits, 8);
 }

@@ -16,8 +16,7 @@ QB_PRINTF(1, 2) void qb_set_error(const char *format, ...);
 /* Sets the message, and evaluates to the status. */
 #define QB_FAIL(status, ...) (qb_set_error(__VA_ARGS__), (status))
 
-/* QB_REQUIRE and QB_TRY return from the enclosing function on a failure, without freeing anything.
- */
+/* On a failure, QB_REQUIRE and QB_TRY return from the enclosing function. They free nothing. */
 #define QB_REQUIRE(condition, status, ...)                                                         \
     do {                                                                                           \
         if (!(condition))                                                                          \

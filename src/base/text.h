@@ -42,8 +42,7 @@ bool qb_span_is(qb_span span, const char *word);
 bool qb_parse_unsigned(qb_span span, uint64_t *value);
 bool qb_parse_real(qb_span span, double *value);
 
-/* A string that grows. After any qb_text_append, `items` ends with a NUL that `count` leaves out.
- */
+/* A string that grows. After qb_text_append, `items` ends with a NUL that `count` leaves out. */
 typedef QB_VECTOR(char) qb_text;
 
 QB_PRINTF(2, 3) qb_status qb_text_append(qb_text *text, const char *format, ...);

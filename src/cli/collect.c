@@ -9,16 +9,16 @@
 
 #define SCRIPT "qbaton-collect"
 
-qb_status run_collect(char **words) {
+qb_status run_collect(char **argv) {
     char neighbour[4096];
-    const char *slash = strrchr(words[0], '/');
+    const char *slash = strrchr(argv[0], '/');
     if (slash) {
-        snprintf(neighbour, sizeof neighbour, "%.*s/" SCRIPT, (int)(slash - words[0]), words[0]);
-        words[1] = neighbour;
-        execv(neighbour, words + 1);
+        snprintf(neighbour, sizeof neighbour, "%.*s/" SCRIPT, (int)(slash - argv[0]), argv[0]);
+        argv[1] = neighbour;
+        execv(neighbour, argv + 1);
     }
-    words[1] = SCRIPT;
-    execvp(SCRIPT, words + 1);
+    argv[1] = SCRIPT;
+    execvp(SCRIPT, argv + 1);
     return QB_FAIL(QB_ERROR_UNAVAILABLE,
                    "collect could not run " SCRIPT " (%s), which comes with the Python package: "
                    "pip install '.[sinter]' in qbaton's folder",

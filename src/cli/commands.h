@@ -1,3 +1,4 @@
+/* The program's commands. Each returns a failure to main, which prints its message. */
 #ifndef QB_CLI_COMMANDS_H
 #define QB_CLI_COMMANDS_H
 
@@ -9,8 +10,8 @@ qb_status run_decode(const arguments *given);
 qb_status run_info(const arguments *given);
 qb_status run_tune(const arguments *given);
 
-/* Replaces this process with the collect script. `words` is the whole of argv. The function returns
+/* Replaces this process with the collect script. The function returns
  * only if the script could not be started. */
-qb_status run_collect(char **words);
+qb_status run_collect(char **argv);
 
 #endif

@@ -17,57 +17,59 @@
 enum { FIRST_BATCH = 1024, LARGEST_BATCH = 1 << 20, BATCH_BYTES = 64 << 20 };
 static const double SLOW_BATCH_SECONDS = 30;
 
-/* After this many mistakes, true observables that never flip earn a warning. */
+/* The program warns if it has counted this many mistakes and no true observable ever flipped. */
 enum { SUSPICIOUS_MISTAKES = 10 };
 
 /* An input file of shots. */
-typedef struct source {
+typedef struct shot_file {
     const char *name;
     FILE *file;
     qb_shot_reader *reader;
-} source;
+} shot_file;
 
-typedef struct session {
+/* Everything that one run of predict or count_mistakes holds. */
+typedef struct decode_run {
     const arguments *given;
     qb_arena arena;
     qb_model *model;
     qb_decoder *decoder;
     size_t detectors, observables;
-    source events, truths; /* The detection events (--in) and the true observables (--obs_in). */
-    output outs[OUTPUTS];
+    shot_file events, truths; /* The detection events (--in) and the true observables (--obs_in). */
+    output outputs[NUM_OUTPUTS];
 
     /* The arrays of one batch, with room for `capacity` shots. */
     size_t capacity;
-    uint8_t *shots, *actual, *predicted, *converged;
+    uint8_t *shots, *converged;
+    uint8_t *actual, *predicted; /* The true and the predicted observables. */
     double *gaps;
 
     /* The totals of the whole run. */
     progress progress;
     size_t total, mistakes, unconverged;
-    bool truth_has_flips;
+    bool truth_has_flips; /* Whether any true observable has been 1. */
     double decoding_seconds;
-} session;
+} decode_run;
 
-static qb_status open_source(source *from, const char *path, qb_shot_layout layout) {
+static qb_status open_shot_file(shot_file *from, const char *path, qb_shot_layout layout) {
     from->name = path ? path : "standard input";
     from->file = stdin;
     if (path)
-        QB_TRY(in_file(path, open_input(path, &from->file)));
-    QB_TRY(in_file(from->name, qb_shot_reader_create(from->file, layout, &from->reader)));
+        QB_TRY(with_file_name(path, open_input(path, &from->file)));
+    QB_TRY(with_file_name(from->name, qb_shot_reader_create(from->file, layout, &from->reader)));
     if (qb_shot_reader_suspects_text(from->reader))
         fprintf(stderr, "qbaton: warning: %s is read as binary, but looks like the 01 format\n",
                 from->name);
     return QB_OK;
 }
 
-static void close_source(source *from) {
+static void close_shot_file(shot_file *from) {
     qb_shot_reader_free(from->reader);
     if (from->file && from->file != stdin)
         fclose(from->file);
 }
 
 /* Opens one output, and refuses it if it would overwrite an input. */
-static qb_status open_result(const arguments *given, output *out, const char *path) {
+static qb_status open_checked_output(const arguments *given, output *out, const char *path) {
     const char *const others[] = {given->dem, given->obs_in, given->explicit_gammas};
     QB_TRY(open_output(out, path));
     bool replaces_input = would_replace(out, given->in);
@@ -78,34 +80,35 @@ static qb_status open_result(const arguments *given, output *out, const char *pa
     return QB_OK;
 }
 
-static qb_status open_results(session *self) {
-    static const char *const FLAGS[OUTPUTS] = {"--out", "--converged_out", "--gap_out"};
-    const char *const paths[OUTPUTS] = {self->given->out, self->given->converged_out,
-                                        self->given->gap_out};
-    for (size_t k = 0; k < OUTPUTS; k++) {
-        const char *target = self->outs[k].target;
-        if (k == MAIN || paths[k])
-            QB_TRY(open_result(self->given, &self->outs[k], paths[k]));
+static qb_status open_outputs(decode_run *self) {
+    static const char *const FLAGS[NUM_OUTPUTS] = {"--out", "--converged_out", "--gap_out"};
+    const char *const paths[NUM_OUTPUTS] = {self->given->out, self->given->converged_out,
+                                            self->given->gap_out};
+    for (size_t k = 0; k < NUM_OUTPUTS; k++) {
+        const char *target = self->outputs[k].target;
+        if (k == MAIN_OUTPUT || paths[k])
+            QB_TRY(open_checked_output(self->given, &self->outputs[k], paths[k]));
         for (size_t earlier = 0; earlier < k; earlier++)
-            QB_REQUIRE(!target[0] || strcmp(target, self->outs[earlier].target) != 0,
+            QB_REQUIRE(!target[0] || strcmp(target, self->outputs[earlier].target) != 0,
                        QB_ERROR_INVALID, "%s and %s are the same file", FLAGS[earlier], FLAGS[k]);
     }
     return QB_OK;
 }
 
-static qb_status open_files(session *self) {
+static qb_status open_files(decode_run *self) {
     const arguments *given = self->given;
     const size_t appended = given->in_includes_appended_observables ? self->observables : 0;
-    QB_TRY(open_source(&self->events, given->in,
-                       (qb_shot_layout){given->in_format, self->detectors, appended,
-                                        self->observables - appended}));
+    QB_TRY(open_shot_file(&self->events, given->in,
+                          (qb_shot_layout){given->in_format, self->detectors, appended,
+                                           self->observables - appended}));
     if (given->obs_in)
-        QB_TRY(open_source(&self->truths, given->obs_in,
-                           (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
-    return open_results(self);
+        QB_TRY(open_shot_file(&self->truths, given->obs_in,
+                              (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
+    return open_outputs(self);
 }
 
-static qb_status prepare(session *self) {
+/* Builds the decoder, opens the files and allocates one batch's arrays. */
+static qb_status prepare(decode_run *self) {
     QB_TRY(load_model(self->given->dem, &self->model));
     if (self->given->explicit_gammas)
         QB_TRY(load_explicit_gammas(self->given->explicit_gammas, self->given->options));
@@ -133,7 +136,7 @@ static qb_status prepare(session *self) {
     return QB_OK;
 }
 
-static qb_status read_batch(session *self, size_t wanted, size_t *count) {
+static qb_status read_batch(decode_run *self, size_t wanted, size_t *count) {
     const qb_status status =
         qb_read_shots(self->events.reader, self->shots, self->actual, wanted, count);
     QB_REQUIRE(status != QB_ERROR_INVALID, status,
@@ -141,16 +144,16 @@ static qb_status read_batch(session *self, size_t wanted, size_t *count) {
                "--in_includes_appended_observables is %s)",
                self->events.name, qb_last_error(), self->detectors, self->observables,
                self->given->in_includes_appended_observables ? "given" : "not given");
-    QB_TRY(in_file(self->events.name, status));
+    QB_TRY(with_file_name(self->events.name, status));
     if (!self->truths.reader)
         return QB_OK;
-    size_t truths;
-    QB_TRY(in_file(self->truths.name,
-                   qb_read_shots(self->truths.reader, NULL, self->actual, wanted, &truths)));
-    QB_REQUIRE(truths == *count, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
-               truths < *count ? self->truths.name : self->events.name,
-               self->total + qb_min(truths, *count),
-               truths < *count ? self->events.name : self->truths.name);
+    size_t true_rows;
+    QB_TRY(with_file_name(self->truths.name, qb_read_shots(self->truths.reader, NULL, self->actual,
+                                                           wanted, &true_rows)));
+    QB_REQUIRE(true_rows == *count, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
+               true_rows < *count ? self->truths.name : self->events.name,
+               self->total + qb_min(true_rows, *count),
+               true_rows < *count ? self->events.name : self->truths.name);
     return QB_OK;
 }
 
@@ -163,7 +166,7 @@ static qb_status write_gaps(const output *out, const double *gaps, size_t count)
 }
 
 /* Adds a decoded batch to the totals, and writes its results. */
-static qb_status use_results(session *self, size_t count) {
+static qb_status record_batch(decode_run *self, size_t count) {
     const size_t bytes = qb_bytes_for(self->observables);
     const bool counting = self->given->command == COUNT_MISTAKES;
     for (size_t shot = 0; shot < count; shot++) {
@@ -174,19 +177,20 @@ static qb_status use_results(session *self, size_t count) {
     for (size_t k = 0; counting && k < count * bytes; k++)
         self->truth_has_flips |= self->actual[k] != 0;
     self->progress.shots_before = self->total += count;
-    const output *out = &self->outs[MAIN], *converged = &self->outs[CONVERGED];
+    const output *out = &self->outputs[MAIN_OUTPUT], *converged = &self->outputs[CONVERGED_OUTPUT];
     if (!counting && out->file == stdout)
         clear_progress(&self->progress);
     if (!counting)
-        QB_TRY(in_file(out->name, qb_write_shots(out->file, self->given->out_format,
-                                                 self->predicted, self->observables, count)));
+        QB_TRY(
+            with_file_name(out->name, qb_write_shots(out->file, self->given->out_format,
+                                                     self->predicted, self->observables, count)));
     if (converged->file)
-        QB_TRY(in_file(converged->name,
-                       qb_write_shots(converged->file, QB_FORMAT_01, self->converged, 1, count)));
-    return self->gaps ? write_gaps(&self->outs[GAP], self->gaps, count) : QB_OK;
+        QB_TRY(with_file_name(converged->name, qb_write_shots(converged->file, QB_FORMAT_01,
+                                                              self->converged, 1, count)));
+    return self->gaps ? write_gaps(&self->outputs[GAP_OUTPUT], self->gaps, count) : QB_OK;
 }
 
-static qb_status decode_all(session *self) {
+static qb_status decode_all(decode_run *self) {
     const qb_results results = {.size = sizeof results,
                                 .observables = self->predicted,
                                 .converged = self->converged,
@@ -199,7 +203,7 @@ static qb_status decode_all(session *self) {
         QB_TRY(qb_decode_detailed(self->decoder, self->shots, count, &results));
         const double seconds = qb_seconds() - start;
         self->decoding_seconds += seconds;
-        QB_TRY(use_results(self, count));
+        QB_TRY(record_batch(self, count));
         if (count < wanted)
             return QB_OK;
         show_progress(&self->progress, 0);
@@ -209,8 +213,8 @@ static qb_status decode_all(session *self) {
 }
 
 /* Warns about runs that are valid, but that usually come from a wrong file or flag. */
-static void warn_of_likely_mistakes(const session *self) {
-    const source *truths = self->truths.reader ? &self->truths : &self->events;
+static void warn_of_suspicious_input(const decode_run *self) {
+    const shot_file *truths = self->truths.reader ? &self->truths : &self->events;
     if (!self->total)
         fprintf(stderr, "qbaton: warning: %s has no shots\n", self->events.name);
     if (!self->observables)
@@ -222,14 +226,15 @@ static void warn_of_likely_mistakes(const session *self) {
                 truths->name);
 }
 
-static qb_status finish(session *self) {
+/* Publishes the outputs of a run that succeeded, and prints its warnings and summary. */
+static qb_status finish(decode_run *self) {
     if (self->given->command == COUNT_MISTAKES)
-        fprintf(self->outs[MAIN].file, "%zu / %zu\n", self->mistakes, self->total);
-    for (size_t k = 0; k < OUTPUTS; k++)
-        QB_TRY(close_output(&self->outs[k]));
-    for (size_t k = 0; k < OUTPUTS; k++)
-        QB_TRY(publish_output(&self->outs[k]));
-    warn_of_likely_mistakes(self);
+        fprintf(self->outputs[MAIN_OUTPUT].file, "%zu / %zu\n", self->mistakes, self->total);
+    for (size_t k = 0; k < NUM_OUTPUTS; k++)
+        QB_TRY(close_output(&self->outputs[k]));
+    for (size_t k = 0; k < NUM_OUTPUTS; k++)
+        QB_TRY(publish_output(&self->outputs[k]));
+    warn_of_suspicious_input(self);
     if (self->unconverged)
         fprintf(stderr,
                 "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
@@ -243,17 +248,17 @@ static qb_status finish(session *self) {
 }
 
 qb_status run_decode(const arguments *given) {
-    session self = {.given = given};
+    decode_run self = {.given = given};
     qb_status status = prepare(&self);
     if (status == QB_OK)
         status = decode_all(&self);
     clear_progress(&self.progress);
     if (status == QB_OK)
         status = finish(&self);
-    for (size_t k = 0; k < OUTPUTS; k++)
-        discard_output(&self.outs[k]);
-    close_source(&self.events);
-    close_source(&self.truths);
+    for (size_t k = 0; k < NUM_OUTPUTS; k++)
+        discard_output(&self.outputs[k]);
+    close_shot_file(&self.events);
+    close_shot_file(&self.truths);
     qb_decoder_free(self.decoder);
     qb_model_free(self.model);
     qb_arena_free(&self.arena);

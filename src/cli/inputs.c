@@ -43,7 +43,7 @@ qb_status load_model(const char *path, qb_model **model) {
     if (status == QB_OK)
         status = qb_model_from_dem(text.items, text.count, model);
     free(text.items);
-    return in_file(path, status);
+    return with_file_name(path, status);
 }
 
 typedef struct table {
@@ -100,5 +100,5 @@ qb_status load_explicit_gammas(const char *path, qb_options *options) {
                                       gammas.columns);
     free(text.items);
     free(gammas.values.items);
-    return in_file(path, status);
+    return with_file_name(path, status);
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Returns the status unchanged. If it is a failure, the file's name is put before its message. */
-static inline qb_status in_file(const char *name, qb_status status) {
+static inline qb_status with_file_name(const char *name, qb_status status) {
     return status == QB_OK ? QB_OK : QB_FAIL(status, "%s: %s", name, qb_last_error());
 }
 

@@ -21,15 +21,15 @@ static qb_status run(const arguments *given) {
     return QB_OK;
 }
 
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     /* With this signal ignored, a write past the file size limit fails instead of killing the
      * program, so it can be reported and its temporary file removed. */
     signal(SIGXFSZ, SIG_IGN);
     arguments given = {0};
     int exit_code = EXIT_USAGE;
-    if (count > 1 && strcmp(words[1], "collect") == 0)
-        exit_code = run_collect(words) == QB_OK ? 0 : EXIT_FAILED;
-    else if (parse_arguments(count, words, &given) == QB_OK)
+    if (argc > 1 && strcmp(argv[1], "collect") == 0)
+        exit_code = run_collect(argv) == QB_OK ? 0 : EXIT_FAILED;
+    else if (parse_arguments(argc, argv, &given) == QB_OK)
         exit_code = run(&given) == QB_OK ? 0 : EXIT_FAILED;
     if (exit_code)
         fprintf(stderr, "qbaton: error: %s\n", qb_last_error());

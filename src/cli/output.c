@@ -13,14 +13,14 @@
     QB_REQUIRE(condition, QB_ERROR_IO, "%s: could not " action ": %s", out->name, strerror(errno))
 
 /* The temporary files that the signal handler must remove before the program dies. */
-static const char *volatile temporaries[OUTPUTS];
+static const char *volatile temporaries[NUM_OUTPUTS];
 
-static void remove_temporaries(int number) {
+static void remove_temporaries(int signal_number) {
     for (size_t k = 0; k < QB_COUNT_OF(temporaries); k++)
         if (temporaries[k])
             unlink(temporaries[k]);
-    signal(number, SIG_DFL);
-    raise(number);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
 }
 
 static void remove_on_signals(const char *path) {
@@ -95,6 +95,8 @@ qb_status open_output(output *out, const char *path) {
         QB_TRY(resolve_new_file(out, path));
         return open_temporary(out, new_file_mode());
     }
+    /* Besides pipes and devices, a dangling link and the file behind standard error are written
+     * directly. */
     if (!S_ISREG(existing.st_mode) || is_open_as(STDERR_FILENO, &existing)) {
         REQUIRE_SYSTEM(out->file = fopen(path, "ab"), "open");
         return QB_OK;

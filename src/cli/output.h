@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* The program's outputs (--out, --converged_out and --gap_out), and how many there are. */
-enum { MAIN, CONVERGED, GAP, OUTPUTS };
+enum { MAIN_OUTPUT, CONVERGED_OUTPUT, GAP_OUTPUT, NUM_OUTPUTS };
 
 typedef struct output {
     FILE *file;
@@ -20,7 +20,8 @@ typedef struct output {
     char target[PATH_MAX], temporary[PATH_MAX + 16];
 } output;
 
-/* A NULL path means standard output. That, pipes and devices are written directly. */
+/* A NULL path means standard output. Standard output, pipes and devices are written
+ * directly, because they cannot be replaced. */
 qb_status open_output(output *out, const char *path);
 
 /* Whether publish_output would replace the file at `path`. A NULL path means standard input. */

@@ -1,3 +1,4 @@
+/* The tune command, which times GPU kernel shapes on a model and keeps the fastest. */
 #include "relay/gpu/tune.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"

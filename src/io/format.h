@@ -17,7 +17,7 @@ typedef enum qb_format {
 
 enum {
     QB_PTB64_SHOTS = 64,  /* ptb64 stores shots in groups of this many. */
-    QB_R8_FULL_RUN = 255, /* In r8, this byte means 255 zeros that no one bit follows. */
+    QB_R8_FULL_RUN = 255, /* In r8, this byte means 255 zeros with no 1 after them. */
 };
 
 static inline bool qb_parse_format(qb_span name, qb_format *format) {

@@ -67,15 +67,15 @@ static qb_status read_b8(qb_shot_reader *in) {
 
 /* A group has a 64-bit word for each bit of a shot, and each shot owns one bit of every word. */
 static qb_status read_ptb64(qb_shot_reader *in) {
-    const size_t member = in->shots_read % QB_PTB64_SHOTS;
-    if (member == 0)
+    const size_t place_in_group = in->shots_read % QB_PTB64_SHOTS;
+    if (place_in_group == 0)
         QB_TRY(read_bytes(in, in->group, 8 * in->width, "group of 64 shots"));
     for (size_t k = 0; k < in->width; k++)
-        in->shot[k / 8] |= (uint8_t)(qb_bit(in->group + 8 * k, member) << k % 8);
+        in->shot[k / 8] |= (uint8_t)(qb_bit(in->group + 8 * k, place_in_group) << k % 8);
     return QB_OK;
 }
 
-/* Each byte counts the zeros before a one bit. A shot ends with a one just past its last bit. */
+/* Each byte counts the zeros before a 1. A shot ends with an extra 1 just past its last bit. */
 static qb_status read_r8(qb_shot_reader *in) {
     for (size_t at = 0;;) {
         REQUIRE_SHOT(peek(in) != EOF,

@@ -16,7 +16,7 @@ static void write_b8(FILE *file, const uint8_t *row, size_t width) {
         putc_unlocked(row[k], file);
 }
 
-/* Each byte counts the zeros before a one bit. A shot ends with a one just past its last bit. */
+/* Each byte counts the zeros before a 1. A shot ends with an extra 1 just past its last bit. */
 static void write_r8(FILE *file, const uint8_t *row, size_t width) {
     for (size_t k = 0, run = 0; k <= width; k++)
         if (k == width || qb_bit(row, k) || ++run == QB_R8_FULL_RUN) {

@@ -1,3 +1,4 @@
+/* Writes predictions to a stream, in any of the formats of io/format.h. */
 #ifndef QB_IO_SHOT_WRITER_H
 #define QB_IO_SHOT_WRITER_H
 

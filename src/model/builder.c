@@ -12,7 +12,8 @@ static const double SMALLEST_PROBABILITY = 1e-300;
 
 static const uint32_t NO_ROW = UINT32_MAX;
 
-/* A set of detectors and observables, and the merger of the errors so far that flip just those. */
+/* A set of detectors and observables, with the merged probability of the errors seen so far that
+ * flip exactly that set. */
 typedef struct symptom {
     uint32_t first_target, num_targets; /* Its part of the builder's targets, detectors first. */
     uint32_t num_detectors, hash;
@@ -98,6 +99,7 @@ static qb_status find_or_add_symptom(qb_builder *builder, uint32_t *index) {
     return QB_OK;
 }
 
+/* Records that an error with p > 1/2 is assumed to have happened. */
 static void add_to_offsets(const qb_builder *builder, uint32_t error, const symptom *flipped) {
     qb_model *model = builder->model;
     const uint32_t *targets = builder->targets.items + flipped->first_target;
@@ -107,7 +109,7 @@ static void add_to_offsets(const qb_builder *builder, uint32_t error, const symp
                     targets[k] & ~QB_OBSERVABLE_TARGET);
 }
 
-/* The symptom shows if an odd number of its errors happen. */
+/* A symptom appears if an odd number of its errors happen, which gives the merged probability. */
 static void merge_error(symptom *into, uint32_t error, double probability) {
     const double p = into->probability, q = probability;
     into->probability = p * (1 - q) + q * (1 - p);
@@ -231,6 +233,7 @@ static qb_status store_likelihoods(qb_model *model, const symptom *const *rows) 
     return QB_OK;
 }
 
+/* Builds the model's symptom table, once every error has been added. */
 static qb_status store_symptoms(qb_builder *builder) {
     qb_model *model = builder->model;
     assign_remaining_rows(builder);

@@ -7,7 +7,7 @@
 /* A target is a detector's index, or an observable's index with this bit set. */
 #define QB_OBSERVABLE_TARGET 0x80000000U
 
-/* `targets` is the sum over all errors, before any cancel. */
+/* `targets` counts the targets of all errors, including any that cancel in pairs. */
 typedef struct qb_model_size {
     uint64_t detectors, observables, errors, targets;
 } qb_model_size;

@@ -1,13 +1,16 @@
 #include "model/coordinates.h"
 
 #include "base/bits.h"
+#include "model/saturating.h"
 
-/* The size of some steps once unrolled. */
+/* The size of a coordinate program with its loops unrolled. */
 typedef struct unrolled_size {
-    uint64_t work, declared_values;
-    size_t axes; /* The most coordinates that any one step has. */
+    uint64_t work;            /* The count that QB_MAX_COORDINATE_WORK limits. */
+    uint64_t declared_values; /* The coordinates of all declarations, repeated ones included. */
+    size_t axes;              /* The most coordinates that any one step has. */
 } unrolled_size;
 
+/* The state of one run through a coordinate program. */
 typedef struct unrolling {
     const qb_coordinate_program *program;
     uint64_t detector_shift;
@@ -16,7 +19,8 @@ typedef struct unrolling {
     double *next_value; /* Where the next detector's coordinates are written. */
 } unrolling;
 
-/* The reader's limit on nested blocks bounds the recursion, here and in run_steps. */
+/* Adds `count` steps that run `passes` times to the size. The reader's limit on nested blocks
+ * bounds the recursion, here and in run_steps. */
 // NOLINTNEXTLINE(misc-no-recursion)
 static void measure(const qb_coordinate_step *steps, size_t count, uint64_t passes,
                     unrolled_size *size) {

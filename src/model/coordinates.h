@@ -1,7 +1,7 @@
 /* Detector coordinates, from a DEM's `detector` and `shift_detectors` instructions.
  *
  * A model keeps these instructions with their loops still rolled up, and whoever needs the
- * coordinates unrolls them. Reading a model thus costs nothing per detector for their sake. */
+ * coordinates unrolls them. Reading a model thus never unrolls a loop for its coordinates. */
 #ifndef QB_MODEL_COORDINATES_H
 #define QB_MODEL_COORDINATES_H
 
@@ -24,8 +24,8 @@ typedef struct qb_coordinate_step {
     size_t first_value; /* Where the step's coordinates start in the program's `values`. */
 } qb_coordinate_step;
 
-/* Every loop runs at least once and has a step in its body. A model that gives no detector any
- * coordinate, such as one made from matrices, may have no steps at all. */
+/* Every loop runs at least once and has a step in its body. A model whose text has no
+ * coordinates, or that was made from matrices, has no steps at all. */
 typedef struct qb_coordinate_program {
     qb_coordinate_step *steps;
     size_t num_steps;

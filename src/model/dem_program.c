@@ -1,5 +1,7 @@
 #include "model/dem_program.h"
 
+#include "model/saturating.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,6 +164,7 @@ static qb_status add_errors(const void *source, qb_builder *builder) {
     return run_steps(program, 0, program->steps.count, 0, builder);
 }
 
+/* A DEM without coordinates leaves the model's coordinate program empty, so it takes no memory. */
 static qb_status copy_coordinates(const qb_dem_program *program, qb_model *model) {
     const size_t steps = program->coordinate_steps.count, values = program->coordinate_values.count;
     if (!steps || !values)

@@ -263,8 +263,7 @@ static bool may_be_cut_off(const reader *in, qb_status status) {
 
 /* Whether the text ends its lines with lone carriage returns, as old Macintoshes did. Stim takes
  * those for spacing, so such a file with a comment on top would silently read as an empty model.
- * The signs are a text that is all one comment, or an instruction's name after a carriage return.
- */
+ * Such a text is either all one comment, or has an instruction's name after a carriage return. */
 static bool has_old_line_ends(qb_span text) {
     text = qb_span_trim(text);
     if (text.at < text.end && *text.at == '#' && !memchr(text.at, '\n', qb_span_length(text)))
