@@ -1,6 +1,8 @@
 # The wheel: the extension module and the program, each with the library linked in.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-python_add_library(_native MODULE python/native.c)
+use_header(dlpack/dlpack.h dlpack)
+file(GLOB binding_sources CONFIGURE_DEPENDS python/native/*.c)
+python_add_library(_native MODULE ${binding_sources})
 set_target_properties(_native PROPERTIES SUFFIX .abi3.so)
 target_link_libraries(_native PRIVATE qbaton_static)
 target_compile_definitions(qbaton_objects PRIVATE QB_NO_EXPORTS)

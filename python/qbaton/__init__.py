@@ -14,7 +14,7 @@ from qbaton._errors import BackendError, FallbackWarning
 from qbaton._factories import available_backends, from_dem, from_matrices
 from qbaton._fit import fit
 
-__version__: str = _native.version()
+__version__: str = _native.VERSION
 
 __all__ = [
     "BackendError",

@@ -102,7 +102,6 @@ class HostArrays:
     """Shots and results in NumPy."""
 
     on_device = False
-    count_type = "uint32"
 
     def device(self) -> AbstractContextManager[Any]:
         return nullcontext()
@@ -133,8 +132,8 @@ def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
         matrix = numbers(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions, not {matrix.ndim}")
-    # Converting takes memory per column.
-    if matrix.shape[1] > (limit := _native.most_errors()):
+    # The library checks this limit too, but only after the conversion has taken memory per column.
+    if matrix.shape[1] > (limit := _native.MAX_ERRORS):
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but the limit is {limit} errors")
     if is_sparse:
         entries = matrix.tocsc().tocoo()

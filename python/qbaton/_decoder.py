@@ -6,8 +6,9 @@ import os
 import threading
 import warnings
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,19 @@ _Source: TypeAlias = "str | bytes | tuple[_native.Matrix, bytes, _native.Matrix]
 _PICKLE_FORMAT = 1
 
 
+class _Field(NamedTuple):
+    """The form of a result field's array for one model, from the table in src/stage/fields.h."""
+
+    dtype: str
+    row_shape: tuple[int, ...]
+    """The array's shape without its first axis, the shots."""
+    packed_bits: int | None
+    """How many bits a row holds, if they are packed."""
+    is_per_error: bool
+    """Such arrays are large, so they are only made on request."""
+
+
+# Each row of the table in src/stage/fields.h needs an attribute here.
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Results:
     """What `Decoder.decode_detailed` returns: arrays with a row or an entry per shot."""
@@ -100,6 +114,7 @@ class Decoder:
             model = _native.model_from_dem(source)
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
+        self._fields = {row[0]: _Field(*row[1:]) for row in _native.result_fields(self._model)}
         self._handle, self.backend, self.device_name, self.kernel_shape, fallback = (
             _native.create_decoder(self._model, options)
         )
@@ -167,9 +182,10 @@ class Decoder:
         >>> results.converged.tolist()
         [True, False]
         """
-        wanted = ["observables", "converged", "iterations", "legs", "solutions", "weight", "gap"]
-        wanted += ["errors"] * bool(errors) + ["posteriors"] * bool(posteriors)
-        return Results(**self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions))
+        asked_for = {"errors": errors, "posteriors": posteriors}
+        wanted = [k for k, field in self._fields.items() if not field.is_per_error or asked_for[k]]
+        results = self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions)
+        return Results(**dict.fromkeys(asked_for) | results)
 
     def sample(
         self, shots: int, *, seed: int, first_shot: int = 0, bit_packed: bool = False
@@ -225,34 +241,23 @@ class Decoder:
         return events, flips
 
     def _decode(
-        self, shots: Array, wanted: list[str], packed_in: bool, packed_out: bool
+        self, shots: Array, wanted: Iterable[str], packed_in: bool, packed_out: bool
     ) -> dict[str, Any]:
+        """The wanted result fields by name, as arrays of the shots' kind and on their device."""
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
             packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
-            count = len(packed)
-            forms = {  # In the order of qb_results.
-                "observables": ((count, packed_bytes(self.num_observables)), "uint8"),
-                "errors": ((count, packed_bytes(self.num_errors)), "uint8"),
-                "posteriors": ((count, self.num_errors), "float64"),
-                "converged": ((count,), "bool"),
-                "iterations": ((count,), arrays.count_type),
-                "legs": ((count,), arrays.count_type),
-                "weight": ((count,), "float64"),
-                "solutions": ((count,), arrays.count_type),
-                "gap": ((count,), "float64"),
-            }
-            results = {
-                name: arrays.empty(*form) if name in wanted else None
-                for name, form in forms.items()
-            }
-            shared = [arrays.share(array) for array in (packed, *results.values())]
+            count, results = len(packed), {}
+            for name in wanted:
+                field = self._fields[name]
+                results[name] = arrays.empty((count, *field.row_shape), field.dtype)
+            inputs = arrays.share(packed)
+            outputs = {name: arrays.share(array) for name, array in results.items()}
             with self._lock:
-                _native.decode(self._handle, self._model, arrays.on_device, count, *shared)
-            for name, bits in ("observables", self.num_observables), ("errors", self.num_errors):
-                rows = results[name]
-                if rows is not None and not packed_out:
-                    results[name] = arrays.unpack(rows, bits)
+                _native.decode(self._handle, self._model, arrays.on_device, count, inputs, outputs)
+            for name in () if packed_out else results:
+                if (bits := self._fields[name].packed_bits) is not None:
+                    results[name] = arrays.unpack(results[name], bits)
         return results
 
 

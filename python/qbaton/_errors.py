@@ -1,4 +1,4 @@
-"""The library's failures as exceptions."""
+"""qbaton's own exception and warning. python/native/errors.c says which status raises what."""
 
 
 class BackendError(RuntimeError):
@@ -7,18 +7,3 @@ class BackendError(RuntimeError):
 
 class FallbackWarning(UserWarning):
     """This machine has a GPU, but backend="auto" could not use it."""
-
-
-# By qb_status. Any other is the back end's.
-_EXCEPTIONS: dict[int, type[Exception]] = {
-    1: ValueError,
-    2: TypeError,
-    3: ValueError,
-    4: MemoryError,
-    8: OSError,
-}
-
-
-def exception_for(status: int, message: bytes) -> Exception:
-    """Called by the extension module."""
-    return _EXCEPTIONS.get(status, BackendError)(message.decode(errors="replace"))

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qbaton import _options
 from qbaton._arrays import whole_number
 from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
-from qbaton._options import NAMES, algorithm_of, defaults_under
 
 _FITTED = ("gamma0", "gamma_dist_interval")
 # Candidates are tried with a cheap decoder, which fails often enough to tell them apart.
 _PROBE: dict[str, Any] = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
-_PROBE_LEAVES_OUT = ("preset", "min_nconv", "iter_per_nconv", "osd_method", "osd_order")
 _WANTED_FAILURES, _HIGHEST_FAILURE_RATE, _LARGEST_BOOST = 300, 0.02, 1e9
 _STEPS = (0.14, 0.07)
 # Twice the iterations count as 7% more failures.
@@ -75,7 +74,11 @@ class _Shots:
 class _Search:
     def __init__(self, dem: str | bytes, shots: int, options: dict[str, Any]) -> None:
         self._dem = dem
-        self._options = {k: v for k, v in options.items() if k not in _PROBE_LEAVES_OUT} | _PROBE
+        self._options = _PROBE | {
+            name: value
+            for name, value in options.items()
+            if _options.OPTIONS[name].subject not in ("effort", "fallback")
+        }
         self._glance = math.ceil(shots * _GLANCE)
         self._rest = shots - self._glance
         self._seed = 1 << 63  # Far from those that users give their own experiments.
@@ -153,18 +156,17 @@ def fit(
     >>> sorted(fit("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1", shots=100))
     ['gamma0', 'gamma_dist_interval']
     """
-    options = {k: v for k, v in options.items() if v is not None or k not in NAMES}
-    for name in *_FITTED, "explicit_gammas", "seed":
-        if name in options:
+    options = _options.without_defaults(options)
+    for name, option in _options.OPTIONS.items():
+        if option.subject == "memory" and name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
-    if algorithm_of(options) != "relay":
+    if _options.resolve(**options)["algorithm"].value != "relay":
         raise ValueError("only algorithm relay has memory strengths to fit")
     shots = whole_number("shots", shots)
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots}")
     search = _Search(dem_text(dem), shots, options)
     best = _STARTS[0]
-    defaults_under(**options, **best.options())  # Refuses bad options before the search.
     if not search.decoder(best).num_observables:
         raise ValueError("the model has no observables, so no prediction could fail")
     for step in _STEPS:

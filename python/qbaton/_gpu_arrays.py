@@ -9,27 +9,29 @@ import sys
 from contextlib import AbstractContextManager
 from typing import Any
 
-from qbaton import _arrays
+from qbaton import _arrays, _native
 from qbaton._errors import BackendError
 
-# DLPack's device types.
-_HOST = 1, 3, 11
-_CUDA = 2, 13
+# The library works in CUDA's legacy default stream, which the array API standard numbers 1. Given
+# this, `__dlpack__` makes that stream wait for the array's pending work.
 _LEGACY_DEFAULT_STREAM = 1
 
 
+def _memory_kind(array: Any) -> str:
+    return _native.memory_kind(array.__dlpack_device__()[0])
+
+
 def is_on_gpu(array: object) -> bool:
-    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in _HOST
+    return hasattr(array, "__dlpack_device__") and _memory_kind(array) != "host"
 
 
 class GpuArrays:
     """Does on the device of `shots` what `_arrays.HostArrays` does in NumPy."""
 
     on_device = True
-    count_type = "int32"  # torch can do little with uint32.
 
     def __init__(self, shots: Any, backend: str) -> None:
-        if backend != "cuda" or shots.__dlpack_device__()[0] not in _CUDA:
+        if backend != "cuda" or _memory_kind(shots) != "cuda":
             raise BackendError(
                 f"shots on a GPU need backend cuda and a CUDA array, but the backend is {backend} "
                 f"and the shots are on {shots.device}; copy them to the host"
@@ -50,6 +52,8 @@ class GpuArrays:
         return scope
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        if dtype == "uint32":
+            dtype = "int32"  # torch has few operations on uint32, and every count fits in 31 bits.
         if self._torch:
             return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
         return self._cupy.empty(shape, dtype)
@@ -80,7 +84,7 @@ class GpuArrays:
         return rows
 
     def share(self, array: Any) -> Any:
-        return None if array is None else array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+        return array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
 
 
 def _library_of(array: object, name: str, array_type: str) -> object:

@@ -14,7 +14,6 @@ import functools
 import importlib
 import importlib.metadata
 import importlib.util
-import json
 from collections.abc import Callable, Iterable
 from types import MappingProxyType
 from typing import Any
@@ -27,7 +26,7 @@ import qbaton
 from qbaton._arrays import checked_shots
 from qbaton._columns import matrices, require_dem
 from qbaton._identity import model_fingerprint
-from qbaton._options import algorithm_of, defaults_under, for_json
+from qbaton._options import for_json, resolve
 
 __all__ = [
     "DEFAULT_DECODERS",
@@ -127,23 +126,15 @@ def _observables_by(decoder: qbaton.Decoder, shots: NDArray[np.uint8]) -> NDArra
     return decoder.decode_detailed(shots.view(bool)).observables
 
 
-def _value_of(text: str) -> Any:
-    try:
-        return json.loads(f"[{text}]" if "," in text else text)
-    except ValueError:
-        return text
-
-
 def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options: Any) -> Adapter:
-    """The options are those of `qbaton.from_dem`. The config has the others' defaults too."""
+    """Takes the options of `qbaton.from_dem`. The config also lists the defaults that apply."""
     require_dem(dem)
     decoder = qbaton.from_dem(dem, **options)
     given = {key: value for key, value in options.items() if value is not None}
-    algorithm = algorithm_of(options)
+    settings = resolve(**given)
+    algorithm = settings["algorithm"].value
     config: dict[str, Any] = {"decoder": "qbaton", "version": qbaton.__version__}
-    config |= {key: _value_of(text) for key, text in defaults_under(**given).items()}
-    if "ms_scaling_factor" in given:
-        del config["alpha"]
+    config |= {k: s.default for k, s in settings.items() if not s.is_set and s.default is not None}
     config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
     decode = functools.partial(_observables_by, decoder)
     return Adapter(dem, name or f"qbaton-{algorithm}", config, _TIE_BREAKS[algorithm], decode)

@@ -21,7 +21,7 @@ import sinter
 import stim
 from numpy.typing import NDArray
 
-from qbaton import _native, _options
+from qbaton import _options
 from qbaton._arrays import packed_bytes
 from qbaton._collect.models import model_of_task
 from qbaton._collect.ranges import Pace, timed_count
@@ -39,7 +39,6 @@ __all__ = [
 
 _FILE_BATCH_BYTES = 1 << 25
 _SAMPLE_SECONDS = 3  # A worker hears of max_errors and Ctrl-C only between calls.
-_ALGORITHMS = ("relay", "bp", "bposd")
 _Kind = TypeVar("_Kind", "SinterDecoder", "SinterSampler")
 
 
@@ -65,7 +64,7 @@ class _Options:
     def __init__(
         self, algorithm: str = "relay", *, discard_unconverged: bool = False, **options: Any
     ) -> None:
-        _native.check_options(_options.encode(algorithm=algorithm, **options))
+        _options.resolve(algorithm=algorithm, **options)  # Refuses bad options before any work.
         self.algorithm, self.options = algorithm, options
         self.discard_unconverged = discard_unconverged
 
@@ -157,7 +156,8 @@ class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
 def _one_of_each(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
     if "algorithm" in options:
         raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
-    chosen = {algorithm: _options.those_of(algorithm, options) for algorithm in _ALGORITHMS}
+    chosen = {name: _options.for_algorithm(name, options) for name in _options.ALGORITHMS}
+    # Unless a method is named, osd_order is meant for bposd alone, and "none" for relay alone.
     if str(options.get("osd_method")).lower() == "none":
         chosen["relay"].pop("osd_order", None)
         chosen["bposd"].pop("osd_method", None)

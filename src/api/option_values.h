@@ -1,4 +1,5 @@
-/* The options as they were set: private to options.c, which sets them, and settings.c. */
+/* The values that the user gave to options, and the functions that read them with defaults filled
+ * in. option_table.h says what each option means. */
 #ifndef QB_API_OPTION_VALUES_H
 #define QB_API_OPTION_VALUES_H
 
@@ -33,12 +34,14 @@ typedef enum option_id {
     OPTION_COUNT
 } option_id;
 
-/* Choices, in the order of their words in options.c. */
+/* The values of the options algorithm, preset and stopping_criterion, in the order of their words
+ * in option_table.c. */
 enum { RELAY, BP, BPOSD };
 enum { NO_PRESET, FAST, BALANCED, ACCURATE, PRESET_COUNT };
 enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL, STOP_WHEN_SETTLED };
 
-enum { MOST_ITERATIONS = 1000000000 };
+/* A macro, so that the table can also spell the limit out in messages. */
+#define MOST_ITERATIONS 1000000000
 
 typedef union option_value {
     uint64_t whole;
@@ -52,10 +55,11 @@ struct qb_options {
     qb_table explicit_gammas;
 };
 
-/* The one given, or else the default, or else 0. */
+/* The value in force: the one given under the option's name or an alias, or else the default, or
+ * else 0. Where two values mean the same, this is the canonical one. */
 option_value qb_option_value(const qb_options *options, option_id id);
 
-/* The word that names a choice's value. */
+/* The word for the value in force, for an option that is a choice. */
 const char *qb_option_word(const qb_options *options, option_id id);
 
 #endif

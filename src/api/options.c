@@ -1,239 +1,113 @@
-/* The table of options, and their setting from text. */
-#include "api/option_values.h"
-
+/* Sets options from text, and reads them back by the rules of the table in option_table.c. */
+#include "api/backend.h"
+#include "api/option_table.h"
 #include "base/bits.h"
 #include "base/text.h"
-#include "api/backend.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct option option;
-struct option {
-    qb_option_info info;
-    bool (*parse)(const option *self, qb_span text, option_value *value);
-    double lowest, highest;
-    const char *words[7];
-};
+const qb_option_info *qb_option_at(size_t index) {
+    return index < OPTION_COUNT ? &QB_OPTIONS[index].info : NULL;
+}
 
-static bool parse_choice(const option *self, qb_span text, option_value *value) {
-    for (value->whole = 0; self->words[value->whole]; value->whole++)
-        if (qb_span_is(text, self->words[value->whole]))
+const qb_option *qb_option_named(const char *name) {
+    for (size_t id = 0; id < OPTION_COUNT; id++)
+        if (strcmp(name, QB_OPTIONS[id].info.name) == 0)
+            return &QB_OPTIONS[id];
+    return NULL;
+}
+
+const char *qb_option_choice(const qb_option *option, size_t index) {
+    if (option->kind == QB_OPTION_BACKEND)
+        return index ? qb_backend_at(index - 1) : "auto";
+    return index < QB_COUNT_OF(option->words) ? option->words[index] : NULL;
+}
+
+const char *qb_option_word_for(const qb_option *option, option_value value) {
+    if (option->kind == QB_OPTION_BACKEND)
+        return value.backend ? value.backend->name : "auto";
+    return option->words[value.whole];
+}
+
+static bool in_range(const qb_option *option, double number) {
+    return number >= option->lowest && number <= option->highest;
+}
+
+static bool parse_choice(const qb_option *option, qb_span text, uint64_t *index) {
+    for (*index = 0; option->words[*index]; ++*index)
+        if (qb_span_is(text, option->words[*index]))
             return true;
     return false;
 }
 
-static bool parse_switch(const option *self, qb_span text, option_value *value) {
-    (void)self;
-    value->whole = qb_span_is(text, "true") || qb_span_is(text, "1");
-    return value->whole || qb_span_is(text, "false") || qb_span_is(text, "0");
-}
-
-static bool parse_backend(const option *self, qb_span text, option_value *value) {
-    (void)self;
-    value->backend = qb_backend_named(text);
-    return value->backend || qb_span_is(text, "auto");
-}
-
-static bool in_range(const option *self, double number) {
-    return number >= self->lowest && number <= self->highest;
-}
-
-static bool parse_whole(const option *self, qb_span text, option_value *value) {
-    return qb_parse_unsigned(text, &value->whole) && in_range(self, (double)value->whole);
-}
-
-static bool parse_real(const option *self, qb_span text, option_value *value) {
-    return qb_parse_real(text, &value->real) && in_range(self, value->real);
-}
-
-static bool parse_interval(const option *self, qb_span text, option_value *value) {
+/* Takes "low,high", bare or in round or square brackets. */
+static bool parse_interval(const qb_option *option, qb_span text, double ends[2]) {
     if (qb_span_length(text) >= 2 &&
         ((*text.at == '(' && text.end[-1] == ')') || (*text.at == '[' && text.end[-1] == ']')))
         text = (qb_span){text.at + 1, text.end - 1};
     const char *comma = memchr(text.at, ',', qb_span_length(text));
-    double *ends = value->interval;
     return comma && qb_parse_real(qb_span_trim((qb_span){text.at, comma}), &ends[0]) &&
            qb_parse_real(qb_span_trim((qb_span){comma + 1, text.end}), &ends[1]) &&
-           in_range(self, ends[0]) && in_range(self, ends[1]) && ends[0] <= ends[1];
+           in_range(option, ends[0]) && in_range(option, ends[1]) && ends[0] <= ends[1];
 }
 
-#define POSITIVE_COUNT "a whole number from 1 to 1000000000"
-#define SCALE "a number from 0 to 1"
-
-static const option OPTIONS[OPTION_COUNT] = {
-    [ALGORITHM] = {{"algorithm", "relay, bp or bposd", "relay",
-                    "Relay-BP, plain min-sum BP, or that followed by ordered-statistics decoding."},
-                   parse_choice,
-                   .words = {"relay", "bp", "bposd"}},
-    [PRESET] = {{"preset", "none, fast, balanced or accurate", "none",
-                 "relay: other defaults, which spend legs on the shots in doubt.", "relay"},
-                parse_choice,
-                .words = {"none", "fast", "balanced", "accurate"}},
-    [BACKEND] = {{"backend", "auto, " QB_BACKEND_NAMES, "auto",
-                  "Where to decode. auto takes the fastest that can take the model."},
-                 parse_backend},
-    [DEVICE] = {{"device", "a whole number from 0 to 4095", NULL,
-                 "Which of the back end's devices, as `qbaton info` numbers them. With it, auto "
-                 "does not fall back."},
-                parse_whole,
-                0,
-                4095},
-    [PRECISION] = {{"precision", "fixed, float32 or float64", "fixed",
-                    "The messages' number type. fixed is the fastest."},
-                   parse_choice,
-                   .words = {"fixed", "float32", "float64"}},
-    [THREADS] = {{"threads", "a whole number from 0 to 4096", "0",
-                  "Threads for the cpu back end, OSD and sampling on the host. 0 means every core "
-                  "that the process may use."},
-                 parse_whole,
-                 0,
-                 4096},
-    [INSTRUCTION_SET] = {{"instruction_set", "auto, portable, sse4.1, neon, avx2 or avx512", "auto",
-                          "The widest vectors that the cpu back end may use."},
-                         parse_choice,
-                         .words = {"auto", "portable", "sse4.1", "neon", "avx2", "avx512"}},
-    [GAMMA0] = {{"gamma0", "a number from -1 to 1", "0.1",
-                 "relay: the memory strength in the first leg.", "relay"},
-                parse_real,
-                -1,
-                1},
-    [PRE_ITER] = {{"pre_iter", POSITIVE_COUNT, "80", "relay: the most iterations in the first leg.",
-                   "relay"},
-                  parse_whole,
-                  1,
-                  MOST_ITERATIONS},
-    [NUM_SETS] = {{"num_sets", "a whole number from 0 to 1000000000", "300",
-                   "relay: the most legs after the first.", "relay"},
-                  parse_whole,
-                  0,
-                  MOST_ITERATIONS},
-    [SET_MAX_ITER] = {{"set_max_iter", POSITIVE_COUNT, "60",
-                       "relay: the most iterations in each later leg.", "relay"},
-                      parse_whole,
-                      1,
-                      MOST_ITERATIONS},
-    [GAMMA_DIST_INTERVAL] = {{"gamma_dist_interval", "low,high with -1 <= low <= high <= 1",
-                              "-0.24,0.66",
-                              "relay: where the later legs draw their memory strengths.", "relay"},
-                             parse_interval,
-                             -1,
-                             1},
-    [STOP_NCONV] = {{"stop_nconv", POSITIVE_COUNT, "5",
-                     "relay: the solutions to find before returning the lightest.", "relay"},
-                    parse_whole,
-                    1,
-                    MOST_ITERATIONS},
-    [STOPPING_CRITERION] = {{"stopping_criterion", "nconv, pre_iter, all or adaptive", "nconv",
-                             "relay: stop at stop_nconv solutions, only if the first leg "
-                             "converges, never early, or before stop_nconv if the solutions agree.",
-                             "relay"},
-                            parse_choice,
-                            .words = {"nconv", "pre_iter", "all", "adaptive"}},
-    [MIN_NCONV] = {{"min_nconv", POSITIVE_COUNT, "1",
-                    "adaptive: the agreeing solutions that settle an easy shot.", "relay"},
-                   parse_whole,
-                   1,
-                   MOST_ITERATIONS},
-    [ITER_PER_NCONV] = {{"iter_per_nconv", POSITIVE_COUNT, "60",
-                         "adaptive: a shot needs one more for each so many iterations that its "
-                         "first solution took.",
-                         "relay"},
-                        parse_whole,
-                        1,
-                        MOST_ITERATIONS},
-    [EXPLICIT_GAMMAS] = {{"explicit_gammas", "a table of numbers from -1 to 1", NULL,
-                          "relay: memory strengths in place of random ones, a column per error. "
-                          "Later leg k (from 1) takes row k mod rows.",
-                          "relay"},
-                         NULL,
-                         -1,
-                         1},
-    [SEED] = {{"seed", "a whole number from 0 to 2^64 - 1", "0",
-               "Picks the random memory strengths."},
-              parse_whole,
-              0,
-              0x1p64},
-    [ALPHA] = {{"alpha", SCALE, NULL,
-                "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
-                "relay and otherwise 0.625."},
-               parse_real,
-               0,
-               1},
-    [MAX_ITER] = {{"max_iter", POSITIVE_COUNT, "30", "bp, bposd: the most iterations.", "bp,bposd"},
-                  parse_whole,
-                  1,
-                  MOST_ITERATIONS},
-    [MS_SCALING_FACTOR] = {{"ms_scaling_factor", SCALE, NULL, "Another name for alpha."},
-                           parse_real,
-                           0,
-                           1},
-    [EARLY_EXIT] = {{"early_exit", "true or false", "true",
-                     "bp, bposd: stop at the first iteration that explains the shot.", "bp,bposd"},
-                    parse_switch},
-    [OSD_METHOD] = {{"osd_method", "none, osd_0 or osd_cs", NULL,
-                     "relay, bposd: how OSD solves the shots that BP does not. The default is none "
-                     "for relay and osd_cs for bposd.",
-                     "relay,bposd"},
-                    parse_choice,
-                    .words = {"none", "osd_0", "osd_cs"}},
-    [OSD_ORDER] = {{"osd_order", "a whole number from 0 to 1000", "10",
-                    "osd_cs: it tries all pairs among this many errors. 0 means osd_0.",
-                    "relay,bposd"},
-                   parse_whole,
-                   0,
-                   1000},
-    [OSD_RANKING] = {{"osd_ranking", "last or average", "last",
-                      "bposd: OSD ranks the errors by BP's last posteriors, as published, or by "
-                      "their running average, which fails less often.",
-                      "bposd"},
-                     parse_choice,
-                     .words = {"last", "average"}},
-};
-
-static const char *const ALGORITHM_DEFAULTS[][OPTION_COUNT] = {
-    [RELAY] = {[ALPHA] = "1", [OSD_METHOD] = "none"},
-    [BP] = {[ALPHA] = "0.625"},
-    [BPOSD] = {[ALPHA] = "0.625", [OSD_METHOD] = "osd_cs"},
-};
-
-/* Saved results name a preset and not its values, so these never change. */
-static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
-    [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
-    [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "10", [NUM_SETS] = "400"},
-    [ACCURATE] = {[STOPPING_CRITERION] = "adaptive",
-                  [STOP_NCONV] = "60",
-                  [NUM_SETS] = "1500",
-                  [MIN_NCONV] = "4",
-                  [ITER_PER_NCONV] = "8"},
-};
-
-const qb_option_info *qb_option_at(size_t index) {
-    return index < OPTION_COUNT ? &OPTIONS[index].info : NULL;
+static bool parse_value(const qb_option *option, qb_span text, option_value *value) {
+    switch (option->kind) {
+    case QB_OPTION_CHOICE:
+        return parse_choice(option, text, &value->whole);
+    case QB_OPTION_SWITCH:
+        value->whole = qb_span_is(text, "true") || qb_span_is(text, "1");
+        return value->whole || qb_span_is(text, "false") || qb_span_is(text, "0");
+    case QB_OPTION_WHOLE:
+        return qb_parse_unsigned(text, &value->whole) && in_range(option, (double)value->whole);
+    case QB_OPTION_REAL:
+        return qb_parse_real(text, &value->real) && in_range(option, value->real);
+    case QB_OPTION_INTERVAL:
+        return parse_interval(option, text, value->interval);
+    case QB_OPTION_BACKEND:
+        value->backend = qb_backend_named(text);
+        return value->backend || qb_span_is(text, "auto");
+    case QB_OPTION_TABLE:
+        break; /* A table has no text form: qb_options_set_table sets it. */
+    }
+    return false;
 }
 
-const char *qb_options_default(const qb_options *options, size_t index) {
-    const char *text = PRESETS[options->values[PRESET].whole][index];
-    if (!text)
-        text = ALGORITHM_DEFAULTS[options->values[ALGORITHM].whole][index];
-    return text ? text : OPTIONS[index].info.default_value;
+bool qb_option_default(const qb_options *options, option_id id, option_value *value) {
+    const char *text = qb_options_default(options, id);
+    return text && parse_value(&QB_OPTIONS[id], qb_span_of(text), value);
+}
+
+/* The value that the user gave under the option's own name or else under an alias, or NULL. */
+static const option_value *given_value(const qb_options *options, option_id id) {
+    if (options->given[id])
+        return &options->values[id];
+    for (size_t alias = 0; alias < OPTION_COUNT; alias++)
+        if (options->given[alias] && QB_OPTIONS[alias].alias_of == &QB_OPTIONS[id])
+            return &options->values[alias];
+    return NULL;
+}
+
+bool qb_option_is_set(const qb_options *options, option_id id) {
+    return given_value(options, id) != NULL;
 }
 
 option_value qb_option_value(const qb_options *options, option_id id) {
-    option_value value = options->values[id];
-    const char *text = options->given[id] ? NULL : qb_options_default(options, id);
-    if (text)
-        OPTIONS[id].parse(&OPTIONS[id], qb_span_of(text), &value);
-    return value;
+    const option_value *given = given_value(options, id);
+    option_value value = given ? *given : options->values[id];
+    if (!given)
+        qb_option_default(options, id, &value);
+    return QB_OPTIONS[id].canonical ? QB_OPTIONS[id].canonical(options, value) : value;
 }
 
 const char *qb_option_word(const qb_options *options, option_id id) {
-    return OPTIONS[id].words[qb_option_value(options, id).whole];
+    return qb_option_word_for(&QB_OPTIONS[id], qb_option_value(options, id));
 }
 
 bool qb_options_include(const qb_options *options, size_t index) {
     const char *algorithm = qb_option_word(options, ALGORITHM),
-               *at = OPTIONS[index].info.algorithms;
+               *at = QB_OPTIONS[index].info.algorithms;
     if (!at)
         return true;
     for (size_t length; *at; at += length + (at[length] == ',')) {
@@ -242,6 +116,12 @@ bool qb_options_include(const qb_options *options, size_t index) {
             return true;
     }
     return false;
+}
+
+bool qb_option_affects_answers(const qb_options *options, option_id id) {
+    const qb_option *option = &QB_OPTIONS[id];
+    return !option->alias_of && option->subject != QB_ABOUT_MACHINE &&
+           qb_options_include(options, id) && (!option->has_effect || option->has_effect(options));
 }
 
 qb_status qb_options_create(qb_options **options) {
@@ -258,12 +138,14 @@ void qb_options_free(qb_options *options) {
 }
 
 static qb_status find_option(const char *name, size_t *id) {
-    for (*id = 0; *id < OPTION_COUNT; ++*id)
-        if (strcmp(name, OPTIONS[*id].info.name) == 0)
-            return QB_OK;
+    const qb_option *option = qb_option_named(name);
+    if (option) {
+        *id = (size_t)(option - QB_OPTIONS);
+        return QB_OK;
+    }
     qb_set_error("unknown option '%s'; the options are", QB_QUOTE(qb_span_of(name)));
     for (size_t k = 0; k < OPTION_COUNT; k++)
-        qb_set_error("%s%s %s", qb_last_error(), k ? "," : "", OPTIONS[k].info.name);
+        qb_set_error("%s%s %s", qb_last_error(), k ? "," : "", QB_OPTIONS[k].info.name);
     return QB_ERROR_UNKNOWN_OPTION;
 }
 
@@ -273,11 +155,11 @@ qb_status qb_options_set(qb_options *options, const char *name, const char *valu
     QB_REQUIRE_ARGUMENT(value);
     size_t id;
     QB_TRY(find_option(name, &id));
-    const option *known = &OPTIONS[id];
+    const qb_option *known = &QB_OPTIONS[id];
     const qb_span text = qb_span_trim(qb_span_of(value));
     option_value parsed;
-    QB_REQUIRE(known->parse && known->parse(known, text, &parsed), QB_ERROR_INVALID,
-               "%s must be %s, not '%s'", name, known->info.accepts, QB_QUOTE(text));
+    QB_REQUIRE(parse_value(known, text, &parsed), QB_ERROR_INVALID, "%s must be %s, not '%s'", name,
+               known->info.accepts, QB_QUOTE(text));
     options->values[id] = parsed;
     options->given[id] = true;
     return QB_OK;
@@ -290,15 +172,15 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
     size_t id, count, capacity = 0;
     QB_TRY(find_option(name, &id));
     QB_REQUIRE(id == EXPLICIT_GAMMAS, QB_ERROR_INVALID, "%s must be %s, not a table", name,
-               OPTIONS[id].info.accepts);
+               QB_OPTIONS[id].info.accepts);
     QB_REQUIRE(rows && !__builtin_mul_overflow(rows, columns, &count), QB_ERROR_INVALID,
                "%s cannot have %zu rows and %zu columns", name, rows, columns);
     if (count)
         QB_REQUIRE_ARGUMENT(values);
     for (size_t k = 0; k < count; k++)
-        QB_REQUIRE(in_range(&OPTIONS[id], values[k]), QB_ERROR_INVALID,
-                   "%s must be %s, but row %zu, column %zu is %g", name, OPTIONS[id].info.accepts,
-                   k / columns, k % columns, values[k]);
+        QB_REQUIRE(in_range(&QB_OPTIONS[id], values[k]), QB_ERROR_INVALID,
+                   "%s must be %s, but row %zu, column %zu is %g", name,
+                   QB_OPTIONS[id].info.accepts, k / columns, k % columns, values[k]);
     double *copy = qb_grow(options->explicit_gammas.values, &capacity, count, sizeof *copy);
     if (!copy)
         return QB_ERROR_MEMORY;

@@ -1,20 +1,21 @@
 #include "cli/arguments.h"
 
+#include "api/option_table.h"
 #include "base/bits.h"
-#include "api/options.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define REQUIRE_USAGE(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
 
-enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100, MOST_FLAGS = 64 };
+enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100 };
 
+/* One of the program's own flags. Each decoder option is a flag too, described in QB_OPTIONS. */
 typedef struct flag {
     const char *name;
-    size_t offset;
+    size_t offset; /* Of the member of `arguments` that receives the value. */
     enum { PATH, FORMAT, SWITCH } kind;
-    int commands;
+    int commands; /* A mask of the commands that take the flag. */
     const char *help;
 } flag;
 
@@ -54,13 +55,6 @@ static const flag *find_flag(const char *name) {
     return NULL;
 }
 
-static const qb_option_info *find_option(const char *name) {
-    const qb_option_info *option;
-    for (size_t k = 0; (option = qb_option_at(k)) && strcmp(name, option->name) != 0;)
-        k++;
-    return option;
-}
-
 static qb_status set_flag(arguments *parsed, const flag *known, const char *value) {
     void *field = (char *)parsed + known->offset;
     if (known->kind == SWITCH) {
@@ -85,29 +79,32 @@ static bool is_flag(const char *word) {
 }
 
 typedef struct parser {
-    char **word, **end;
-    const char *command_name, *seen[MOST_FLAGS];
-    size_t num_seen;
+    char **first, **word, **end; /* `word` is the next one to read. */
+    const char *command_name;
 } parser;
 
+/* Consumes the next word, unless it is a flag or there is none. */
 static const char *take_value(parser *in) {
     return in->word < in->end && !is_flag(*in->word) ? *in->word++ : NULL;
 }
 
-static qb_status set_option(parser *in, arguments *parsed, const char *name, const char *value) {
+/* A switch may stand alone, which means true, and an interval's ends may be two words. */
+static qb_status set_option(parser *in, arguments *parsed, const qb_option *option,
+                            const char *value) {
     char interval[256];
-    if (!value && strcmp(name, "early_exit") == 0)
+    if (!value && option->kind == QB_OPTION_SWITCH)
         value = "true";
-    REQUIRE_USAGE(value, "--%s needs a value", name);
-    const char *second = strcmp(name, "gamma_dist_interval") == 0 ? take_value(in) : NULL;
+    REQUIRE_USAGE(value, "--%s needs a value", option->info.name);
+    const char *second = option->kind == QB_OPTION_INTERVAL ? take_value(in) : NULL;
     if (second) {
         snprintf(interval, sizeof interval, "%s%s%s", value, strchr(value, ',') ? "" : ",", second);
         value = interval;
     }
-    return qb_options_set(parsed->options, name, value);
+    return qb_options_set(parsed->options, option->info.name, value);
 }
 
-/* Takes --name value or --name=value, with - or _ inside the name. */
+/* Takes --name value or --name=value, with - or _ inside the name. The word is rewritten in place
+ * to --name with underscores, so that later flags can be compared with it. */
 static qb_status parse_flag(parser *in, arguments *parsed) {
     char *name = *in->word++;
     REQUIRE_USAGE(is_flag(name), "expected a flag such as --dem, but found '%s'", name);
@@ -118,15 +115,15 @@ static qb_status parse_flag(parser *in, arguments *parsed) {
     for (char *dash; (dash = strchr(name, '-'));)
         *dash = '_';
     const flag *known = find_flag(name);
-    REQUIRE_USAGE(known || find_option(name), "unknown flag --%s; see qbaton --help", name);
+    const qb_option *option = qb_option_named(name);
+    REQUIRE_USAGE(known || option, "unknown flag --%s; see qbaton --help", name);
     REQUIRE_USAGE(!known || known->commands & (int)parsed->command, "%s does not take --%s",
                   in->command_name, name);
-    for (size_t k = 0; k < in->num_seen; k++)
-        REQUIRE_USAGE(strcmp(name, in->seen[k]) != 0, "--%s is given twice", name);
-    in->seen[in->num_seen++] = name;
+    for (char **earlier = in->first; earlier < in->word - 1; earlier++)
+        REQUIRE_USAGE(strcmp(*earlier, in->word[-1]) != 0, "--%s is given twice", name);
     parsed->has_options |= !known;
     const char *value = equals ? equals + 1 : take_value(in);
-    return known ? set_flag(parsed, known, value) : set_option(in, parsed, name, value);
+    return known ? set_flag(parsed, known, value) : set_option(in, parsed, option, value);
 }
 
 qb_status parse_arguments(int count, char **words, arguments *parsed) {
@@ -147,8 +144,9 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
         return QB_OK;
 
     QB_TRY(qb_options_create(&parsed->options));
-    for (parser in = {.word = words + 2, .end = words + count, .command_name = words[1]};
-         in.word < in.end;)
+    parser in = {
+        .first = words + 2, .word = words + 2, .end = words + count, .command_name = words[1]};
+    while (in.word < in.end)
         QB_TRY(parse_flag(&in, parsed));
     REQUIRE_USAGE(parsed->dem || !(parsed->command & (DECODING | TUNE)), "%s needs --dem",
                   words[1]);
@@ -156,6 +154,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
                       parsed->in_includes_appended_observables,
                   "count_mistakes needs the true observables: give --obs_in or "
                   "--in_includes_appended_observables");
+    /* Options that contradict each other are refused before any file is opened. */
     return qb_options_resolve(parsed->options, &(qb_settings){0});
 }
 
@@ -191,7 +190,7 @@ void print_help(command topic) {
     const qb_option_info *option;
     for (size_t k = 0; (option = qb_option_at(k)); k++) {
         if (find_flag(option->name))
-            continue;
+            continue; /* The option is read from a file, and was listed with the files. */
         printf("  --%s <%s>", option->name, option->accepts);
         if (option->default_value)
             printf("  (default %s)", option->default_value);

@@ -4,6 +4,7 @@
 
 #include "io/format.h"
 
+/* Each command is one bit, so that a mask can name several. */
 typedef enum command {
     PREDICT = 1,
     COUNT_MISTAKES = 2,
@@ -22,10 +23,11 @@ typedef struct arguments {
     qb_options *options;
 } arguments;
 
-/* The caller frees `options`, also after a failure. */
+/* Rewrites the flags in `words`, and keeps pointers into them. The caller frees `parsed->options`,
+ * also after a failure. */
 qb_status parse_arguments(int count, char **words, arguments *parsed);
 
-/* Of the flags, a topic that is a command gets only its own. */
+/* If `topic` is a command that takes flags, the help leaves out the other commands' flags. */
 void print_help(command topic);
 
 #endif

@@ -10,14 +10,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from qbaton import _native, _options
+from qbaton import _options
 from qbaton._arrays import whole_number
 from qbaton._bicycle import plain_name
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import NEEDS_EXTRA, Interrupted, collect
 from qbaton._errors import BackendError
 
-_DECODER_OPTIONS = [k for k in _options.NAMES if k not in ("seed", "explicit_gammas")]
+# Here --seed picks the shots, and the decoder's seed is --decoder_seed. A table has no text form.
+_DECODER_OPTIONS = [k for k, v in _options.OPTIONS.items() if k != "seed" and not v.is_table]
 _REPEATABLE = ("--circuits", "--dems", "--p")
 
 
@@ -152,7 +153,7 @@ def main() -> int:
     if not (given.circuits or given.dems or given.tasks or given.code):
         parser.error("give --circuits, --dems, --tasks or --code")
     try:
-        _native.check_options(tuple(options.items()))
+        _options.resolve(**options)
     except ValueError as error:
         parser.error(str(error))
     try:

@@ -8,18 +8,14 @@ import sys
 from typing import Any, NamedTuple
 
 import qbaton
-from qbaton import _native
+from qbaton import _native, _options
 
-_OWN_BACKENDS = "cuda", "opencl", "cpu", "reference"
-
-
-def _gpu_backend() -> str | None:
-    return next((name for name in ("cuda", "opencl") if _native.has_usable_gpu(name)), None)
+_OWN_BACKENDS = [name for name in _options.OPTIONS["backend"].choices if name != "auto"]
 
 
 def available_backends() -> list[str]:
     """tridec's names for what can run here. "torch" is listed as in tridec, but always works."""
-    gpu = ["metal" if sys.platform == "darwin" else "triton"] if _gpu_backend() else []
+    gpu = ["metal" if sys.platform == "darwin" else "triton"] if _native.first_gpu_backend() else []
     return gpu + ["torch"] * bool(importlib.util.find_spec("torch")) + ["numpy"]
 
 
@@ -54,7 +50,7 @@ def _own_backend(backend: str, kind: str | None) -> str:
         return "cpu"
     if kind is None and backend in ("auto", "torch"):
         return "auto"
-    if gpu := _gpu_backend():
+    if gpu := _native.first_gpu_backend():
         return gpu
     raise qbaton.BackendError(f"device {kind} needs a GPU; `qbaton info` lists the devices")
 
@@ -68,6 +64,6 @@ def place_of(backend: str, device: object) -> Place:
     resolved = "numpy" if (backend, kind) == ("auto", "cpu") else resolve_backend(backend)
     own = _own_backend(backend, kind)
     if device is None:
-        on_gpu = own in ("cuda", "opencl") or (own == "auto" and _gpu_backend())
+        on_gpu = own in ("cuda", "opencl") or (own == "auto" and _native.first_gpu_backend())
         device = "cuda" if on_gpu and resolved != "metal" else "cpu"
     return Place(resolved, str(device), {"backend": own, "device": index})

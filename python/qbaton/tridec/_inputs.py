@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import qbaton
 from qbaton._columns import binary
+from qbaton._options import OPTIONS
 from qbaton.adapters import RELAY_DEFAULTS
 
 _SMALLEST_PRIOR = 1e-12
@@ -40,8 +41,9 @@ def shots_of(detection_events: ArrayLike, modulo_2: bool = False) -> NDArray[np.
 
 def precision_of(dtype: object) -> str:
     name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
-    if name not in ("fixed", "float32", "float64"):
-        raise ValueError(f"dtype must be fixed, float32 or float64, not {dtype!r}")
+    *others, last = choices = OPTIONS["precision"].choices
+    if name not in choices:
+        raise ValueError(f"dtype must be {', '.join(others)} or {last}, not {dtype!r}")
     return name
 
 

@@ -10,7 +10,7 @@ import stim
 from numpy.typing import ArrayLike, NDArray
 
 import qbaton
-from qbaton import _native, _options
+from qbaton import _options
 from qbaton._arrays import shaped_shots
 from qbaton.adapters import matrices
 from qbaton.tridec import _inputs
@@ -23,7 +23,7 @@ class _SingleLaunch:
     dem: stim.DetectorErrorModel | None = None
 
     def __init__(self, H: Any, priors: ArrayLike, ms: float, options: dict[str, Any]) -> None:
-        _native.check_options(_options.encode(**options))
+        _options.resolve(**options)  # Refuses bad options now; decoders are made on first use.
         self._model, self._options = _inputs.model_of(H, priors, None), options
         self._decoders: dict[str, qbaton.Decoder] = {}
         self.n_checks, self.n_bits = self._model.checks.shape

@@ -1,0 +1,29 @@
+/* Borrows the memory of Python's arrays for one call into the library: through the buffer protocol
+ * on the host, and through DLPack on a GPU. */
+#ifndef QB_NATIVE_ARRAYS_H
+#define QB_NATIVE_ARRAYS_H
+
+#include "binding.h"
+
+#include "stage/fields.h"
+
+/* Enough for every result field and for a call's inputs. */
+enum { MOST_BORROWED = QB_NUM_FIELDS + 8 };
+
+/* The arrays that one call has borrowed. Start from all zeros, or with `on_device` set. */
+typedef struct borrowed {
+    Py_buffer views[MOST_BORROWED];
+    int count;
+    bool failed;    /* An exception is set. Later borrows do nothing, so one check serves all. */
+    bool on_device; /* The arrays are DLPack capsules. */
+} borrowed;
+
+/* The memory of a contiguous array, which must have exactly `bytes` bytes. `flags` is PyBUF_SIMPLE
+ * or PyBUF_WRITABLE. Returns NULL for None, and after a failure. */
+void *borrow(borrowed *held, PyObject *array, size_t bytes, int flags);
+
+/* Releases the arrays. Returns true if all were borrowed and `status`, that of the call which used
+ * them, is QB_OK. Otherwise an exception is set. */
+bool give_back(borrowed *held, qb_status status);
+
+#endif

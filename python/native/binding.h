@@ -1,0 +1,37 @@
+/* qbaton._native exposes the C library as plain functions on capsules and buffers, and
+ * python/qbaton/_native.pyi describes them. The package in python/qbaton checks and converts the
+ * users' arrays; their sizes are checked again here, so that a mistake there cannot corrupt memory.
+ *
+ * Every file includes this header first, since Python.h must come before any standard header. */
+#ifndef QB_NATIVE_BINDING_H
+#define QB_NATIVE_BINDING_H
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "qbaton.h"
+
+#include <stdbool.h>
+
+/* Each file lists its own functions, and module.c adds them to the module. */
+extern PyMethodDef ARRAY_FUNCTIONS[], BACKEND_FUNCTIONS[], DECODER_FUNCTIONS[], MODEL_FUNCTIONS[],
+    OPTION_FUNCTIONS[], RESULT_FUNCTIONS[];
+
+/* Raises the exception for a failed status, with qb_last_error() as its message. Returns NULL. */
+PyObject *raise_status(qb_status status);
+
+/* Appends `item` to `*list`, and releases the item. If the item is NULL or the append fails, this
+ * frees the list and sets it to NULL, which leaves the exception for the caller to return. */
+static inline void append_or_clear(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) != 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+/* Converters for the "O&" format of PyArg_ParseTuple. The first takes a model's capsule. The second
+ * takes a tuple of encoded options, and the caller frees the qb_options that it makes. */
+int convert_model(PyObject *capsule, const qb_model **model);
+int convert_options(PyObject *encoded, qb_options **options);
+
+#endif

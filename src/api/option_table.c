@@ -1,0 +1,204 @@
+/* Each option's name, values, default and help, and the rules that relate it to other options. */
+#include "api/option_table.h"
+
+#include "api/backend.h"
+
+/* The ids that `collect` saves leave out options without effect, and hold canonical values. So the
+ * rules below must never change their verdict on options that a release has accepted, even where a
+ * sharper rule exists: set_max_iter counts as having an effect when num_sets is 0. */
+
+static bool chooses(const qb_options *options, option_id id, uint64_t choice) {
+    return qb_option_value(options, id).whole == choice;
+}
+
+static bool draws_memory_strengths(const qb_options *options) {
+    return qb_options_include(options, EXPLICIT_GAMMAS) && !options->given[EXPLICIT_GAMMAS];
+}
+
+static bool stops_adaptively(const qb_options *options) {
+    return chooses(options, STOPPING_CRITERION, STOP_WHEN_SETTLED);
+}
+
+static bool counts_solutions(const qb_options *options) {
+    return chooses(options, STOPPING_CRITERION, STOP_AT_NCONV) || stops_adaptively(options);
+}
+
+static bool sweeps_combinations(const qb_options *options) {
+    return chooses(options, OSD_METHOD, QB_OSD_CS);
+}
+
+/* As in ldpc, a combination sweep of order 0 is OSD-0. */
+static option_value canonical_osd_method(const qb_options *options, option_value method) {
+    if (method.whole == QB_OSD_CS && qb_option_value(options, OSD_ORDER).whole == 0)
+        method.whole = QB_OSD_0;
+    return method;
+}
+
+/* Each of these macros sets a row's kind and its allowed values, and also puts those values into
+ * words for the help and for error messages. CHOICE starts with the number of its words. */
+#define TEXT_OF(number) #number
+#define WHOLE(low, high)                                                                           \
+    .kind = QB_OPTION_WHOLE, .lowest = (low), .highest = (high),                                   \
+    .info.accepts = "a whole number from " TEXT_OF(low) " to " TEXT_OF(high)
+#define REAL(low, high)                                                                            \
+    .kind = QB_OPTION_REAL, .lowest = (low), .highest = (high),                                    \
+    .info.accepts = "a number from " #low " to " #high
+#define INTERVAL(low, high)                                                                        \
+    .kind = QB_OPTION_INTERVAL, .lowest = (low), .highest = (high),                                \
+    .info.accepts = "low,high with " #low " <= low <= high <= " #high
+#define TABLE(low, high)                                                                           \
+    .kind = QB_OPTION_TABLE, .lowest = (low), .highest = (high),                                   \
+    .info.accepts = "a table of numbers from " #low " to " #high
+#define SWITCH .kind = QB_OPTION_SWITCH, .info.accepts = "true or false"
+#define CHOICE(count, ...)                                                                         \
+    .kind = QB_OPTION_CHOICE, .words = {__VA_ARGS__}, .info.accepts = LIST_##count(__VA_ARGS__)
+#define LIST_2(first, last) first " or " last
+#define LIST_3(first, ...) first ", " LIST_2(__VA_ARGS__)
+#define LIST_4(first, ...) first ", " LIST_3(__VA_ARGS__)
+#define LIST_5(first, ...) first ", " LIST_4(__VA_ARGS__)
+#define LIST_6(first, ...) first ", " LIST_5(__VA_ARGS__)
+
+// clang-format off
+const qb_option QB_OPTIONS[OPTION_COUNT] = {
+    [ALGORITHM] = {
+        .info.name = "algorithm", CHOICE(3, "relay", "bp", "bposd"), .info.default_value = "relay",
+        .info.help = "Relay-BP, plain min-sum BP, or BP followed by ordered-statistics decoding."},
+    [PRESET] = {
+        .info.name = "preset", CHOICE(4, "none", "fast", "balanced", "accurate"),
+        .info.default_value = "none",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT,
+        .info.help = "relay: a set of defaults that spends more legs on the shots in doubt."},
+    [BACKEND] = {
+        .info.name = "backend", .kind = QB_OPTION_BACKEND,
+        .info.accepts = "auto, " QB_BACKEND_NAMES, .info.default_value = "auto",
+        .subject = QB_ABOUT_MACHINE,
+        .info.help = "Where to decode. auto takes the fastest back end that can run the model."},
+    [DEVICE] = {
+        .info.name = "device", WHOLE(0, 4095),
+        .subject = QB_ABOUT_MACHINE,
+        .info.help = "Which of the back end's devices to use, as `qbaton info` numbers them. If it "
+                     "is given, backend auto does not fall back to a slower back end."},
+    [PRECISION] = {
+        .info.name = "precision", CHOICE(3, "fixed", "float32", "float64"),
+        .info.default_value = "fixed",
+        .info.help = "The messages' number type. fixed is the fastest."},
+    [THREADS] = {
+        .info.name = "threads", WHOLE(0, 4096), .info.default_value = "0",
+        .subject = QB_ABOUT_MACHINE,
+        .info.help = "Threads for the cpu back end, OSD and sampling on the host. 0 means every "
+                     "core that the process may use."},
+    [INSTRUCTION_SET] = {
+        .info.name = "instruction_set",
+        CHOICE(6, "auto", "portable", "sse4.1", "neon", "avx2", "avx512"),
+        .info.default_value = "auto",
+        .subject = QB_ABOUT_MACHINE,
+        .info.help = "The widest vectors that the cpu back end may use."},
+    [GAMMA0] = {
+        .info.name = "gamma0", REAL(-1, 1), .info.default_value = "0.1",
+        .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
+        .info.help = "relay: the memory strength in the first leg."},
+    [PRE_ITER] = {
+        .info.name = "pre_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "80",
+        .info.algorithms = "relay",
+        .info.help = "relay: the most iterations in the first leg."},
+    [NUM_SETS] = {
+        .info.name = "num_sets", WHOLE(0, MOST_ITERATIONS), .info.default_value = "300",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT,
+        .info.help = "relay: the most legs after the first."},
+    [SET_MAX_ITER] = {
+        .info.name = "set_max_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "60",
+        .info.algorithms = "relay",
+        .info.help = "relay: the most iterations in each later leg."},
+    [GAMMA_DIST_INTERVAL] = {
+        .info.name = "gamma_dist_interval", INTERVAL(-1, 1), .info.default_value = "-0.24,0.66",
+        .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
+        .has_effect = draws_memory_strengths,
+        .info.help = "relay: the interval from which the later legs draw their memory strengths."},
+    [STOP_NCONV] = {
+        .info.name = "stop_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "5",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = counts_solutions,
+        .info.help = "relay: how many solutions to find before returning the lightest."},
+    [STOPPING_CRITERION] = {
+        .info.name = "stopping_criterion", CHOICE(4, "nconv", "pre_iter", "all", "adaptive"),
+        .info.default_value = "nconv",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT,
+        .info.help = "relay: nconv stops at stop_nconv solutions. pre_iter stops early only if the "
+                     "first leg converges. all runs every leg. adaptive is like nconv, but stops "
+                     "sooner if the solutions agree."},
+    [MIN_NCONV] = {
+        .info.name = "min_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "1",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = stops_adaptively,
+        .info.help = "adaptive: how many agreeing solutions end an easy shot."},
+    [ITER_PER_NCONV] = {
+        .info.name = "iter_per_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "60",
+        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = stops_adaptively,
+        .info.help = "adaptive: a shot needs one more agreeing solution for every iter_per_nconv "
+                     "iterations that its first solution took."},
+    [EXPLICIT_GAMMAS] = {
+        .info.name = "explicit_gammas", TABLE(-1, 1),
+        .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
+        .info.help = "relay: memory strengths in place of random ones, a column per error. Later "
+                     "leg k (from 1) takes row k mod rows."},
+    [SEED] = {
+        .info.name = "seed", .kind = QB_OPTION_WHOLE, .highest = 0x1p64,
+        .info.accepts = "a whole number from 0 to 2^64 - 1", .info.default_value = "0",
+        .subject = QB_ABOUT_MEMORY, .has_effect = draws_memory_strengths,
+        .info.help = "Picks the random memory strengths."},
+    [ALPHA] = {
+        .info.name = "alpha", REAL(0, 1),
+        .info.help = "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
+                     "relay and otherwise 0.625."},
+    [MAX_ITER] = {
+        .info.name = "max_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "30",
+        .info.algorithms = "bp,bposd",
+        .info.help = "bp, bposd: the most iterations."},
+    [MS_SCALING_FACTOR] = {
+        .info.name = "ms_scaling_factor", REAL(0, 1), .alias_of = &QB_OPTIONS[ALPHA],
+        .info.help = "Another name for alpha."},
+    [EARLY_EXIT] = {
+        .info.name = "early_exit", SWITCH, .info.default_value = "true",
+        .info.algorithms = "bp,bposd",
+        .info.help = "bp, bposd: stop at the first iteration that explains the shot."},
+    [OSD_METHOD] = {
+        .info.name = "osd_method", CHOICE(3, "none", "osd_0", "osd_cs"),
+        .info.algorithms = "relay,bposd", .subject = QB_ABOUT_FALLBACK,
+        .canonical = canonical_osd_method,
+        .info.help = "relay, bposd: how OSD solves the shots that BP does not. The default is none "
+                     "for relay and osd_cs for bposd."},
+    [OSD_ORDER] = {
+        .info.name = "osd_order", WHOLE(0, 1000), .info.default_value = "10",
+        .info.algorithms = "relay,bposd", .subject = QB_ABOUT_FALLBACK,
+        .has_effect = sweeps_combinations,
+        .info.help = "osd_cs: the sweep tries all pairs among this many errors. 0 means osd_0."},
+    [OSD_RANKING] = {
+        .info.name = "osd_ranking", CHOICE(2, "last", "average"), .info.default_value = "last",
+        .info.algorithms = "bposd", .subject = QB_ABOUT_FALLBACK,
+        .info.help = "bposd: OSD ranks the errors by BP's last posteriors, as published, or by "
+                     "their running average, which fails less often."},
+};
+// clang-format on
+
+static const char *const ALGORITHM_DEFAULTS[][OPTION_COUNT] = {
+    [RELAY] = {[ALPHA] = "1", [OSD_METHOD] = "none"},
+    [BP] = {[ALPHA] = "0.625"},
+    [BPOSD] = {[ALPHA] = "0.625", [OSD_METHOD] = "osd_cs"},
+};
+
+/* Saved results name a preset and not its values, so these never change. */
+static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
+    [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
+    [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "10", [NUM_SETS] = "400"},
+    [ACCURATE] = {[STOPPING_CRITERION] = "adaptive",
+                  [STOP_NCONV] = "60",
+                  [NUM_SETS] = "1500",
+                  [MIN_NCONV] = "4",
+                  [ITER_PER_NCONV] = "8"},
+};
+
+/* A preset's default wins over the algorithm's, which wins over the one in the option's row. */
+const char *qb_options_default(const qb_options *options, size_t index) {
+    const char *text = PRESETS[options->values[PRESET].whole][index];
+    if (!text)
+        text = ALGORITHM_DEFAULTS[options->values[ALGORITHM].whole][index];
+    return text ? text : QB_OPTIONS[index].info.default_value;
+}
