@@ -94,6 +94,20 @@ def simulator_environment(tmp_path):
     return os.environ | build_simulator(tmp_path) | {k: str(v) for k, v in folders.items()}
 
 
+@pytest.fixture(scope="session")
+def c_library(tmp_path_factory):
+    """The prefix of an installed C library. scripts/test names its own build in QBATON_C_BUILD,
+    which saves each of pytest's workers from compiling another."""
+    build, prefix = os.environ.get("QBATON_C_BUILD"), tmp_path_factory.mktemp("prefix")
+    if not build:
+        build = tmp_path_factory.mktemp("build")
+        settings = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_INSTALL_LIBDIR=lib"]
+        subprocess.run(["cmake", "-S", ROOT, "-B", build, *settings], check=True)
+        subprocess.run(["cmake", "--build", build, "--parallel", "4"], check=True)
+    subprocess.run(["cmake", "--install", build, "--prefix", prefix], check=True)
+    return prefix
+
+
 GPU_TARGETS = [
     pytest.param(f"{api}-{kernel}", marks=[pytest.mark.gpu, getattr(pytest.mark, need)])
     for api, need in (("cuda", "cuda"), ("opencl", "opencl_gpu"))
