@@ -41,8 +41,13 @@ embed_text(qb_resident_source relay/gpu/kernels ${shared_kernel_files} resident/
            resident/main.cl)
 embed_text(qb_tiled_source relay/gpu/kernels ${shared_kernel_files} tiled/state.cl
            tiled/checks.cl tiled/variables.cl tiled/legs.cl tiled/main.cl)
-embed_text(qb_deliver_source relay/gpu/kernels interface.h words.cl ../../../stage/device_results.cl)
-embed_text(qb_sample_source relay/gpu/kernels interface.h ../../../sample/sample.cl)
+embed_text(qb_each_item_source device/kernels each_item.cl)
+file(GLOB operations CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*/*_operation.h)
+foreach(operation IN LISTS operations)
+  get_filename_component(folder ${operation} DIRECTORY)
+  get_filename_component(name ${operation} NAME_WE)
+  embed_text(qb_${name}_source ${folder} ${name}.h)
+endforeach()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/[^/]*|relay/cpu/kernel.c)$")

@@ -183,7 +183,7 @@ QB_API qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, s
 
 /* The same, with the shots and the results' arrays in the memory of the decoder's CUDA device. It
  * waits for the work in the legacy default stream first, and returns when the results are there.
- * Other back ends fail with QB_ERROR_UNSUPPORTED, and so does OSD, which runs on the host. */
+ * Other back ends fail with QB_ERROR_UNSUPPORTED. OSD copies only its own shots to the host. */
 QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                      const qb_results *results);
 
@@ -208,7 +208,7 @@ typedef struct qb_counts {
 } qb_counts;
 
 /* Decodes the shots that qb_model_sample would write, and sets the counts. A GPU samples them
- * itself, unless OSD is on or the model has more than 32 observables. */
+ * itself. */
 QB_API qb_status qb_count_failures(qb_decoder *decoder, uint64_t seed, uint64_t first_shot,
                                    size_t num_shots, qb_counts *counts);
 

@@ -9,7 +9,7 @@ static bool can_run(const char *name) {
 
 static bool has_usable_gpu(const char *name) {
     const qb_backend *backend = qb_backend_named(qb_span_of(name));
-    return backend->find_gpu && backend->find_gpu() == QB_GPU_USABLE;
+    return backend->driver && backend->driver->find_gpu() == QB_GPU_USABLE;
 }
 
 /* The tests may load a driver, which is slow, so they run without the GIL. */

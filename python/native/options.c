@@ -2,6 +2,7 @@
 #include "arrays.h"
 
 #include "api/option_table.h"
+#include "api/recipe.h"
 
 /* An encoded option is (name, text), or (name, doubles, rows, columns) for a table. */
 static bool set_option(qb_options *options, PyObject *encoded) {
@@ -104,7 +105,7 @@ static PyObject *resolve_options(PyObject *Py_UNUSED(module), PyObject *encoded)
     qb_options *options;
     if (!convert_options(encoded, &options))
         return NULL;
-    const qb_status status = qb_options_resolve(options, &(qb_settings){0});
+    const qb_status status = qb_options_resolve(options, &(qb_recipe){0});
     PyObject *settings = status == QB_OK ? PyList_New(0) : raise_status(status);
     for (size_t id = 0; settings && id < OPTION_COUNT; id++)
         if (qb_options_include(options, id))

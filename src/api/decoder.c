@@ -1,32 +1,28 @@
-/* The public face of a decoder. */
-#include "api/backend.h"
-#include "compose/escalate.h"
-#include "osd/osd.h"
+/* The public functions of a decoder, which check their arguments and hand the work to its stages.
+ */
+#include "api/stages.h"
 #include "compose/count.h"
+#include "stage/device_results.h"
+#include "stage/host_results.h"
 
 #include <string.h>
 
 struct qb_decoder {
     qb_arena arena;
     qb_model *model;
-    qb_problem problem;
-    const qb_backend *backend;
-    qb_engine *engine;
-    qb_osd *osds;       /* Per thread, if OSD is on. */
-    qb_sampler sampler; /* Made when it is first needed. */
-    char fallback_reason[QB_MESSAGE_BYTES];
+    qb_stages stages;
     qb_progress_callback progress;
     void *progress_context;
+
+    /* Each of these is made by the first call that needs it. */
+    qb_sampler sampler;
+    qb_array error_table;
 };
 
 static qb_status prepare(qb_decoder *decoder, const qb_options *options) {
-    qb_settings settings;
-    QB_TRY(qb_options_resolve(options, &settings));
-    QB_TRY(qb_problem_init(&decoder->problem, decoder->model, &settings, &decoder->arena));
-    if (settings.osd)
-        QB_TAKE(&decoder->arena, decoder->osds, settings.threads);
-    return qb_engine_create(&decoder->problem, &decoder->backend, &decoder->engine,
-                            decoder->fallback_reason);
+    qb_recipe recipe;
+    QB_TRY(qb_options_resolve(options, &recipe));
+    return qb_stages_init(&decoder->stages, decoder->model, &recipe, &decoder->arena);
 }
 
 qb_status qb_decoder_create(const qb_model *model, const qb_options *options,
@@ -48,28 +44,26 @@ qb_status qb_decoder_create(const qb_model *model, const qb_options *options,
 void qb_decoder_free(qb_decoder *decoder) {
     if (!decoder)
         return;
-    if (decoder->engine)
-        decoder->engine->destroy(decoder->engine);
-    for (size_t k = 0; decoder->osds && k < decoder->problem.settings.threads; k++)
-        qb_osd_free(&decoder->osds[k]);
-    qb_model_free(decoder->model);
+    qb_model *model = decoder->model;
     qb_arena_free(&decoder->arena);
+    qb_model_free(model);
 }
 
 const char *qb_decoder_backend(const qb_decoder *decoder) {
-    return decoder ? decoder->backend->name : NULL;
+    return decoder ? decoder->stages.placement.backend->name : NULL;
 }
 
 const char *qb_decoder_device_name(const qb_decoder *decoder) {
-    return decoder ? decoder->engine->device : NULL;
+    return decoder ? decoder->stages.hardware : NULL;
 }
 
 const char *qb_decoder_kernel_shape(const qb_decoder *decoder) {
-    return decoder ? decoder->engine->shape : NULL;
+    return decoder ? decoder->stages.kernel_shape : NULL;
 }
 
 const char *qb_decoder_fallback_reason(const qb_decoder *decoder) {
-    return decoder && decoder->fallback_reason[0] ? decoder->fallback_reason : NULL;
+    const char *reason = decoder ? decoder->stages.placement.passed_over : "";
+    return *reason ? reason : NULL;
 }
 
 void qb_decoder_set_progress(qb_decoder *decoder, qb_progress_callback callback, void *context) {
@@ -95,45 +89,45 @@ static qb_status copy_struct(const char *name, const void *given, size_t first_r
 
 #define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
 
-static qb_batch batch_for(const qb_decoder *decoder, size_t num_shots) {
-    return (qb_batch){.problem = &decoder->problem,
-                      .num_shots = num_shots,
-                      .shot_bytes = qb_bytes_for(decoder->model->num_detectors),
-                      .progress = decoder->progress,
-                      .progress_context = decoder->progress_context};
-}
-
 static qb_status decode(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
-                        const qb_results *results, bool on_device) {
-    qb_batch batch = batch_for(decoder, num_shots);
-    batch.shots = shots ? shots : (const uint8_t *)"";
-    batch.on_device = on_device;
-    QB_TRY(copy_struct("results", results, SIZE_UP_TO(qb_results, gap), &batch.results,
-                       sizeof batch.results));
+                        const qb_results *results, qb_space space) {
+    qb_results own = {0};
+    QB_TRY(copy_struct("results", results, SIZE_UP_TO(qb_results, gap), &own, sizeof own));
     if (num_shots == 0)
         return QB_OK;
-    if (batch.shot_bytes)
+    if (decoder->model->num_detectors)
         QB_REQUIRE_ARGUMENT(shots);
-    return qb_decode_with_osd(decoder->engine, &batch, decoder->osds);
+    else
+        shots = (const uint8_t *)"";
+    const qb_stages *stages = &decoder->stages;
+    qb_progress progress =
+        qb_progress_of_call(decoder->progress, decoder->progress_context, num_shots);
+    qb_progress *former = qb_progress_enter(&progress);
+    const qb_status status =
+        space == QB_ON_HOST
+            ? qb_decode_host_arrays(stages->pipeline, stages->whole, shots, num_shots, &own)
+            : qb_decode_device_arrays(stages->pipeline, stages->whole, &decoder->error_table, shots,
+                                      num_shots, &own);
+    qb_progress_enter(former);
+    return status;
 }
 
 qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                              const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, shots, num_shots, results, false);
+    return decode(decoder, shots, num_shots, results, QB_ON_HOST);
 }
 
 qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                               const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    QB_REQUIRE(decoder->engine->takes_device_memory, QB_ERROR_UNSUPPORTED,
+    const qb_backend *backend = decoder->stages.placement.backend;
+    QB_REQUIRE(backend->driver && backend->driver->adopt, QB_ERROR_UNSUPPORTED,
                "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
-               decoder->backend->name);
-    QB_REQUIRE(!decoder->osds, QB_ERROR_UNSUPPORTED,
-               "OSD runs on the host and cannot read shots on a GPU; copy them to the host");
-    return decode(decoder, shots, num_shots, results, true);
+               backend->name);
+    return decode(decoder, shots, num_shots, results, QB_ON_DEVICE);
 }
 
 qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
@@ -144,6 +138,18 @@ qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_
     qb_results results = {.size = sizeof results};
     results.observables = predictions;
     return qb_decode_detailed(decoder, shots, num_shots, &results);
+}
+
+static qb_status count(qb_decoder *decoder, qb_shot_range shots, qb_counts *counts) {
+    if (!decoder->sampler.tables.host)
+        QB_TRY(qb_sampler_init(&decoder->sampler, decoder->model, 1, &decoder->arena));
+    qb_progress progress =
+        qb_progress_of_call(decoder->progress, decoder->progress_context, shots.count);
+    qb_progress *former = qb_progress_enter(&progress);
+    const qb_status status = qb_sample_and_count(decoder->stages.pipeline, &decoder->sampler,
+                                                 decoder->stages.whole, shots, counts);
+    qb_progress_enter(former);
+    return status;
 }
 
 qb_status qb_count_failures(qb_decoder *decoder, uint64_t seed, uint64_t first_shot,
@@ -158,16 +164,8 @@ qb_status qb_count_failures(qb_decoder *decoder, uint64_t seed, uint64_t first_s
                "the model has no observables, so no prediction could fail");
     own = (qb_counts){own.size, .failing_shots = own.failing_shots,
                       .failing_capacity = own.failing_shots ? own.failing_capacity : 0};
-    if (!decoder->sampler.model) {
-        qb_sampler sampler;
-        QB_TRY(qb_sampler_init(&sampler, decoder->model, 1, &decoder->arena));
-        decoder->sampler = sampler;
-    }
-    const qb_experiment experiment = {&decoder->sampler, seed, first_shot, &own};
-    qb_batch batch = batch_for(decoder, num_shots);
-    batch.experiment = &experiment;
     if (num_shots)
-        QB_TRY(qb_run_experiment(decoder->engine, &batch, decoder->osds));
+        QB_TRY(count(decoder, (qb_shot_range){seed, first_shot, num_shots}, &own));
     counts->failures = own.failures;
     counts->unconverged = own.unconverged;
     counts->unconverged_failures = own.unconverged_failures;

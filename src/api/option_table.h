@@ -1,5 +1,5 @@
 /* The one table of what each option means. The command line and Python ask it, and restate nothing.
- * A new option needs its id in option_values.h, its row in option_table.c, its use in settings.c
+ * A new option needs its id in option_values.h, its row in option_table.c, its use in recipe.c
  * and its line in docs/options.md. */
 #ifndef QB_API_OPTION_TABLE_H
 #define QB_API_OPTION_TABLE_H

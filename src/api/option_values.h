@@ -4,6 +4,8 @@
 #define QB_API_OPTION_VALUES_H
 
 #include "api/options.h"
+#include "osd/solver.h"
+#include "relay/settings.h"
 
 typedef enum option_id {
     ALGORITHM,

@@ -153,7 +153,7 @@ qb_status qb_options_set(qb_options *options, const char *name, const char *valu
     QB_REQUIRE_ARGUMENT(options);
     QB_REQUIRE_ARGUMENT(name);
     QB_REQUIRE_ARGUMENT(value);
-    size_t id;
+    size_t id = 0;
     QB_TRY(find_option(name, &id));
     const qb_option *known = &QB_OPTIONS[id];
     const qb_span text = qb_span_trim(qb_span_of(value));
@@ -169,7 +169,7 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
                                size_t rows, size_t columns) {
     QB_REQUIRE_ARGUMENT(options);
     QB_REQUIRE_ARGUMENT(name);
-    size_t id, count, capacity = 0;
+    size_t id = 0, count, capacity = 0;
     QB_TRY(find_option(name, &id));
     QB_REQUIRE(id == EXPLICIT_GAMMAS, QB_ERROR_INVALID, "%s must be %s, not a table", name,
                QB_OPTIONS[id].info.accepts);

@@ -28,7 +28,35 @@ void *qb_arena_take(qb_arena *arena, size_t count, size_t item_bytes) {
     return (char *)block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
 }
 
+struct qb_arena_cleanup {
+    struct qb_arena_cleanup *older;
+    void (*run)(void *object);
+    void *object;
+};
+
+qb_status qb_arena_defer(qb_arena *arena, void (*cleanup)(void *object), void *object) {
+    struct qb_arena_cleanup *entry;
+    QB_TAKE(arena, entry, 1);
+    *entry = (struct qb_arena_cleanup){arena->cleanups, cleanup, object};
+    arena->cleanups = entry;
+    return QB_OK;
+}
+
+static void free_nested(void *child) {
+    qb_arena_free(child);
+}
+
+qb_status qb_arena_nest(qb_arena *parent, qb_arena **child) {
+    qb_arena *made;
+    QB_TAKE(parent, made, 1);
+    QB_TRY(qb_arena_defer(parent, free_nested, made));
+    *child = made;
+    return QB_OK;
+}
+
 void qb_arena_free(qb_arena *arena) {
+    for (; arena->cleanups; arena->cleanups = arena->cleanups->older)
+        arena->cleanups->run(arena->cleanups->object);
     struct qb_arena_block *block = arena->newest;
     arena->newest = NULL;
     while (block) {

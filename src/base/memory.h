@@ -7,6 +7,7 @@
 /* Starts as {0}. */
 typedef struct qb_arena {
     struct qb_arena_block *newest;
+    struct qb_arena_cleanup *cleanups;
 } qb_arena;
 
 /* Zeroed memory on a cache line's boundary, or NULL with the error set. A count of 0 is fine. */
@@ -14,6 +15,13 @@ void *qb_arena_take(qb_arena *arena, size_t count, size_t item_bytes);
 
 /* The arena may lie inside one of its own blocks. */
 void qb_arena_free(qb_arena *arena);
+
+/* Has qb_arena_free call `cleanup` on `object`. Cleanups run from the newest to the oldest, before
+ * any memory is freed. Defer one before acquiring what it releases, so that no failure leaks. */
+qb_status qb_arena_defer(qb_arena *arena, void (*cleanup)(void *object), void *object);
+
+/* Makes an arena that can be freed early, and is otherwise freed with its parent. */
+qb_status qb_arena_nest(qb_arena *parent, qb_arena **child);
 
 #define QB_TAKE(arena, pointer, count)                                                             \
     do {                                                                                           \

@@ -1,30 +1,32 @@
-/* Shares a batch's work among threads. They live for one job, so nothing is left running between
- * calls and a decoder keeps working in a forked child. */
+/* Shares work among threads. The threads live for one piece of work, so nothing is left running
+ * between calls and a decoder keeps working in a forked child. */
 #ifndef QB_BASE_PARALLEL_H
 #define QB_BASE_PARALLEL_H
 
-#include "stage/batch.h"
+#include "base/progress.h"
 
-/* Each kind of job's own struct starts with this. */
-typedef struct qb_job {
-    /* Takes shots until none are left or `stop` is set. Thread 0 is the caller's, and reports. */
-    qb_status (*work)(struct qb_job *job, size_t thread);
-    qb_batch *batch;
-    atomic_size_t shots_taken, shots_done;
-    atomic_bool stop;
-} qb_job;
+typedef qb_status qb_thread_work(void *context, size_t thread);
 
-qb_status qb_team_run(qb_job *job, size_t threads);
+/* Runs `work` on up to `threads` threads, of which the caller's is number 0. Fewer may start, so
+ * each must take work until none is left. Once one fails, qb_poll fails on the others, and the
+ * first failure is returned. */
+qb_status qb_run_threads(size_t threads, qb_thread_work *work, void *context);
 
-static inline bool qb_job_is_stopped(qb_job *job) {
-    return atomic_load_explicit(&job->stop, memory_order_relaxed);
-}
+typedef qb_status qb_range_work(void *context, size_t thread, size_t first, size_t end);
 
-/* Does nothing on the other threads. */
-static inline qb_status qb_job_report(qb_job *job, size_t thread) {
-    return thread ? QB_OK
-                  : qb_batch_report(job->batch,
-                                    atomic_load_explicit(&job->shots_done, memory_order_relaxed));
-}
+/* Runs `work` on each run of `grain` items below `items`, and polls between the runs. */
+qb_status qb_parallel_for(size_t threads, size_t items, size_t grain, qb_range_work *work,
+                          void *context);
+
+/* A lock that may be held for long, so its waiters keep polling. Starts as {0}. */
+typedef struct qb_turn {
+    atomic_bool taken;
+} qb_turn;
+
+qb_status qb_take_turn(qb_turn *turn);
+void qb_end_turn(qb_turn *turn);
+
+/* Gives the core up for a few dozen microseconds. */
+void qb_nap(void);
 
 #endif

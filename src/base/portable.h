@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 typedef uint8_t u8;
+typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 
 #define GLOBAL
-#define INLINE static inline
+#define INLINE static inline __attribute__((always_inline))
 
 /* These are not atomic, because the host runs an operation's items one after another. */
 INLINE u32 global_add(u32 *at, u32 amount) {

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "api/option_table.h"
+#include "api/recipe.h"
 #include "base/bits.h"
 
 #include <stdio.h>
@@ -155,7 +156,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
                   "count_mistakes needs the true observables: give --obs_in or "
                   "--in_includes_appended_observables");
     /* Options that contradict each other are refused before any file is opened. */
-    return qb_options_resolve(parsed->options, &(qb_settings){0});
+    return qb_options_resolve(parsed->options, &(qb_recipe){0});
 }
 
 static void print_wrapped(const char *text) {

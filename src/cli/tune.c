@@ -1,11 +1,11 @@
 /* The tune command, which times GPU kernel shapes on a model and keeps the fastest. */
-#include "relay/gpu/tune.h"
+#include "api/tune.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 
-static void print_step(const qb_tuning_step *step) {
+static void print_step(const char *backend, const qb_tuning_step *step) {
     if (step->is_result)
-        printf("kept for backend %s on %s: %s\n", step->backend, step->device, step->shape);
+        printf("kept for backend %s on %s: %s\n", backend, step->device, step->shape);
     else if (!step->failure)
         printf("%12.0f trial shots/s  %s\n", step->shots_per_second, step->shape);
     else

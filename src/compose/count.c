@@ -1,78 +1,88 @@
 #include "compose/count.h"
 
-#include "base/parallel.h"
-#include "compose/escalate.h"
+#include "compose/count_operation.h"
+#include "device/operation.h"
 
-/* A slice ends with its slowest shots running on their own, so it is long. */
-enum { SLICE_SHOTS = 1 << 20, SLICE_BYTES = 64 << 20, SHOTS_AT_ONCE = 4096 };
+#include <stdlib.h>
 
-typedef struct slice {
-    qb_job job;
-    const qb_experiment *experiment;
-    uint8_t *shots, *actual;
-} slice;
+QB_DEFINE_OPERATION(COUNT, count, .output_in_any_order = true);
 
-static qb_status sample_slice(qb_job *job, size_t thread) {
-    const slice *self = (slice *)job;
-    const qb_experiment *experiment = self->experiment;
-    const qb_batch *batch = job->batch;
-    const size_t row_bytes = qb_bytes_for(batch->problem->model->num_observables);
-    for (size_t first;
-         !qb_job_is_stopped(job) &&
-         (first = atomic_fetch_add(&job->shots_taken, SHOTS_AT_ONCE)) < batch->num_shots;) {
-        qb_sampler_fill(experiment->sampler, experiment->seed,
-                        experiment->first_shot + batch->shots_before + first,
-                        qb_min(SHOTS_AT_ONCE, batch->num_shots - first),
-                        self->shots + first * batch->shot_bytes, self->actual + first * row_bytes);
-        QB_TRY(qb_job_report(job, thread));
-    }
+typedef struct experiment {
+    const qb_sampler *sampler;
+    qb_stage *stage;
+    qb_shot_range shots;
+    qb_counts *counts;
+    qb_turn counts_turn;
+} experiment;
+
+static int compare_indices(const void *first, const void *second) {
+    const u32 a = *(const u32 *)first, b = *(const u32 *)second;
+    return (a > b) - (a < b);
+}
+
+/* Chunks end in any order, and the caller's list must hold the earliest failures in order. So a
+ * chunk's failures go in before those of later chunks, which may fall off the end. */
+static void list_failures(const qb_counts *counts, uint64_t first_shot, u32 *failing,
+                          size_t count) {
+    uint64_t *list = counts->failing_shots;
+    const size_t capacity = counts->failing_capacity, listed = qb_min(counts->failures, capacity);
+    size_t place = listed;
+    while (place && list[place - 1] > first_shot)
+        place--;
+    const size_t added = qb_min(count, capacity - place);
+    if (!added)
+        return;
+    qsort(failing, count, sizeof *failing, compare_indices);
+    memmove(list + place + added, list + place,
+            qb_min(listed - place, capacity - place - added) * sizeof *list);
+    for (size_t k = 0; k < added; k++)
+        list[place + k] = first_shot + failing[k];
+}
+
+static qb_status add_counts(experiment *self, uint64_t first_shot, const qb_batch *batch,
+                            qb_array counters, qb_array failing) {
+    qb_counts *counts = self->counts;
+    QB_TRY(qb_queue_fetch(batch->queue, batch->space, &counters));
+    const u32 *found = counters.host;
+    failing.bytes = counts->failing_capacity ? found[QB_COUNT_FAILURES] * sizeof(u32) : 0;
+    if (failing.bytes)
+        QB_TRY(qb_queue_fetch(batch->queue, batch->space, &failing));
+    QB_TRY(qb_take_turn(&self->counts_turn));
+    list_failures(counts, first_shot, failing.host, failing.bytes / sizeof(u32));
+    counts->failures += found[QB_COUNT_FAILURES];
+    counts->unconverged += found[QB_COUNT_UNCONVERGED];
+    counts->unconverged_failures += found[QB_COUNT_UNCONVERGED_FAILURES];
+    qb_end_turn(&self->counts_turn);
     return QB_OK;
 }
 
-static void count_slice(const qb_experiment *experiment, const qb_batch *batch,
-                        const uint8_t *actual) {
-    const size_t bytes = qb_bytes_for(batch->problem->model->num_observables);
-    for (size_t k = 0; k < batch->num_shots; k++) {
-        const bool failed =
-            memcmp(batch->results.observables + k * bytes, actual + k * bytes, bytes) != 0;
-        if (failed)
-            qb_note_failure(experiment, batch->shots_before + k);
-        experiment->counts->unconverged += !batch->results.converged[k];
-        experiment->counts->unconverged_failures += failed && !batch->results.converged[k];
-    }
+static qb_status count_chunk(void *context, size_t first, qb_batch *batch) {
+    experiment *self = context;
+    qb_queue *queue = batch->queue;
+    const qb_space space = batch->space = queue->device ? QB_ON_DEVICE : QB_ON_HOST;
+    const qb_shot_range shots = {self->shots.seed, self->shots.first + first, batch->num_shots};
+    const qb_effects observables = self->sampler->numbers.observables;
+    qb_array truth = {0}, failing = {0}, counters = {0};
+    QB_TRY(qb_batch_take_arrays(batch, self->stage->model));
+    QB_TRY(qb_queue_take(queue, space, shots.count * observables.row_bytes, &truth));
+    QB_TRY(qb_queue_take(queue, space, shots.count * sizeof(u32), &failing));
+    QB_TRY(qb_queue_take(queue, space, QB_COUNTS * sizeof(u32), &counters));
+    QB_TRY(qb_queue_zero(queue, space, counters));
+
+    QB_TRY(qb_sample(self->sampler, queue, space, shots, batch->events, truth));
+    QB_TRY(qb_stage_decode(self->stage, batch));
+    const qb_operation_call counting = {
+        &COUNT,
+        shots.count,
+        &(qb_count_numbers){batch->layout.words, observables.row_bytes, observables.offset_at},
+        {self->sampler->tables, batch->records, failing, counters, truth}};
+    QB_TRY(qb_run_operation(queue, space, &counting));
+    return add_counts(self, shots.first, batch, counters, failing);
 }
 
-static qb_status run_on_host(qb_engine *engine, const qb_batch *whole, struct qb_osd *osds,
-                             qb_arena *arena) {
-    const size_t row_bytes = qb_bytes_for(whole->problem->model->num_observables);
-    const size_t fitting = qb_divide_up(SLICE_BYTES, whole->shot_bytes + 2 * row_bytes + 1);
-    const size_t most = qb_min(whole->num_shots, qb_min(SLICE_SHOTS, fitting));
-    qb_batch batch = *whole;
-    uint8_t *shots, *actual;
-    QB_TAKE(arena, shots, most * batch.shot_bytes);
-    QB_TAKE(arena, actual, most * row_bytes);
-    QB_TAKE(arena, batch.results.observables, most * row_bytes);
-    QB_TAKE(arena, batch.results.converged, most);
-    batch.shots = shots;
-    batch.experiment = NULL;
-    for (; batch.shots_before < whole->num_shots; batch.shots_before += batch.num_shots) {
-        batch.num_shots = qb_min(most, whole->num_shots - batch.shots_before);
-        slice sampling = {{sample_slice, &batch}, whole->experiment, shots, actual};
-        QB_TRY(qb_team_run(&sampling.job, qb_min(batch.problem->settings.threads,
-                                                 qb_divide_up(batch.num_shots, SHOTS_AT_ONCE))));
-        QB_TRY(qb_decode_with_osd(engine, &batch, osds));
-        count_slice(whole->experiment, &batch, actual);
-    }
-    return QB_OK;
-}
-
-qb_status qb_run_experiment(qb_engine *engine, qb_batch *batch, struct qb_osd *osds) {
-    /* A GPU compares classes, which are exact only for so many observables. */
-    if (engine->runs_experiments && !osds &&
-        batch->problem->model->num_observables <= QB_CLASS_BITS)
-        return engine->decode(engine, batch);
-    qb_arena arena = {0};
-    const qb_status status = run_on_host(engine, batch, osds, &arena);
-    qb_arena_free(&arena);
-    return status;
+qb_status qb_sample_and_count(qb_pipeline *pipeline, qb_sampler *sampler, qb_stage *stage,
+                              qb_shot_range shots, qb_counts *counts) {
+    QB_TRY(qb_device_share(pipeline->device, "the sampler's tables", &sampler->tables));
+    return qb_pipeline_run(pipeline, stage, qb_stage_layout(stage, false, false), shots.count,
+                           count_chunk, &(experiment){sampler, stage, shots, counts});
 }

@@ -1,46 +1,61 @@
 #include "compose/escalate.h"
 
-enum { SHOTS_AT_ONCE = 1 << 14 };
+#include "compose/subset.h"
 
-/* Relay-BP leaves few shots unsolved, and keeping every shot's posteriors for their sake would slow
- * all. So those few run their first leg again. */
-static qb_status decode_twice(qb_engine *engine, qb_batch *batch, struct qb_osd *osds,
-                              qb_arena *arena) {
-    if (!batch->results.converged)
-        QB_TAKE(arena, batch->results.converged, batch->num_shots);
-    QB_TRY(engine->decode(engine, batch));
+typedef struct escalation {
+    qb_stage stage;
+    qb_stage *first, *second;
+} escalation;
 
-    const qb_problem first_leg = qb_problem_cut_short(batch->problem, 0, SIZE_MAX);
-    const size_t most = qb_min(SHOTS_AT_ONCE, batch->num_shots), bytes = batch->shot_bytes;
-    uint8_t *shots;
-    size_t *places;
-    QB_TAKE(arena, shots, most * bytes);
-    QB_TAKE(arena, places, most);
-    qb_batch unsolved = *batch;
-    unsolved.problem = &first_leg;
-    unsolved.shots = shots;
-    unsolved.places = places;
-    unsolved.osds = osds;
-    unsolved.results.iterations = unsolved.results.legs = NULL;
-    for (size_t shot = 0; shot < batch->num_shots;) {
-        for (unsolved.num_shots = 0; shot < batch->num_shots && unsolved.num_shots < most; shot++)
-            if (!batch->results.converged[shot]) {
-                memcpy(shots + unsolved.num_shots * bytes, batch->shots + shot * bytes, bytes);
-                places[unsolved.num_shots++] = shot;
-            }
-        if (unsolved.num_shots)
-            QB_TRY(engine->decode(engine, &unsolved));
+/* Gives some unsolved shots to the second stage. `tried` holds the first stage's records. */
+static qb_status hand_on(const escalation *self, const qb_batch *tried, qb_subset shots,
+                         const qb_batch *batch) {
+    qb_batch part = self->second->reads_posteriors ? *tried : *batch;
+    part.num_shots = shots.count;
+    part.counts_progress = false;
+    QB_TRY(qb_batch_take_arrays(&part, self->stage.model));
+    QB_TRY(qb_gather_events(tried, shots, &part));
+    if (self->second->reads_posteriors)
+        QB_TRY(qb_gather_records(tried, shots, &part));
+    QB_TRY(qb_stage_decode(self->second, &part));
+    return qb_scatter_answers(&part, shots, batch);
+}
+
+static qb_status decode(qb_stage *stage, const qb_batch *batch) {
+    const escalation *self = (escalation *)stage;
+    /* If the second stage needs posteriors that the caller does not, the first gets longer records.
+     */
+    const bool lengthens = self->second->reads_posteriors && !batch->layout.posteriors_at;
+    qb_batch tried = *batch;
+    if (lengthens) {
+        tried.layout = qb_stage_layout(stage, batch->layout.variables_at, true);
+        tried.posteriors_only_if_unsolved = true;
+        QB_TRY(qb_batch_take_records(&tried));
+    }
+    QB_TRY(qb_stage_decode(self->first, &tried));
+    if (lengthens)
+        QB_TRY(qb_drop_posteriors(&tried, batch));
+
+    qb_subset unsolved;
+    QB_TRY(qb_select_unsolved(batch, &unsolved));
+    const size_t at_once = qb_stage_batch_shots(self->second, tried.layout);
+    const qb_queue_mark mark = batch->queue->mark;
+    for (size_t start = 0; start < unsolved.count; start += at_once) {
+        const qb_subset shots = {unsolved.list, start, qb_min(at_once, unsolved.count - start)};
+        QB_TRY(hand_on(self, &tried, shots, batch));
+        batch->queue->mark = mark;
     }
     return QB_OK;
 }
 
-qb_status qb_decode_with_osd(qb_engine *engine, qb_batch *batch, struct qb_osd *osds) {
-    if (!osds || !batch->problem->settings.later_legs) {
-        batch->osds = osds;
-        return engine->decode(engine, batch);
-    }
-    qb_arena arena = {0};
-    const qb_status status = decode_twice(engine, batch, osds, &arena);
-    qb_arena_free(&arena);
-    return status;
+qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_arena *arena, qb_stage **stage) {
+    escalation *self;
+    QB_TAKE(arena, self, 1);
+    *self = (escalation){*first, first, second};
+    self->stage.decode = decode;
+    if (second->reads_posteriors)
+        self->stage.scratch_bytes_per_shot = qb_max(
+            first->scratch_bytes_per_shot, qb_record_bytes(qb_stage_layout(first, true, true)));
+    *stage = &self->stage;
+    return QB_OK;
 }

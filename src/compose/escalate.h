@@ -1,10 +1,12 @@
-/* A batch on any back end, with OSD for the shots that BP leaves unsolved. */
+/* Escalation: a first stage decodes every shot, and a second takes those that it leaves unsolved.
+ */
 #ifndef QB_COMPOSE_ESCALATE_H
 #define QB_COMPOSE_ESCALATE_H
 
-#include "api/backend.h"
+#include "stage/stage.h"
 
-/* `osds` is NULL for no OSD. */
-qb_status qb_decode_with_osd(qb_engine *engine, qb_batch *batch, struct qb_osd *osds);
+/* The stages have the same model and the same kind of posteriors. An escalated shot gets the second
+ * stage's answer, and keeps the first stage's counts of iterations and legs. */
+qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_arena *arena, qb_stage **stage);
 
 #endif

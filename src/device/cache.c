@@ -1,7 +1,5 @@
 #include "device/cache.h"
 
-#include "base/bits.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,17 +10,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define CANNOT_WRITE "could not write to %s: %s; set QBATON_CACHE_DIR to another folder"
 
 void qb_digest_add(qb_digest *digest, const void *data, size_t bytes) {
-    uint64_t first = digest->words[0] + bytes, second = digest->words[1] + 1;
-    for (size_t at = 0; at < bytes; at += sizeof first) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)data + at, qb_min(sizeof word, bytes - at));
-        first = qb_random_at(first, word);
-        second = qb_mix(second ^ first);
-    }
-    *digest = (qb_digest){{qb_mix(first), qb_mix(second)}};
+    const XXH128_hash_t chain[2] = {{digest->words[0], digest->words[1]},
+                                    XXH3_128bits(data, bytes)};
+    const XXH128_hash_t joined = XXH3_128bits(chain, sizeof chain);
+    *digest = (qb_digest){{joined.low64, joined.high64}};
 }
 
 void qb_digest_add_text(qb_digest *digest, const char *text) {

@@ -1,9 +1,9 @@
-/* What the GPU back end needs of an API such as CUDA or OpenCL. */
+/* What the library needs of a GPU API such as CUDA or OpenCL. */
 #ifndef QB_DEVICE_DRIVER_H
 #define QB_DEVICE_DRIVER_H
 
 #include "base/text.h"
-#include "relay/gpu/kernels/interface.h"
+#include "device/kernels/buffers.h"
 
 /* Work in one queue runs in order; different queues overlap. */
 enum { QB_GPU_QUEUES = 4 };
@@ -50,8 +50,18 @@ typedef struct qb_gpu_launch {
     size_t number_bytes;
 } qb_gpu_launch;
 
+/* An unusable GPU lacks a driver, say, which the user should hear of. */
+typedef enum qb_gpu_presence { QB_GPU_ABSENT, QB_GPU_UNUSABLE, QB_GPU_USABLE } qb_gpu_presence;
+
+/* Different threads may use different queues of one qb_gpu at the same time. */
 typedef struct qb_gpu_driver {
     const char *prelude;
+
+    qb_gpu_presence (*find_gpu)(void);
+    /* Appends a line per device, or fails with the reason why the API cannot run. */
+    qb_status (*probe)(qb_text *devices);
+    /* Fails unless the device is a GPU. NULL if all of the API's devices are. */
+    qb_status (*require_gpu)(size_t device);
 
     /* Sets `gpu` as soon as there is something to close. */
     qb_status (*open)(size_t device, qb_gpu **gpu, qb_gpu_info *info);
@@ -84,5 +94,18 @@ typedef struct qb_gpu_driver {
     qb_status (*is_done)(qb_gpu *gpu, size_t queue, bool *done);
     qb_status (*wait)(qb_gpu *gpu, size_t queue);
 } qb_gpu_driver;
+
+extern const qb_gpu_driver qb_cuda_driver, qb_opencl_driver;
+
+/* The text of the kernels' vocabulary in each API, which the build embeds from kernels/. */
+extern const char qb_cuda_prelude[], qb_opencl_prelude[];
+
+/* Fails unless the option `device` names one of `count` devices. */
+static inline qb_status qb_check_device(size_t device, size_t count) {
+    QB_REQUIRE(device < count, QB_ERROR_UNAVAILABLE,
+               "there is no device %zu, but only %zu from 0; `qbaton info` lists them", device,
+               count);
+    return QB_OK;
+}
 
 #endif

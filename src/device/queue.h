@@ -1,14 +1,51 @@
-/* A queue's buffers for one chunk of shots or results. They grow on demand. */
+/* A queue runs one thread's work in order, on a device or on the host alone, and lends that work
+ * its scratch memory. */
 #ifndef QB_DEVICE_QUEUE_H
 #define QB_DEVICE_QUEUE_H
 
-#include "relay/gpu/engine.h"
+#include "device/device.h"
 
-/* The contents are lost if the buffers grow. */
-qb_status qb_staging_reserve(const qb_gpu_engine *engine, qb_gpu_staging *staging,
-                             size_t host_bytes, size_t device_bytes);
+typedef enum qb_space { QB_ON_HOST, QB_ON_DEVICE, QB_SPACES } qb_space;
 
-/* Releases those of every queue. */
-void qb_staging_release(qb_gpu_engine *engine);
+/* How many of a queue's scratch buffers are in use, in each space. */
+typedef struct qb_queue_mark {
+    size_t used[QB_SPACES];
+} qb_queue_mark;
+
+/* Starts as {device, index}, with the rest zero. */
+typedef struct qb_queue {
+    qb_device *device; /* NULL if there is only the host. */
+    size_t index;      /* Among the device's queues. */
+    size_t threads;    /* How many the work may use on the host. */
+    bool overlaps;     /* Other threads are using the device's other queues at the same time. */
+
+    /* Scratch buffers are taken and given back like a stack. They are kept for the next batch,
+     * because allocating them on a device takes longer than decoding a small batch does. */
+    QB_VECTOR(struct qb_scratch) scratch[QB_SPACES];
+    qb_queue_mark mark;
+} qb_queue;
+
+/* Lends `bytes` in a space, with unspecified contents, and sets that side of the array. With a
+ * device, host memory is pinned, so transfers can use it. To give back all that was taken after
+ * some point, restore `mark` to its value at that point, once no transfer uses the host memory. */
+qb_status qb_queue_take(qb_queue *queue, qb_space space, size_t bytes, qb_array *array);
+
+/* Frees the scratch buffers of more than `bytes`. None may be in use. */
+void qb_queue_trim(qb_queue *queue, size_t bytes);
+
+/* Frees all that the queue holds. It can be used again. */
+void qb_queue_free(qb_queue *queue);
+
+/* These return at once, and work on the whole array. An array that is zeroed is whole words. */
+qb_status qb_queue_upload(qb_queue *queue, qb_array array);
+qb_status qb_queue_download(qb_queue *queue, qb_array array);
+qb_status qb_queue_zero(qb_queue *queue, qb_space space, qb_array array);
+
+/* Waits for the work so far, and polls meanwhile. */
+qb_status qb_queue_wait(qb_queue *queue);
+
+/* Lets the host read an array that lies in `space`. If that is the device, this takes host memory
+ * unless the array has some, downloads the array and waits. */
+qb_status qb_queue_fetch(qb_queue *queue, qb_space space, qb_array *array);
 
 #endif

@@ -26,8 +26,8 @@ static double choose_steps_per_unit(const qb_model *model) {
     return steps;
 }
 
-qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
-                          qb_arena *arena) {
+qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
+                          const qb_relay_settings *settings, qb_arena *arena) {
     *problem = (qb_problem){model, *settings, .steps_per_unit = 1};
     if (settings->precision == QB_FIXED) {
         problem->steps_per_unit = choose_steps_per_unit(model);
@@ -52,10 +52,12 @@ qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_setting
 
 qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations) {
     qb_problem brief = *problem;
-    qb_settings *settings = &brief.settings;
-    settings->later_legs = (uint32_t)qb_min(settings->later_legs, later_legs);
-    settings->first_leg_iterations = (uint32_t)qb_min(settings->first_leg_iterations, iterations);
-    settings->later_leg_iterations = (uint32_t)qb_min(settings->later_leg_iterations, iterations);
+    qb_relay_settings *settings = &brief.settings;
+    settings->stop.later_legs = (uint32_t)qb_min(settings->stop.later_legs, later_legs);
+    settings->stop.first_leg_iterations =
+        (uint32_t)qb_min(settings->stop.first_leg_iterations, iterations);
+    settings->stop.later_leg_iterations =
+        (uint32_t)qb_min(settings->stop.later_leg_iterations, iterations);
     return brief;
 }
 
@@ -80,7 +82,7 @@ double qb_prior(const qb_problem *problem, size_t variable) {
     return fmin(fmax(round(llr * problem->steps_per_unit), 1), QB_FIXED_MESSAGE_LIMIT);
 }
 
-static inline double draw_gamma(const qb_settings *settings, uint64_t key, uint32_t leg,
+static inline double draw_gamma(const qb_relay_settings *settings, uint64_t key, uint32_t leg,
                                 size_t variable) {
     const uint64_t bits = qb_random_at(key, (uint64_t)leg << 32 | variable);
     const double uniform = (double)(int64_t)(bits >> 11) * 0x1p-53;
@@ -88,7 +90,7 @@ static inline double draw_gamma(const qb_settings *settings, uint64_t key, uint3
 }
 
 double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {
-    const qb_settings *settings = &problem->settings;
+    const qb_relay_settings *settings = &problem->settings;
     const qb_table *table = &settings->explicit_gammas;
     if (leg == 0)
         return round_factor(problem, settings->first_gamma);

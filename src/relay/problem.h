@@ -3,8 +3,8 @@
 #ifndef QB_RELAY_PROBLEM_H
 #define QB_RELAY_PROBLEM_H
 
-#include "api/options.h"
 #include "model/model.h"
+#include "relay/settings.h"
 
 /* The fixed precision counts log-likelihoods in whole steps. A message fits a byte, and a posterior
  * less a prior stays within 510. A factor (a gamma or the scale) is an odd multiple of 1/2048, so
@@ -19,15 +19,15 @@ enum {
 enum { QB_SCALE_STEPS = 64 };
 
 typedef struct qb_problem {
-    qb_model *model;
-    qb_settings settings;
+    const qb_model *model;
+    qb_relay_settings settings;
     double steps_per_unit; /* The messages' value for a log-likelihood ratio of 1. */
     double message_limit, posterior_limit;
 } qb_problem;
 
 /* Copies the settings' explicit gammas into the arena. Does not retain the model. */
-qb_status qb_problem_init(qb_problem *problem, qb_model *model, const qb_settings *settings,
-                          qb_arena *arena);
+qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
+                          const qb_relay_settings *settings, qb_arena *arena);
 
 /* The same problem with at most so many legs and iterations in each. */
 qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations);
@@ -43,18 +43,5 @@ double qb_average_share(const qb_problem *problem);
 /* qb_gamma for many variables, at a fraction of the time. */
 void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
                double *gammas);
-
-static inline bool qb_has_memory(const qb_settings *settings) {
-    return settings->first_gamma != 0 || settings->later_legs != 0;
-}
-
-static inline size_t qb_most_iterations(const qb_settings *settings) {
-    return settings->first_leg_iterations +
-           (size_t)settings->later_legs * settings->later_leg_iterations;
-}
-
-static inline uint32_t qb_leg_iterations(const qb_settings *settings, uint32_t leg) {
-    return leg ? settings->later_leg_iterations : settings->first_leg_iterations;
-}
 
 #endif

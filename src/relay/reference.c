@@ -1,26 +1,21 @@
-/* The reference back end: Relay-BP (Mueller et al., arXiv:2506.01779) in plain scalar C. It defines
- * the answer that every other back end must give, bit for bit.
+/* Relay-BP (Mueller et al., arXiv:2506.01779) in plain scalar C, to be read beside the paper.
  *
  * All numbers are held as doubles, which hold those of every precision exactly; `add`, `multiply`
  * and `bias` round as the chosen precision does. */
-#include "api/backend.h"
+#include "relay/reference.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct reference {
-    qb_engine engine;
-    qb_arena arena;
+    qb_relay_engine engine;
     const qb_problem *problem;
     const qb_model *model;
     qb_precision precision;
 
-    double *to_check, *to_variable;        /* Per edge. */
-    double *priors, *gammas, *posteriors;  /* Per variable. */
-    bool *syndrome, *unexplained;          /* Per check. */
-    double *averages, *best_posteriors;    /* Per variable. */
-    uint8_t *best_variables, *observables; /* Packed. */
+    double *to_check, *to_variable;                  /* Per edge. */
+    double *priors, *gammas, *posteriors, *averages; /* Per variable. */
+    bool *syndrome, *unexplained;                    /* Per check. */
 } reference;
 
 /* A double has over twice a float's digits, so rounding twice gives the float operation's result.
@@ -122,103 +117,120 @@ static bool explains_syndrome(const reference *self) {
     return true;
 }
 
-static qb_decision weigh_decision(const reference *self) {
-    qb_decision decision = {0};
-    for (size_t v = 0; v < self->model->num_variables; v++)
-        if (is_flipped(self->posteriors[v])) {
-            decision.weight += self->model->weights[v];
-            decision.logical_class ^= self->model->classes[v];
-        }
-    return decision;
+/* Writes the flips and the posteriors of the last iteration into a record. */
+static void keep_decision(const reference *self, uint32_t *record, qb_record_layout layout) {
+    const double *reported =
+        self->problem->settings.averages_posteriors ? self->averages : self->posteriors;
+    void *posteriors = record + layout.posteriors_at;
+    qb_record_clear_flips(record, layout);
+    for (size_t v = 0; v < self->model->num_variables; v++) {
+        if (is_flipped(self->posteriors[v]))
+            qb_record_flip(record, layout, self->model, v);
+        if (!layout.posteriors_at)
+            continue;
+        if (self->precision == QB_FIXED)
+            ((int16_t *)posteriors)[v] = (int16_t)reported[v];
+        else if (self->precision == QB_FLOAT32)
+            ((float *)posteriors)[v] = (float)reported[v];
+        else
+            ((double *)posteriors)[v] = reported[v];
+    }
 }
 
-static void keep_decision(const reference *self, const qb_outcome *outcome) {
-    memcpy(outcome->posteriors,
-           self->problem->settings.averages_posteriors ? self->averages : self->posteriors,
-           self->model->num_variables * sizeof(double));
-    qb_outcome_clear_choice(outcome, self->model);
+/* Weighs the leg's decision, keeps it if it is the best, and returns whether the shot ends. */
+static bool end_leg(const reference *self, qb_stop_rule stop, const qb_batch *batch,
+                    qb_history *history, bool solved, uint32_t iterations) {
+    uint64_t weight = 0;
+    uint32_t decided_class = 0;
     for (size_t v = 0; v < self->model->num_variables; v++)
-        if (is_flipped(self->posteriors[v]))
-            qb_outcome_choose(outcome, self->model, v);
+        if (is_flipped(self->posteriors[v])) {
+            weight += self->model->weights[v];
+            decided_class ^= self->model->classes[v];
+        }
+    const qb_verdict verdict = qb_count_leg(history, stop, solved, iterations, decided_class);
+    if (qb_becomes_answer(history, verdict, weight, decided_class))
+        keep_decision(self, qb_batch_record(batch, history->shot), batch->layout);
+    return verdict.last;
 }
 
 /* A leg starts from the priors as messages and from the last leg's posteriors as memory. */
-static qb_status run_leg(const reference *self, qb_batch *batch, size_t shot, qb_outcome *outcome) {
-    const qb_settings *settings = &batch->problem->settings;
-    const uint32_t leg = outcome->legs, *starts = self->model->checks.starts;
+static qb_status run_leg(const reference *self, uint32_t leg, uint32_t most_iterations,
+                         uint32_t *iterations, bool *solved) {
+    const qb_relay_settings *settings = &self->problem->settings;
+    const uint32_t *starts = self->model->checks.starts;
     for (size_t v = 0; v < self->model->num_variables; v++) {
         self->gammas[v] = qb_gamma(self->problem, leg, v);
         for (uint32_t edge = starts[v]; edge < starts[v + 1]; edge++)
             self->to_check[edge] = self->priors[v];
     }
-    uint32_t iterations = 0;
-    bool solved;
+    *iterations = 0;
     do {
-        QB_TRY(qb_batch_report(batch, shot));
-        update_checks(self, qb_scale(self->problem, iterations++));
+        QB_TRY(qb_poll());
+        update_checks(self, qb_scale(self->problem, (*iterations)++));
         update_variables(self);
         if (settings->averages_posteriors)
             update_averages(self);
-        solved = explains_syndrome(self);
-    } while (iterations < qb_leg_iterations(settings, leg) && !(solved && settings->early_exit));
-    if (qb_outcome_end_leg(outcome, iterations, solved, weigh_decision(self)))
-        keep_decision(self, outcome);
+        *solved = explains_syndrome(self);
+    } while (*iterations < most_iterations && !(*solved && settings->early_exit));
     return QB_OK;
 }
 
-static qb_status decode_shot(const reference *self, qb_batch *batch, size_t shot) {
-    qb_outcome outcome = {.observables = self->observables,
-                          .variables = self->best_variables,
-                          .posteriors = self->best_posteriors};
-    for (size_t check = 0; check < self->model->num_detectors; check++)
-        self->syndrome[check] = qb_batch_syndrome(batch, shot, check);
-    memcpy(self->posteriors, self->priors, self->model->num_variables * sizeof(double));
-    memcpy(self->averages, self->priors, self->model->num_variables * sizeof(double));
+static qb_status decode_shot(const reference *self, qb_stop_rule stop, const qb_batch *batch,
+                             uint32_t shot) {
+    const qb_model *model = self->model;
+    const uint8_t *events = qb_batch_events(batch, model, shot);
+    for (size_t check = 0; check < model->num_detectors; check++)
+        self->syndrome[check] = qb_bit(events, check) ^ qb_bit(model->detector_offset, check);
+    memcpy(self->posteriors, self->priors, model->num_variables * sizeof(double));
+    memcpy(self->averages, self->priors, model->num_variables * sizeof(double));
+    qb_history history = qb_history_at_start(shot);
+    uint32_t iterations;
+    bool solved;
     do
-        QB_TRY(run_leg(self, batch, shot, &outcome));
-    while (!qb_outcome_is_final(&outcome, &batch->problem->settings));
-    return qb_batch_deliver(batch, 0, shot, &outcome);
-}
-
-static qb_status decode(qb_engine *engine, qb_batch *batch) {
-    for (size_t shot = 0; shot < batch->num_shots; shot++)
-        QB_TRY(decode_shot((reference *)engine, batch, shot));
+        QB_TRY(run_leg(self, history.legs, qb_leg_iterations(stop, history.legs), &iterations,
+                       &solved));
+    while (!end_leg(self, stop, batch, &history, solved, iterations));
+    qb_record_history(qb_batch_record(batch, shot), &history);
     return QB_OK;
 }
 
-static void destroy(qb_engine *engine) {
-    qb_arena_free(&((reference *)engine)->arena);
+static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, const qb_batch *batch) {
+    for (uint32_t shot = 0; shot < batch->num_shots; shot++) {
+        QB_TRY(decode_shot((reference *)engine, problem->settings.stop, batch, shot));
+        if (batch->counts_progress)
+            qb_progress_add_shots(1);
+    }
+    return QB_OK;
 }
 
-#define DEVICE "one CPU core, scalar"
+static const char HARDWARE[] = "one CPU core, scalar";
 
-static qb_status create(const qb_problem *problem, qb_engine **engine) {
+qb_status qb_reference_engine(const qb_problem *problem, qb_device *device, qb_arena *arena,
+                              qb_relay_engine **engine) {
+    (void)device;
     const qb_model *model = problem->model;
     reference *self;
-    QB_NEW(self);
-    self->engine = (qb_engine){DEVICE, decode, destroy};
+    QB_TAKE(arena, self, 1);
+    self->engine = (qb_relay_engine){.decode = decode,
+                                     .chunking = qb_host_chunking(problem->settings.threads),
+                                     .hardware = HARDWARE};
     *engine = &self->engine;
     self->problem = problem;
     self->model = model;
     self->precision = problem->settings.precision;
-    QB_TAKE(&self->arena, self->to_check, model->num_edges);
-    QB_TAKE(&self->arena, self->to_variable, model->num_edges);
-    QB_TAKE(&self->arena, self->priors, model->num_variables);
-    QB_TAKE(&self->arena, self->gammas, model->num_variables);
-    QB_TAKE(&self->arena, self->posteriors, model->num_variables);
-    QB_TAKE(&self->arena, self->syndrome, model->num_detectors);
-    QB_TAKE(&self->arena, self->unexplained, model->num_detectors);
-    QB_TAKE(&self->arena, self->averages, model->num_variables);
-    QB_TAKE(&self->arena, self->best_posteriors, model->num_variables);
-    QB_TAKE(&self->arena, self->best_variables, qb_bytes_for(model->num_variables));
-    QB_TAKE(&self->arena, self->observables, qb_bytes_for(model->num_observables));
+    QB_TAKE(arena, self->to_check, model->num_edges);
+    QB_TAKE(arena, self->to_variable, model->num_edges);
+    QB_TAKE(arena, self->priors, model->num_variables);
+    QB_TAKE(arena, self->gammas, model->num_variables);
+    QB_TAKE(arena, self->posteriors, model->num_variables);
+    QB_TAKE(arena, self->averages, model->num_variables);
+    QB_TAKE(arena, self->syndrome, model->num_detectors);
+    QB_TAKE(arena, self->unexplained, model->num_detectors);
     for (size_t v = 0; v < model->num_variables; v++)
         self->priors[v] = qb_prior(problem, v);
     return QB_OK;
 }
 
-static qb_status probe(qb_text *devices) {
-    return qb_text_append(devices, DEVICE);
+qb_status qb_describe_reference(qb_text *hardware) {
+    return qb_text_append(hardware, "%s", HARDWARE);
 }
-
-const qb_backend qb_reference_backend = {.name = "reference", .probe = probe, .create = create};

@@ -1,119 +1,154 @@
 #include "sample/sampler.h"
 
-#include "base/bits.h"
+#include "device/operation.h"
 
 #include <math.h>
 #include <string.h>
 
-/* With this mean, an odd number has probability 1/2 to all the digits of a double. */
+QB_DEFINE_OPERATION(SAMPLE, sample, .grain = 4096);
+
+/* With this mean, an odd number of flips has probability 1/2 to all the digits of a double. */
 static const double MOST_FLIPS_OF_AN_ERROR = 20;
 
 /* The Poisson distribution has under 2^-64 beyond this many standard deviations and flips. */
 enum { TAIL_DEVIATIONS = 10, TAIL_FLIPS = 30 };
 
-static qb_status take_lottery(qb_lottery *lottery, size_t count, qb_arena *arena) {
-    lottery->count = count;
-    for (lottery->guide_bits = 1; (size_t)1 << lottery->guide_bits < count;)
-        lottery->guide_bits++;
-    QB_TAKE(arena, lottery->limits, count);
-    QB_TAKE(arena, lottery->guides, (size_t)1 << lottery->guide_bits);
-    return QB_OK;
-}
+/* The outcomes of a lottery, each with a weight in proportion to its probability. */
+typedef struct odds {
+    double *shares;
+    size_t count;
+    double total;
+} odds;
 
-/* Returns the sum of the shares. The last outcome also takes the 2^-48 that rounding may need. */
-static double fill_lottery(const qb_lottery *lottery, const double *shares) {
+/* This is Kahan's summation. */
+static void add_up(odds *outcomes) {
     double total = 0, lost = 0;
-    for (size_t k = 0; k < lottery->count; k++) {
-        const double term = shares[k] - lost, sum = total + term;
+    for (size_t k = 0; k < outcomes->count; k++) {
+        const double term = outcomes->shares[k] - lost, sum = total + term;
         lost = (sum - total) - term;
         total = sum;
     }
-    uint64_t limit = 0;
-    for (size_t k = 0; total > 0 && k < lottery->count; k++)
-        lottery->limits[k] = limit += (uint64_t)(shares[k] / total * (0x1p64 - 0x1p16));
-    lottery->limits[lottery->count - 1] = UINT64_MAX;
-    for (uint64_t top = 0, k = 0; top >> lottery->guide_bits == 0; top++) {
-        while (lottery->limits[k] < top << (64 - lottery->guide_bits))
-            k++;
-        lottery->guides[top] = (uint32_t)k;
-    }
-    return total;
+    outcomes->total = total;
 }
 
-static size_t draw(const qb_lottery *lottery, uint64_t bits) {
-    size_t outcome = lottery->guides[bits >> (64 - lottery->guide_bits)];
-    while (lottery->limits[outcome] < bits)
-        outcome++;
-    return outcome;
-}
-
-static qb_status prepare_errors(qb_sampler *self, double boost, qb_arena *arena, qb_arena *scratch,
-                                double *mean_flips) {
-    const qb_model *model = self->model;
-    const size_t count = model->num_variables + model->num_undetectable;
-    double *means;
-    QB_TAKE(scratch, means, count + 1);
-    for (size_t k = 0; k < count; k++)
-        means[k] = fmin(boost * atanh(exp(-model->llrs[k])), MOST_FLIPS_OF_AN_ERROR);
-    QB_TRY(take_lottery(&self->errors, count + 1, arena));
-    *mean_flips = fill_lottery(&self->errors, means);
+/* An error's share is its mean number of flips, so the total is a shot's mean number. */
+static qb_status weigh_errors(const qb_model *model, double boost, qb_arena *arena, odds *errors) {
+    errors->count = model->num_variables + model->num_undetectable + 1;
+    QB_TAKE(arena, errors->shares, errors->count);
+    for (size_t k = 0; k < errors->count - 1; k++)
+        errors->shares[k] = fmin(boost * atanh(exp(-model->llrs[k])), MOST_FLIPS_OF_AN_ERROR);
+    add_up(errors);
     return QB_OK;
 }
 
-/* The shares are relative to the likeliest count's, so that none overflows. */
-static qb_status prepare_counts(qb_sampler *self, double mean, qb_arena *arena, qb_arena *scratch) {
+/* Outcome k is `fewest` + k flips. Shares are relative to the likeliest's, so none overflows. */
+static qb_status weigh_flip_counts(double mean, qb_arena *arena, odds *counts, u64 *fewest_flips) {
     const size_t likeliest = (size_t)mean;
     const size_t reach = (size_t)(TAIL_DEVIATIONS * sqrt(mean)) + TAIL_FLIPS;
-    const size_t fewest = self->fewest_flips = likeliest - qb_min(likeliest, reach);
+    const size_t fewest = *fewest_flips = likeliest - qb_min(likeliest, reach);
     double *shares;
     size_t most = likeliest;
-    QB_TAKE(scratch, shares, likeliest + reach + 1 - fewest);
+    QB_TAKE(arena, shares, likeliest + reach + 1 - fewest);
     shares[likeliest - fewest] = 1;
     for (size_t flips = likeliest; flips > fewest; flips--)
         shares[flips - 1 - fewest] = shares[flips - fewest] * (double)flips / mean;
     for (; most < likeliest + reach && shares[most - fewest] > 0x1p-64; most++)
         shares[most + 1 - fewest] = shares[most - fewest] * mean / (double)(most + 1);
-    QB_TRY(take_lottery(&self->more_flips, most + 1 - fewest, arena));
-    fill_lottery(&self->more_flips, shares);
+    *counts = (odds){shares, most + 1 - fewest};
+    add_up(counts);
+    return QB_OK;
+}
+
+/* Makes room for `bytes` at the end of the tables, and returns their place. */
+static u64 reserve(qb_array *tables, size_t bytes) {
+    const size_t place = tables->bytes;
+    tables->bytes += qb_round_up(bytes, sizeof(u64));
+    return place;
+}
+
+static qb_lottery reserve_lottery(qb_array *tables, size_t count) {
+    qb_lottery lottery = {.guide_bits = 1};
+    while ((size_t)1 << lottery.guide_bits < count)
+        lottery.guide_bits++;
+    lottery.limits_at = reserve(tables, count * sizeof(u64));
+    lottery.guides_at = reserve(tables, sizeof(u32) << lottery.guide_bits);
+    return lottery;
+}
+
+/* The last outcome also takes the 2^-48 that is held back for rounding. */
+static void fill_lottery(char *tables, qb_lottery lottery, const odds *outcomes) {
+    u64 *limits = (u64 *)(tables + lottery.limits_at), limit = 0;
+    u32 *guides = (u32 *)(tables + lottery.guides_at);
+    for (size_t k = 0; outcomes->total > 0 && k < outcomes->count; k++)
+        limits[k] = limit += (u64)(outcomes->shares[k] / outcomes->total * (0x1p64 - 0x1p16));
+    limits[outcomes->count - 1] = UINT64_MAX;
+    for (u64 top = 0, k = 0; top >> lottery.guide_bits == 0; top++) {
+        while (limits[k] < top << (64 - lottery.guide_bits))
+            k++;
+        guides[top] = (u32)k;
+    }
+}
+
+static qb_effects reserve_effects(qb_array *tables, qb_lists lists, size_t errors, size_t bits) {
+    qb_effects effects = {.row_bytes = qb_bytes_for(bits)};
+    effects.starts_at = reserve(tables, (errors + 1) * sizeof(u32));
+    effects.items_at = reserve(tables, lists.starts[errors] * sizeof(u32));
+    effects.offset_at = reserve(tables, effects.row_bytes);
+    return effects;
+}
+
+static void fill_effects(char *tables, qb_effects effects, qb_lists lists, size_t errors,
+                         const uint8_t *offset) {
+    memcpy(tables + effects.starts_at, lists.starts, (errors + 1) * sizeof(u32));
+    memcpy(tables + effects.items_at, lists.items, lists.starts[errors] * sizeof(u32));
+    memcpy(tables + effects.offset_at, offset, effects.row_bytes);
+}
+
+static qb_status make_tables(qb_sampler *self, const qb_model *model, double boost, qb_arena *arena,
+                             qb_arena *scratch) {
+    qb_sample_numbers *numbers = &self->numbers;
+    odds errors, flip_counts;
+    QB_TRY(weigh_errors(model, boost, scratch, &errors));
+    QB_TRY(weigh_flip_counts(errors.total, scratch, &flip_counts, &numbers->fewest_flips));
+    const size_t count = numbers->no_error = errors.count - 1;
+    numbers->more_flips = reserve_lottery(&self->tables, flip_counts.count);
+    numbers->errors = reserve_lottery(&self->tables, errors.count);
+    numbers->detectors = reserve_effects(&self->tables, model->checks, count, model->num_detectors);
+    numbers->observables =
+        reserve_effects(&self->tables, model->observables, count, model->num_observables);
+    char *tables;
+    QB_TAKE(arena, tables, self->tables.bytes);
+    fill_lottery(tables, numbers->more_flips, &flip_counts);
+    fill_lottery(tables, numbers->errors, &errors);
+    fill_effects(tables, numbers->detectors, model->checks, count, model->detector_offset);
+    fill_effects(tables, numbers->observables, model->observables, count, model->observable_offset);
+    self->tables.host = tables;
     return QB_OK;
 }
 
 qb_status qb_sampler_init(qb_sampler *self, const qb_model *model, double boost, qb_arena *arena) {
-    *self = (qb_sampler){.model = model};
+    *self = (qb_sampler){0};
     qb_arena scratch = {0};
-    double mean_flips = 0;
-    qb_status status = prepare_errors(self, boost, arena, &scratch, &mean_flips);
-    if (status == QB_OK)
-        status = prepare_counts(self, mean_flips, arena, &scratch);
+    const qb_status status = make_tables(self, model, boost, arena, &scratch);
     qb_arena_free(&scratch);
     return status;
 }
 
-uint64_t qb_sampling_key(uint64_t seed) {
-    /* Not the key of the same seed's gammas. */
-    return qb_mix(~seed);
-}
-
-void qb_sampler_fill(const qb_sampler *self, uint64_t seed, uint64_t first_shot, size_t count,
-                     uint8_t *shots, uint8_t *observables) {
-    const qb_model *model = self->model;
-    const size_t shot_bytes = qb_bytes_for(model->num_detectors);
-    const size_t row_bytes = qb_bytes_for(model->num_observables);
-    for (size_t k = 0; k < count; k++) {
-        const uint64_t key = qb_random_at(qb_sampling_key(seed), first_shot + k);
-        memcpy(shots + k * shot_bytes, model->detector_offset, shot_bytes);
-        if (observables)
-            memcpy(observables + k * row_bytes, model->observable_offset, row_bytes);
-        for (size_t left = self->fewest_flips + draw(&self->more_flips, qb_random_at(key, 0)); left;
-             left--) {
-            const size_t error = draw(&self->errors, qb_random_at(key, left));
-            if (error == self->errors.count - 1)
-                continue;
-            qb_flip_listed(model->checks, error, shots + k * shot_bytes);
-            if (observables)
-                qb_flip_listed(model->observables, error, observables + k * row_bytes);
-        }
-    }
+qb_status qb_sample(const qb_sampler *self, qb_queue *queue, qb_space space, qb_shot_range shots,
+                    qb_array events, qb_array observables) {
+    qb_sample_numbers numbers = self->numbers;
+    /* The complement keeps the shots independent of the memory strengths of the same seed. */
+    numbers.key = qb_mix(~shots.seed);
+    numbers.first_shot = shots.first;
+    if (!observables.bytes)
+        numbers.observables.row_bytes = 0;
+    const qb_operation_call sampling = {&SAMPLE,
+                                        shots.count,
+                                        &numbers,
+                                        {[QB_BUFFER_TABLES] = self->tables,
+                                         [QB_BUFFER_OUTPUT] = events,
+                                         [QB_BUFFER_EXTRA] = observables}};
+    return qb_run_operation(queue, space, &sampling);
 }
 
 qb_status qb_check_shot_range(uint64_t first_shot, size_t num_shots) {
@@ -128,11 +163,13 @@ qb_status qb_sample_boosted(const qb_model *model, double boost, uint64_t seed, 
     QB_TRY(qb_check_shot_range(first_shot, num_shots));
     qb_arena arena = {0};
     qb_sampler sampler;
-    uint8_t no_detectors;
-    const qb_status status = qb_sampler_init(&sampler, model, boost, &arena);
+    const size_t observable_bytes = observables ? qb_bytes_for(model->num_observables) : 0;
+    qb_status status = qb_sampler_init(&sampler, model, boost, &arena);
     if (status == QB_OK)
-        qb_sampler_fill(&sampler, seed, first_shot, num_shots, shots ? shots : &no_detectors,
-                        observables);
+        status = qb_sample(&sampler, &(qb_queue){.threads = 1}, QB_ON_HOST,
+                           (qb_shot_range){seed, first_shot, num_shots},
+                           (qb_array){shots, 0, num_shots * qb_bytes_for(model->num_detectors)},
+                           (qb_array){observables, 0, num_shots * observable_bytes});
     qb_arena_free(&arena);
     return status;
 }

@@ -1,41 +1,79 @@
-/* One call's shots and results. Back ends work in normal form; this translates for the user. */
+/* A batch is the shots that a stage decodes in one call, and the room for their records. */
 #ifndef QB_STAGE_BATCH_H
 #define QB_STAGE_BATCH_H
 
-#include "relay/outcome.h"
+#include "device/queue.h"
+#include "model/model.h"
+#include "stage/record.h"
+
+#include <string.h>
 
 typedef struct qb_batch {
-    const qb_problem *problem;
-    const uint8_t *shots;
-    size_t num_shots, shot_bytes;
-    qb_results results;
-    qb_progress_callback progress;
-    void *progress_context;
-    double next_report;
-    size_t shots_before, shots_reported;    /* In the caller's call, of which this may be a part. */
-    const struct qb_experiment *experiment; /* If not NULL, in place of shots and results. */
-    bool on_device;                         /* The shots and the results are device memory. */
-    const size_t *places;                   /* If not NULL, each shot's row in the results. */
-    struct qb_osd *osds; /* One for each of the settings' threads, or NULL for no OSD. */
+    qb_queue *queue;
+    /* Where both arrays are. If that is the host and the queue has a device, they are pinned. */
+    qb_space space;
+    size_t num_shots; /* Never 0. */
+    /* A packed row of detection events for each shot. Stages XOR the model's offset into it. */
+    qb_array events;
+    qb_array records;
+    qb_record_layout layout;
+    /* If set, a stage need not write the posteriors of a shot that it solves. */
+    bool posteriors_only_if_unsolved;
+    /* If set, the stage calls qb_progress_add_shots as shots end. A composite sets this for one of
+     * its stages only, so that each of the user's shots counts once. */
+    bool counts_progress;
 } qb_batch;
 
-/* The syndrome bit that the model's variables must explain. */
-static inline bool qb_batch_syndrome(const qb_batch *batch, size_t shot, size_t detector) {
-    return qb_bit(batch->shots + shot * batch->shot_bytes, detector) ^
-           qb_bit(batch->problem->model->detector_offset, detector);
+static inline size_t qb_event_bytes(const qb_model *model) {
+    return qb_bytes_for(model->num_detectors);
 }
 
-/* Whether a shot that ends with so many solutions needs its outcome's posteriors. */
-static inline bool qb_batch_needs_posteriors(const qb_batch *batch, uint32_t solutions) {
-    return batch->results.posteriors || (batch->osds && !solutions);
+static inline size_t qb_record_bytes(qb_record_layout layout) {
+    return sizeof(uint32_t) * layout.words;
 }
 
-/* Runs OSD if that is due. Any thread may deliver, under its own number below the settings'
- * threads, in any order, once per shot. */
-qb_status qb_batch_deliver(const qb_batch *batch, size_t thread, size_t shot,
-                           const qb_outcome *outcome);
+/* Takes the batch's records from its queue, in its space. */
+static inline qb_status qb_batch_take_records(qb_batch *batch) {
+    batch->records = (qb_array){0};
+    return qb_queue_take(batch->queue, batch->space,
+                         batch->num_shots * qb_record_bytes(batch->layout), &batch->records);
+}
 
-/* Cheap enough to call often, from the calling thread alone. Fails if the user cancels. */
-qb_status qb_batch_report(qb_batch *batch, size_t shots_done);
+/* Takes both of the batch's arrays from its queue, in its space. */
+static inline qb_status qb_batch_take_arrays(qb_batch *batch, const qb_model *model) {
+    batch->events = (qb_array){0};
+    QB_TRY(qb_queue_take(batch->queue, batch->space, batch->num_shots * qb_event_bytes(model),
+                         &batch->events));
+    return qb_batch_take_records(batch);
+}
+
+/* ---- For stages that work on the host ---- */
+
+static inline const uint8_t *qb_batch_events(const qb_batch *batch, const qb_model *model,
+                                             size_t shot) {
+    return (const uint8_t *)batch->events.host + shot * qb_event_bytes(model);
+}
+
+static inline uint32_t *qb_batch_record(const qb_batch *batch, size_t shot) {
+    return (uint32_t *)batch->records.host + shot * batch->layout.words;
+}
+
+static inline bool qb_batch_wants_posteriors(const qb_batch *batch, bool solved) {
+    return batch->layout.posteriors_at && !(solved && batch->posteriors_only_if_unsolved);
+}
+
+/* Makes a record's answer flip nothing. */
+static inline void qb_record_clear_flips(uint32_t *record, qb_record_layout layout) {
+    memset(record + QB_RECORD_OBSERVABLES, 0,
+           sizeof *record * (qb_record_flips_end(layout) - QB_RECORD_OBSERVABLES));
+}
+
+/* Adds a variable, with its observables, to a record's answer. */
+static inline void qb_record_flip(uint32_t *record, qb_record_layout layout, const qb_model *model,
+                                  size_t variable) {
+    qb_flip_listed(model->observables, variable, (uint8_t *)(record + QB_RECORD_OBSERVABLES));
+    if (layout.variables_at)
+        qb_flip_bit((uint8_t *)(record + layout.variables_at), variable);
+}
 
 #endif

@@ -1,12 +1,13 @@
-/* From the kernels' records to results that stay on the device. */
+/* Decodes shots that another library holds in a device's memory into results there. */
 #ifndef QB_STAGE_DEVICE_RESULTS_H
 #define QB_STAGE_DEVICE_RESULTS_H
 
-#include "stage/host_results.h"
+#include "stage/pipeline.h"
 
-/* Checks the batch's addresses, and readies the kernel that the next function queues. */
-qb_status qb_prepare_device_delivery(qb_gpu_engine *engine, const qb_batch *batch);
-qb_status qb_deliver_on_device(const qb_gpu_engine *engine, const qb_batch *batch,
-                               const qb_chunk *chunk);
+/* The pipeline's driver must have `adopt`. `error_table` starts as {0}. The first call fills it,
+ * and later calls with the same device and model use it again. */
+qb_status qb_decode_device_arrays(qb_pipeline *pipeline, qb_stage *stage, qb_array *error_table,
+                                  const uint8_t *shots, size_t num_shots,
+                                  const qb_results *results);
 
 #endif

@@ -10,6 +10,22 @@ typedef union qb_double_view {
     double value;
 } qb_double_view;
 
+/* A variable's posterior in a record, in message steps. */
+INLINE double qb_record_posterior(GLOBAL const u32 *posteriors, u32 precision, u64 variable) {
+    if (precision == QB_FIXED)
+        return ((GLOBAL const short *)posteriors)[variable];
+    if (precision == QB_FLOAT32)
+        return ((GLOBAL const float *)posteriors)[variable];
+    return ((GLOBAL const double *)posteriors)[variable];
+}
+
+/* The posterior that the user sees for the error that stands for a variable. An `inverted` error
+ * has p > 1/2. A zero is always +0, because the sign of a zero differs between back ends. */
+INLINE double qb_error_posterior(double steps, double steps_per_unit, bool inverted) {
+    const double llr = steps / steps_per_unit;
+    return llr == 0 ? 0 : inverted ? -llr : llr;
+}
+
 INLINE double qb_gap_in_nats(u32 gap) {
     const qb_double_view infinity = {0x7ff0000000000000UL};
     return gap == QB_NO_RIVAL ? infinity.value : (double)gap / QB_WEIGHT_UNITS;

@@ -1,85 +1,105 @@
 #include "stage/host_results.h"
 
-#include "base/parallel.h"
-#include "relay/gpu/scalars.h"
+#include "stage/results.h"
 
-qb_record_layout qb_lay_out_record(const qb_batch *batch) {
-    const qb_model *model = batch->problem->model;
-    if (batch->experiment)
-        return (qb_record_layout){0};
-    size_t words = QB_RECORD_OBSERVABLES + qb_divide_up(model->num_observables, 32);
-    size_t variables_at = 0, posteriors_at = 0;
-    if (batch->results.errors) {
-        variables_at = words;
-        words += qb_divide_up(model->num_variables, 32);
-    }
-    if (qb_batch_needs_posteriors(batch, 0)) {
-        const size_t bytes =
-            model->num_variables * qb_scalar_bytes(batch->problem->settings.precision);
-        posteriors_at = qb_round_up(words, 2); /* Doubles are aligned. */
-        words = posteriors_at + 2 * qb_divide_up(bytes, 8);
-    }
-    return (qb_record_layout){(unsigned)words, (unsigned)variables_at, (unsigned)posteriors_at};
+/* Threads share the writing of a batch's results in pieces of about this many bytes. */
+enum { PIECE_BYTES = 2 << 20 };
+
+typedef struct call {
+    qb_stage *stage;
+    const uint8_t *shots;
+    const qb_results *results;
+} call;
+
+typedef struct decoded_chunk {
+    const call *call;
+    const qb_batch *batch;
+    size_t first; /* The row in the results of the batch's first shot. */
+} decoded_chunk;
+
+/* Each write_<field> fills one shot's row of a ROW in the table of fields. */
+
+static void write_observables(const qb_stage *stage, const uint32_t *record,
+                              qb_record_layout layout, uint8_t *row) {
+    (void)layout;
+    const uint8_t *flips = (const uint8_t *)(record + QB_RECORD_OBSERVABLES);
+    const uint8_t *offset = stage->model->observable_offset;
+    for (size_t k = 0, bytes = qb_bytes_for(stage->model->num_observables); k < bytes; k++)
+        row[k] = flips[k] ^ offset[k];
 }
 
-static inline void widen(qb_precision precision, const void *scalars, size_t count,
-                         double *posteriors) {
-    const size_t bytes = qb_scalar_bytes(precision);
-    for (size_t v = 0; v < count; v++) {
-        uint64_t bits = 0;
-        memcpy(&bits, (const char *)scalars + v * bytes, bytes);
-        posteriors[v] = qb_scalar_decode(precision, bits);
+static void write_errors(const qb_stage *stage, const uint32_t *record, qb_record_layout layout,
+                         uint8_t *row) {
+    const qb_model *model = stage->model;
+    memcpy(row, model->error_offset, qb_bytes_for(model->num_errors));
+    for (size_t word = 0; 32 * word < model->num_variables; word++)
+        for (uint32_t bits = record[layout.variables_at + word]; bits; bits &= bits - 1)
+            qb_flip_bit(row, model->likeliest_errors[32 * word + (size_t)__builtin_ctz(bits)]);
+}
+
+/* The error that stands for a variable takes its posterior. The other errors keep their priors. */
+static void write_posteriors(const qb_stage *stage, const uint32_t *record, qb_record_layout layout,
+                             double *row) {
+    const qb_model *model = stage->model;
+    memcpy(row, model->error_llrs, model->num_errors * sizeof *row);
+    for (size_t v = 0; v < model->num_variables; v++) {
+        const uint32_t error = model->likeliest_errors[v];
+        row[error] = qb_error_posterior(
+            qb_record_posterior(record + layout.posteriors_at, stage->precision, v),
+            stage->steps_per_unit, qb_bit(model->error_offset, error));
     }
 }
 
-/* The usual precision is faster with a loop of its own. */
-static void widen_posteriors(const qb_problem *problem, const void *scalars, double *posteriors) {
-    if (problem->settings.precision == QB_FIXED)
-        widen(QB_FIXED, scalars, problem->model->num_variables, posteriors);
-    else
-        widen(problem->settings.precision, scalars, problem->model->num_variables, posteriors);
-}
-
-typedef struct delivery {
-    qb_job job;
-    const qb_gpu_engine *engine;
-    const qb_chunk *chunk;
-} delivery;
-
-static inline qb_status deliver_record(const delivery *self, size_t thread, size_t index) {
-    const qb_batch *batch = self->job.batch;
-    const qb_record_layout layout = self->chunk->record;
-    uint32_t *record = qb_record_at(self->engine, self->chunk, index);
-    const qb_outcome outcome = {
-        .solutions = record[QB_RECORD_SOLUTIONS],
-        .iterations = record[QB_RECORD_ITERATIONS],
-        .legs = record[QB_RECORD_LEGS],
-        .gap = record[QB_RECORD_GAP],
-        .weight = (uint64_t)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW],
-        .observables = (uint8_t *)(record + QB_RECORD_OBSERVABLES),
-        .variables = (uint8_t *)(record + layout.variables_at),
-        .posteriors = self->engine->posteriors + thread * batch->problem->model->num_variables};
-    if (qb_batch_needs_posteriors(batch, outcome.solutions))
-        widen_posteriors(batch->problem, record + layout.posteriors_at, outcome.posteriors);
-    return qb_batch_deliver(batch, thread, self->chunk->first + index, &outcome);
-}
-
-static qb_status deliver_with_osd(qb_job *job, size_t thread) {
-    const delivery *self = (delivery *)job;
-    for (size_t index; !qb_job_is_stopped(job) &&
-                       (index = atomic_fetch_add(&job->shots_taken, 1)) < self->chunk->shots;) {
-        QB_TRY(deliver_record(self, thread, index));
-        atomic_fetch_add(&job->shots_done, 1);
-        QB_TRY(qb_job_report(job, thread));
+/* NOLINTNEXTLINE(readability-function-cognitive-complexity): the table expands to a loop a field.
+ */
+static qb_status write_results(void *context, size_t thread, size_t first, size_t end) {
+    (void)thread;
+    const decoded_chunk *chunk = context;
+    const qb_stage *stage = chunk->call->stage;
+    const qb_results results = *chunk->call->results;
+    const qb_batch batch = *chunk->batch;
+#define WRITE_ROWS(name, type, extent)                                                             \
+    if (results.name) {                                                                            \
+        const size_t width =                                                                       \
+            qb_field_bytes(&QB_FIELDS[QB_FIELD_##name], stage->model) / sizeof *results.name;      \
+        for (size_t shot = first; shot < end; shot++)                                              \
+            write_##name(stage, qb_batch_record(&batch, shot), batch.layout,                       \
+                         results.name + (chunk->first + shot) * width);                            \
     }
+#define WRITE_NUMBERS(name, type, value)                                                           \
+    for (size_t shot = first; results.name && shot < end; shot++) {                                \
+        const uint32_t *record = qb_batch_record(&batch, shot);                                    \
+        results.name[chunk->first + shot] = (qb_entry_##type)(value);                              \
+    }
+    QB_RESULT_FIELDS(WRITE_ROWS, WRITE_NUMBERS)
     return QB_OK;
 }
 
-qb_status qb_deliver_on_host(const qb_gpu_engine *engine, qb_batch *batch, const qb_chunk *chunk) {
-    delivery self = {{deliver_with_osd, batch, .shots_done = chunk->first}, engine, chunk};
-    if (batch->osds)
-        return qb_team_run(&self.job, qb_min(batch->problem->settings.threads, chunk->shots));
-    for (size_t index = 0; index < chunk->shots; index++)
-        QB_TRY(deliver_record(&self, 0, index));
-    return QB_OK;
+static qb_status decode_chunk(void *context, size_t first, qb_batch *batch) {
+    const call *self = context;
+    const qb_model *model = self->stage->model;
+    const qb_queue *queue = batch->queue;
+    const uint8_t *events = self->shots + first * qb_event_bytes(model);
+    batch->space = QB_ON_HOST;
+    if (queue->device) {
+        /* A device can only read pinned memory at full speed, and the user's is not pinned. */
+        QB_TRY(qb_batch_take_arrays(batch, model));
+        memcpy(batch->events.host, events, batch->events.bytes);
+    } else {
+        batch->events = (qb_array){(void *)events, 0, batch->num_shots * qb_event_bytes(model)};
+        QB_TRY(qb_batch_take_records(batch));
+    }
+    QB_TRY(qb_stage_decode(self->stage, batch));
+    const size_t shot_bytes = qb_record_bytes(batch->layout) +
+                              (self->results->posteriors ? sizeof(double) * model->num_errors : 0);
+    return qb_parallel_for(queue->overlaps ? 1 : queue->threads, batch->num_shots,
+                           qb_divide_up(PIECE_BYTES, shot_bytes), write_results,
+                           &(decoded_chunk){self, batch, first});
+}
+
+qb_status qb_decode_host_arrays(qb_pipeline *pipeline, qb_stage *stage, const uint8_t *shots,
+                                size_t num_shots, const qb_results *results) {
+    return qb_pipeline_run(pipeline, stage,
+                           qb_stage_layout(stage, results->errors, results->posteriors), num_shots,
+                           decode_chunk, &(call){stage, shots, results});
 }

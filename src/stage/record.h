@@ -26,6 +26,9 @@ enum {
 /* The gap while all solutions predict the same. Any other gap is in units of weight. */
 #define QB_NO_RIVAL 0xffffffffU
 
+/* The arithmetic of a stage's messages, which is also that of the posteriors in its records. */
+typedef enum qb_precision { QB_FIXED, QB_FLOAT32, QB_FLOAT64 } qb_precision;
+
 /* The length of a record, and the places of the two parts that follow the observables only if they
  * are wanted. All are in words, and a part that is not wanted is at 0.
  *   variables    A packed bit for each variable that the answer flips.
@@ -34,6 +37,11 @@ enum {
 typedef struct qb_record_layout {
     u32 words, variables_at, posteriors_at;
 } qb_record_layout;
+
+/* The end of the packed observables and variables, which start at QB_RECORD_OBSERVABLES. */
+INLINE u32 qb_record_flips_end(qb_record_layout layout) {
+    return layout.posteriors_at ? layout.posteriors_at : layout.words;
+}
 
 INLINE u64 qb_record_weight(GLOBAL const u32 *record) {
     return (u64)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW];

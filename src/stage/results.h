@@ -5,7 +5,12 @@
 #include "model/model.h"
 #include "stage/fields.h"
 
-typedef enum qb_field_type { QB_TYPE_BITS, QB_TYPE_FLAG, QB_TYPE_COUNT, QB_TYPE_REAL } qb_field_type;
+typedef enum qb_field_type {
+    QB_TYPE_BITS,
+    QB_TYPE_FLAG,
+    QB_TYPE_COUNT,
+    QB_TYPE_REAL
+} qb_field_type;
 typedef enum qb_field_extent { QB_PER_SHOT, QB_PER_OBSERVABLE, QB_PER_ERROR } qb_field_extent;
 
 typedef struct qb_field {

@@ -11,7 +11,7 @@ static bool is_next_fault(void);
 
 /* What a failing call returns, and the driver's objects that have not been released. */
 static int injected_result;
-static long objects_held;
+static _Atomic long objects_held;
 
 /* All arguments are integers or pointers, so one signature can pass any call on. */
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k

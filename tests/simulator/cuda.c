@@ -234,7 +234,7 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     }
     uint32_t *output = *(uint32_t **)arguments[QB_BUFFER_OUTPUT];
     const int late = setting("SIMULATOR_LATE_WORD", -1);
-    const uint32_t earlier_value = late < 0 ? 0 : output[QB_HEADER_WORDS + late];
+    const uint32_t earlier_value = late < 0 ? 0 : output[late];
     pthread_mutex_lock(&one_at_a_time);
     if (setting("SIMULATOR_LOG_LAUNCHES", 0))
         fprintf(stderr, "launch of %u groups\n", groups);
@@ -242,9 +242,9 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
         setting("SIMULATOR_DOES_NOTHING", 0) || kernel(groups, threads, local_bytes, arguments);
     pthread_mutex_unlock(&one_at_a_time);
     if (setting("SIMULATOR_WRONG_ANSWERS", 0))
-        output[QB_HEADER_WORDS + QB_RECORD_WEIGHT_LOW] ^= 1;
+        output[QB_RECORD_WEIGHT_LOW] ^= 1;
     if (late >= 0) {
-        late_word = &output[QB_HEADER_WORDS + late];
+        late_word = &output[late];
         late_value = *late_word;
         *late_word = earlier_value;
     }

@@ -1,8 +1,8 @@
-/* The cuda back end: the GPU driver table, filled from the CUDA driver API. */
+/* The GPU driver table, filled from the CUDA driver API. */
+#include "device/driver.h"
+#include "base/bits.h"
 #include "device/cuda/api.h"
 #include "device/cuda/nvrtc.h"
-#include "relay/gpu/engine.h"
-#include "relay/gpu/sources.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -206,26 +206,6 @@ static qb_status wait_for(qb_gpu *gpu, size_t queue) {
     return CALL(gpu, cuStreamSynchronize, gpu->streams[queue]);
 }
 
-static const qb_gpu_driver DRIVER = {
-    .prelude = qb_cuda_prelude,
-    .open = open_gpu,
-    .close = close_gpu,
-    .build = build,
-    .save = save,
-    .discard = discard,
-    .allocate = allocate,
-    .release = release,
-    .allocate_pinned = allocate_pinned,
-    .release_pinned = release_pinned,
-    .adopt = adopt,
-    .upload = upload,
-    .download = download,
-    .zero = zero,
-    .launch = launch,
-    .is_done = is_done,
-    .wait = wait_for,
-};
-
 static qb_gpu_presence find_gpu(void) {
     int driver, nvrtc;
     if (start(&driver, &nvrtc) == QB_OK)
@@ -251,8 +231,24 @@ static qb_status probe(qb_text *devices) {
     return QB_OK;
 }
 
-static qb_status create(const qb_problem *problem, qb_engine **engine) {
-    return qb_gpu_engine_create(&DRIVER, problem, NULL, engine);
-}
-
-const qb_backend qb_cuda_backend = {"cuda", find_gpu, probe, create, &DRIVER};
+const qb_gpu_driver qb_cuda_driver = {
+    .prelude = qb_cuda_prelude,
+    .find_gpu = find_gpu,
+    .probe = probe,
+    .open = open_gpu,
+    .close = close_gpu,
+    .build = build,
+    .save = save,
+    .discard = discard,
+    .allocate = allocate,
+    .release = release,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .adopt = adopt,
+    .upload = upload,
+    .download = download,
+    .zero = zero,
+    .launch = launch,
+    .is_done = is_done,
+    .wait = wait_for,
+};

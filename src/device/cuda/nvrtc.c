@@ -1,8 +1,8 @@
 #include "device/cuda/nvrtc.h"
 
 #include "base/bits.h"
+#include "device/driver.h"
 #include "device/library.h"
-#include "relay/gpu/sources.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -1,5 +1,6 @@
 #include "device/opencl/devices.h"
 
+#include "base/bits.h"
 #include "device/opencl/api.h"
 #include "device/presence.h"
 

@@ -2,7 +2,6 @@
 #ifndef QB_DEVICE_OPENCL_DEVICES_H
 #define QB_DEVICE_OPENCL_DEVICES_H
 
-#include "api/backend.h"
 #include "device/driver.h"
 
 typedef struct qb_opencl_device {

@@ -1,16 +1,18 @@
-/* The opencl back end: the GPU driver table, filled from OpenCL 1.2. */
-#include "relay/gpu/engine.h"
+/* The GPU driver table, filled from OpenCL 1.2. */
+#include "device/driver.h"
+#include "base/bits.h"
 #include "device/opencl/api.h"
 #include "device/opencl/devices.h"
-#include "relay/gpu/sources.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct qb_gpu {
     qb_opencl_device device;
     void *context, *queues[QB_GPU_QUEUES];
-    void *downloads[QB_GPU_QUEUES]; /* The event of each queue's last. */
+    void *downloads[QB_GPU_QUEUES]; /* The event of each queue's last download. */
+    pthread_mutex_t launching;
 };
 
 struct qb_gpu_kernel {
@@ -29,7 +31,7 @@ static qb_status open_gpu(size_t index, qb_gpu **opened, qb_gpu_info *info) {
     QB_TRY(qb_opencl_describe(index, &device));
     qb_gpu *gpu = *opened = calloc(1, sizeof *gpu);
     QB_REQUIRE(gpu, QB_ERROR_MEMORY, "out of memory: could not open the GPU");
-    gpu->device = device;
+    *gpu = (qb_gpu){device, .launching = PTHREAD_MUTEX_INITIALIZER};
     *info = device.info;
     QB_TRY(qb_opencl_share_context(&device, &gpu->context));
     for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
@@ -181,7 +183,8 @@ static qb_status upload(qb_gpu *gpu, size_t queue, qb_gpu_buffer to, size_t offs
                  : QB_OK;
 }
 
-/* A download ends the work that the pipeline queues, so the device is told to start here. */
+/* A download ends the work that a caller queues before it waits, so the device is told to start
+ * here. */
 static qb_status download(qb_gpu *gpu, size_t queue, void *to, qb_gpu_buffer from, size_t bytes) {
     forget_download(gpu, queue);
     QB_TRY(QB_OPENCL_CALL(clEnqueueReadBuffer, gpu->queues[queue], memory_of(from), false, 0, bytes,
@@ -189,7 +192,7 @@ static qb_status download(qb_gpu *gpu, size_t queue, void *to, qb_gpu_buffer fro
     return QB_OPENCL_CALL(clFlush, gpu->queues[queue]);
 }
 
-static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
+static qb_status set_up_and_launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
     void *function = call->kernel->function;
     for (uint32_t k = 0; k < QB_BUFFERS; k++) {
         void *memory = memory_of(call->buffers[k]);
@@ -199,6 +202,14 @@ static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
     const size_t threads = call->kernel->threads, total = call->groups * threads;
     return QB_OPENCL_CALL(clEnqueueNDRangeKernel, gpu->queues[queue], function, 1, NULL, &total,
                           &threads, NO_EVENTS);
+}
+
+/* A kernel's arguments are state that all queues share, so threads launch one at a time. */
+static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
+    pthread_mutex_lock(&gpu->launching);
+    const qb_status status = set_up_and_launch(gpu, queue, call);
+    pthread_mutex_unlock(&gpu->launching);
+    return status;
 }
 
 /* A failed command has a negative status. */
@@ -221,25 +232,6 @@ static qb_status wait_and_check(qb_gpu *gpu, size_t queue) {
     return status;
 }
 
-static const qb_gpu_driver DRIVER = {
-    .prelude = qb_opencl_prelude,
-    .open = open_gpu,
-    .close = close_gpu,
-    .build = build,
-    .save = save,
-    .discard = discard,
-    .allocate = allocate,
-    .release = release,
-    .allocate_pinned = allocate_pinned,
-    .release_pinned = release_pinned,
-    .upload = upload,
-    .download = download,
-    .zero = zero,
-    .launch = launch,
-    .is_done = is_done,
-    .wait = wait_and_check,
-};
-
 static qb_status probe(qb_text *devices) {
     size_t count;
     QB_TRY(qb_opencl_count_devices(&count));
@@ -256,11 +248,24 @@ static qb_status probe(qb_text *devices) {
     return QB_OK;
 }
 
-/* For "auto", a processor's OpenCL does not count: the cpu back end is far faster. */
-static qb_status create(const qb_problem *problem, qb_engine **engine) {
-    if (!problem->settings.backend)
-        QB_TRY(qb_opencl_require_gpu(problem->settings.device));
-    return qb_gpu_engine_create(&DRIVER, problem, NULL, engine);
-}
-
-const qb_backend qb_opencl_backend = {"opencl", qb_opencl_find_gpu, probe, create, &DRIVER};
+const qb_gpu_driver qb_opencl_driver = {
+    .prelude = qb_opencl_prelude,
+    .find_gpu = qb_opencl_find_gpu,
+    .probe = probe,
+    .require_gpu = qb_opencl_require_gpu,
+    .open = open_gpu,
+    .close = close_gpu,
+    .build = build,
+    .save = save,
+    .discard = discard,
+    .allocate = allocate,
+    .release = release,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .upload = upload,
+    .download = download,
+    .zero = zero,
+    .launch = launch,
+    .is_done = is_done,
+    .wait = wait_and_check,
+};

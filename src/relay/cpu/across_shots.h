@@ -66,7 +66,7 @@ static void change_gammas(const across_shots *self, const qb_lanes *lanes, uint6
     QB_FOR_EACH_LANE_IN(changing, lane) {
         sum_number room[QB_LONGEST_RUN];
         const sum_number *gammas =
-            qb_cpu_gammas(self->layout, lanes->lane[lane].outcome.legs, run.first, run.count, room);
+            qb_cpu_gammas(self->layout, lanes->lane[lane].history.legs, run.first, run.count, room);
         /* Volatile, because compilers vectorise this copy into something slower. */
         volatile sum_number *column =
             (sum_number *)&self->gammas[run.first] + qb_sum_slot(self->layout, lane);
@@ -94,7 +94,7 @@ static void plan_memory(sweep *now, const qb_lanes *lanes) {
     uint64_t late = 0;
     now->early_legs = splat_sums(-1);
     QB_FOR_EACH_LANE_IN(now->running & ~lanes->new_shots, lane) {
-        const uint32_t leg = lanes->lane[lane].outcome.legs;
+        const uint32_t leg = lanes->lane[lane].history.legs;
         late |= (uint64_t)(leg >= QB_EARLY_LEGS) << lane;
         ((sum_number *)&now->early_legs)[qb_sum_slot(lanes->layout, lane)] =
             (sum_number)(0x0100 + 0x0202 * (leg % QB_EARLY_LEGS));
@@ -214,10 +214,11 @@ INLINE sum_number posterior_at(const across_shots *self, size_t position, size_t
     return ((const sum_number *)&self->reported[position])[qb_sum_slot(self->layout, lane)];
 }
 
-static void read_across_shots(const void *state, size_t lane, double *posteriors) {
+static void read_across_shots(const void *state, size_t lane, void *posteriors) {
     const across_shots *self = state;
     for (size_t position = 0; position < self->layout->problem->model->num_variables; position++)
-        posteriors[self->layout->variables[position]] = posterior_at(self, position, lane);
+        ((sum_number *)posteriors)[self->layout->variables[position]] =
+            posterior_at(self, position, lane);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* The build compiles this once per instruction set (QB_ISA) and precision (QB_SCALAR_BITS). */
 #include "relay/cpu/kernel.h"
 
-#include "relay/cpu/within_shot.h"
 #include "relay/cpu/across_shots.h"
+#include "relay/cpu/within_shot.h"
 
 static void hand_over(const void *from_state, size_t lane, void *to_state) {
     const across_shots *from = from_state;

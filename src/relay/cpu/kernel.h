@@ -10,14 +10,14 @@ typedef struct qb_cpu_method {
     /* Runs one iteration of the given lanes and lists their flips. Posteriors are kept up only if
      * `remember` is set. */
     void (*iterate)(void *state, qb_lanes *lanes, uint64_t running, bool remember);
-    /* Per variable, in steps. */
-    void (*read_posteriors)(const void *state, size_t lane, double *posteriors);
+    /* Writes a lane's posteriors as a record holds them. */
+    void (*read_posteriors)(const void *state, size_t lane, void *posteriors);
 } qb_cpu_method;
 
 typedef struct qb_cpu_kernel {
     size_t lanes;
     qb_cpu_method across_shots; /* A shot per lane. It overwrites the lanes that are not running. */
-    qb_cpu_method within_shot;    /* One shot at a time, from the start of a leg. */
+    qb_cpu_method within_shot;  /* One shot at a time, from the start of a leg. */
     /* Moves the posteriors of a shot that is between legs from `together` to `alone`. */
     void (*hand_over)(const void *across_shots, size_t lane, void *within_shot);
 } qb_cpu_kernel;

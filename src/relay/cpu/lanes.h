@@ -13,9 +13,8 @@ enum { QB_MOST_LANES = 64 };
          rest_ &= rest_ - 1)
 
 typedef struct qb_lane {
-    size_t shot;
-    uint32_t iteration; /* Within the leg, which is outcome.legs. */
-    qb_outcome outcome;
+    uint32_t iteration; /* Within the present leg, whose number is history.legs. */
+    qb_history history;
 } qb_lane;
 
 /* A variable that an iteration flipped in some lanes. */
@@ -37,16 +36,13 @@ typedef struct qb_lanes {
 /* Sets `layout` only if it succeeds. */
 qb_status qb_lanes_init(qb_lanes *lanes, const qb_cpu_layout *layout, qb_arena *arena);
 
-/* Makes every lane idle, with room for the results that the batch wants. */
-qb_status qb_lanes_prepare(qb_lanes *lanes, const qb_batch *batch, qb_arena *arena);
-
 /* Puts consecutive shots into the lowest idle lanes. */
 void qb_lanes_start(qb_lanes *lanes, const qb_batch *batch, size_t first_shot, size_t count);
 
-/* After an iteration of `running`, takes their flips and ends the legs that are over. Returns the
- * lanes whose shots are over, and in `improved` those that have a new best answer: the caller fills
- * in their posteriors, if wanted, before it delivers any. */
-uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_batch *batch, uint64_t running,
-                          uint64_t *improved);
+/* After an iteration of `running`, takes their flips, ends the legs that are over and writes their
+ * records. Returns the lanes whose shots are over, and in `improved` those that have a new best
+ * answer, whose posteriors the caller then adds to the records. */
+uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_relay_settings *settings, const qb_batch *batch,
+                          uint64_t running, uint64_t *improved);
 
 #endif

@@ -108,7 +108,7 @@ static qb_status make_priors(qb_cpu_layout *layout, const qb_model *model, qb_ar
 static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
     const size_t leg_bytes = layout->padded_variables * layout->sum_bytes;
     layout->tabled_legs = qb_min(
-        layout->problem->settings.later_legs + 1,
+        layout->problem->settings.stop.later_legs + 1,
         qb_min(qb_max(GAMMA_TABLE_BYTES / qb_max(leg_bytes, 1), QB_EARLY_LEGS), MOST_TABLED_LEGS));
     QB_TRY(take_numbers(layout, arena, &layout->gammas,
                         layout->tabled_legs * layout->padded_variables));

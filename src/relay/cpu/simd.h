@@ -8,7 +8,6 @@
 
 #include <stdint.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define FIXED (QB_SCALAR_BITS == 8)
 
 #if defined(QB_ISA_avx512)

@@ -53,7 +53,7 @@ static void start_leg_alone(within_shot *self, const qb_lanes *lanes, size_t lan
     const qb_cpu_layout *layout = self->layout;
     const qb_side *side = &layout->variable_side;
     const sums *priors = layout->priors;
-    self->gammas = qb_cpu_gammas(layout, lanes->lane[lane].outcome.legs, 0,
+    self->gammas = qb_cpu_gammas(layout, lanes->lane[lane].history.legs, 0,
                                  layout->padded_variables, self->room);
     for (size_t group = 0; group < side->groups; group++)
         for (size_t k = side->starts[group]; k < side->starts[group + 1]; k++)
@@ -113,11 +113,11 @@ static void iterate_within_shot(void *state, qb_lanes *lanes, uint64_t running, 
     }
 }
 
-static void read_within_shot(const void *state, size_t lane, double *posteriors) {
+static void read_within_shot(const void *state, size_t lane, void *posteriors) {
     const within_shot *self = state;
     (void)lane;
     for (size_t position = 0; position < self->layout->problem->model->num_variables; position++)
-        posteriors[self->layout->variables[position]] =
+        ((sum_number *)posteriors)[self->layout->variables[position]] =
             ((const sum_number *)self->reported)[position];
 }
 

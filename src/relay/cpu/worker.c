@@ -1,7 +1,7 @@
 #include "relay/cpu/worker.h"
 
-/* An iteration of all lanes takes a little longer than this many of a lone shot. With 32 lanes, 1
- * measured slower, and 6 no faster. */
+/* With this many shots left or fewer, decoding them one at a time is faster than an iteration of
+ * all the lanes. With 32 lanes, 1 measured slower than 3, and 6 no faster. */
 static size_t few_shots(size_t lanes) {
     return lanes > 32 ? 6 : qb_min(3, lanes / 2);
 }
@@ -10,8 +10,8 @@ static size_t count_of(uint64_t lanes) {
     return (size_t)__builtin_popcountll(lanes);
 }
 
-static void take_shots(qb_lanes *lanes, qb_job *job, size_t lanes_each) {
-    const size_t idle = lanes_each - count_of(lanes->busy), total = job->batch->num_shots;
+static void take_shots(qb_lanes *lanes, qb_cpu_job *job) {
+    const size_t idle = job->lanes_each - count_of(lanes->busy), total = job->batch->num_shots;
     if (!idle || atomic_load_explicit(&job->shots_taken, memory_order_relaxed) >= total)
         return;
     const size_t first = atomic_fetch_add_explicit(&job->shots_taken, idle, memory_order_relaxed);
@@ -19,70 +19,65 @@ static void take_shots(qb_lanes *lanes, qb_job *job, size_t lanes_each) {
         qb_lanes_start(lanes, job->batch, first, qb_min(idle, total - first));
 }
 
-static qb_status step(qb_lanes *lanes, qb_job *job, size_t thread, const qb_cpu_method *method,
-                      void *state, uint64_t running) {
+/* Runs one iteration of the `running` lanes, and records what it changes in their answers. */
+static void step(qb_lanes *lanes, const qb_cpu_job *job, const qb_cpu_method *method, void *state,
+                 uint64_t running) {
     const qb_batch *batch = job->batch;
+    const qb_relay_settings *settings = &job->problem->settings;
     uint64_t improved;
-    method->iterate(state, lanes, running,
-                    qb_batch_needs_posteriors(batch, 0) ||
-                        qb_has_memory(&batch->problem->settings));
-    const uint64_t finished = qb_lanes_advance(lanes, batch, running, &improved);
+    method->iterate(state, lanes, running, batch->layout.posteriors_at || qb_has_memory(settings));
+    const uint64_t finished = qb_lanes_advance(lanes, settings, batch, running, &improved);
     QB_FOR_EACH_LANE_IN(improved, lane) {
-        const qb_outcome *outcome = &lanes->lane[lane].outcome;
-        if (qb_batch_needs_posteriors(batch, outcome->solutions))
-            method->read_posteriors(state, lane, outcome->posteriors);
+        const qb_history *history = &lanes->lane[lane].history;
+        if (qb_batch_wants_posteriors(batch, history->solutions))
+            method->read_posteriors(
+                state, lane, qb_batch_record(batch, history->shot) + batch->layout.posteriors_at);
     }
-    QB_FOR_EACH_LANE_IN(finished, lane) {
-        QB_TRY(qb_batch_deliver(batch, thread, lanes->lane[lane].shot, &lanes->lane[lane].outcome));
-        /* A sweep's lanes can end together, and OSD can take long for each. */
-        if (batch->osds)
-            QB_TRY(qb_job_report(job, thread));
-        if (qb_job_is_stopped(job))
-            break;
-    }
-    if (finished)
-        atomic_fetch_add_explicit(&job->shots_done, count_of(finished), memory_order_relaxed);
-    return QB_OK;
+    if (finished && batch->counts_progress)
+        qb_progress_add_shots(count_of(finished));
 }
 
-/* With few shots left, one that is between legs goes on alone, while the others wait. Returns its
+/* With few shots left, one that is between legs goes on alone while the others wait. Returns that
  * lane's bit, or 0. */
-static uint64_t pick_loner(const qb_worker *self, const qb_cpu_kernel *kernel) {
-    const qb_lanes *lanes = &self->lanes;
+static uint64_t pick_lone_shot(const qb_lanes *lanes, const qb_cpu_kernel *kernel) {
     const uint64_t between_legs = lanes->busy & lanes->new_legs;
     if (count_of(lanes->busy) > few_shots(kernel->lanes))
         return 0;
     return between_legs & -between_legs;
 }
 
-qb_status qb_worker_run(qb_job *job, size_t thread) {
-    const qb_cpu_job *shared = (qb_cpu_job *)job;
-    const qb_cpu_kernel *kernel = shared->kernel;
-    qb_worker *self = &shared->workers[thread];
+static qb_status finish_alone(qb_worker *self, const qb_cpu_job *job, uint64_t lane_bit) {
+    const qb_cpu_kernel *kernel = job->kernel;
+    qb_lanes *lanes = &self->lanes;
+    if (!self->within_shot)
+        QB_TRY(kernel->within_shot.create(job->layout, &self->arena, &self->within_shot));
+    if (lane_bit & ~lanes->new_shots)
+        kernel->hand_over(self->across_shots, (size_t)__builtin_ctzll(lane_bit), self->within_shot);
+    while (lane_bit & lanes->busy) {
+        QB_TRY(qb_poll());
+        step(lanes, job, &kernel->within_shot, self->within_shot, lane_bit);
+    }
+    return QB_OK;
+}
+
+qb_status qb_worker_run(void *context, size_t thread) {
+    qb_cpu_job *job = context;
+    const qb_cpu_kernel *kernel = job->kernel;
+    qb_worker *self = &job->workers[thread];
     qb_lanes *lanes = &self->lanes;
     if (!lanes->layout)
-        QB_TRY(qb_lanes_init(lanes, shared->layout, &self->arena));
-    QB_TRY(qb_lanes_prepare(lanes, job->batch, &self->arena));
-    for (uint64_t loner = 0; !qb_job_is_stopped(job);) {
-        QB_TRY(qb_job_report(job, thread));
-        if (loner & lanes->busy) {
-            QB_TRY(step(lanes, job, thread, &kernel->within_shot, self->within_shot, loner));
+        QB_TRY(qb_lanes_init(lanes, job->layout, &self->arena));
+    lanes->busy = 0; /* A cancelled batch may have left shots behind. */
+    for (take_shots(lanes, job); lanes->busy; take_shots(lanes, job)) {
+        const uint64_t lone_shot = pick_lone_shot(lanes, kernel);
+        if (lone_shot) {
+            QB_TRY(finish_alone(self, job, lone_shot));
             continue;
         }
-        take_shots(lanes, job, shared->lanes_each);
-        if (!lanes->busy)
-            break;
-        loner = pick_loner(self, kernel);
-        if (loner) {
-            if (!self->within_shot)
-                QB_TRY(kernel->within_shot.create(shared->layout, &self->arena, &self->within_shot));
-            if (loner & ~lanes->new_shots)
-                kernel->hand_over(self->across_shots, (size_t)__builtin_ctzll(loner), self->within_shot);
-        } else {
-            if (!self->across_shots)
-                QB_TRY(kernel->across_shots.create(shared->layout, &self->arena, &self->across_shots));
-            QB_TRY(step(lanes, job, thread, &kernel->across_shots, self->across_shots, lanes->busy));
-        }
+        if (!self->across_shots)
+            QB_TRY(kernel->across_shots.create(job->layout, &self->arena, &self->across_shots));
+        QB_TRY(qb_poll());
+        step(lanes, job, &kernel->across_shots, self->across_shots, lanes->busy);
     }
     return QB_OK;
 }

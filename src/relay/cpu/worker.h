@@ -3,26 +3,28 @@
 #define QB_RELAY_CPU_WORKER_H
 
 #include "relay/cpu/kernel.h"
-#include "base/parallel.h"
 
 /* Starts as {0}. Its memory is taken when first needed and serves later batches. */
 typedef struct qb_worker {
     _Alignas(64) qb_arena arena;
     qb_lanes lanes;
-    void *across_shots, *within_shot;
+    void *across_shots, *within_shot; /* The states of the kernel's two methods. */
 } qb_worker;
 
 /* What the threads of one batch share. */
 typedef struct qb_cpu_job {
-    qb_job job;
+    const qb_problem *problem;
+    const qb_batch *batch;
     qb_worker *workers;
     const qb_cpu_kernel *kernel;
     const qb_cpu_layout *layout;
-    /* Fewer than the kernel's, if that spreads a small batch over the threads. */
+    /* The lanes that each worker fills: fewer than the kernel has, if that spreads a small batch
+     * over the threads. */
     size_t lanes_each;
+    _Alignas(64) atomic_size_t shots_taken;
 } qb_cpu_job;
 
-/* The work of a qb_cpu_job. */
-qb_status qb_worker_run(qb_job *job, size_t thread);
+/* Its context is a qb_cpu_job. */
+qb_thread_work qb_worker_run;
 
 #endif

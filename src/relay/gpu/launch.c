@@ -1,66 +1,39 @@
 #include "relay/gpu/launch.h"
 
-#include "base/clock.h"
+#include "relay/gpu/kernels/interface.h"
 
-enum { NAP_NANOSECONDS = 50000 };
-static const double SPIN_SECONDS = 0.01;
-
-size_t qb_groups_for(const qb_gpu_engine *engine, const qb_chunk *chunk) {
-    return qb_min(chunk->shots, engine->groups);
+size_t qb_groups_for(const qb_loaded_kernel *loaded, const qb_batch *batch) {
+    return qb_min(batch->num_shots, loaded->groups);
 }
 
-static qb_gpu_buffer buffer_of(const qb_gpu_staging *staging, qb_launch_kind kind) {
-    return kind == QB_LAUNCH_DIRECT ? (uintptr_t)staging->host.memory : staging->device;
+static qb_gpu_buffer buffer_of(qb_array array, qb_launch_kind kind) {
+    return kind == QB_LAUNCH_ZERO_COPY ? (uintptr_t)array.host : array.device;
 }
 
-qb_status qb_launch_chunk(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk,
-                          qb_launch_kind kind) {
-    const qb_settings *settings = &batch->problem->settings;
-    const bool direct = kind == QB_LAUNCH_DIRECT;
-    const qb_decode_numbers numbers = {.num_shots = (unsigned)chunk->shots,
-                                       .record = chunk->record,
-                                       .first_leg_iterations = settings->first_leg_iterations,
-                                       .later_leg_iterations = settings->later_leg_iterations,
-                                       .later_legs = settings->later_legs,
-                                       .first_leg_quota = settings->first_leg_quota,
-                                       .later_leg_quota = settings->later_leg_quota,
-                                       .agreeing_quota = settings->agreeing_quota,
-                                       .iterations_per_solution = settings->iterations_per_solution,
-                                       .budget = direct ? 0 : (unsigned)engine->budget,
+qb_status qb_launch_decoding(const qb_loaded_kernel *loaded, const qb_problem *problem,
+                             const qb_batch *batch, qb_gpu_buffer counters, qb_launch_kind kind) {
+    const bool zero_copy = kind == QB_LAUNCH_ZERO_COPY;
+    const qb_decode_numbers numbers = {.num_shots = (u32)batch->num_shots,
+                                       .record = batch->layout,
+                                       .stop = problem->settings.stop,
+                                       .budget = zero_copy ? 0 : (u32)loaded->budget,
                                        .resumed = kind == QB_LAUNCH_RESUMED,
-                                       .counting = batch->experiment != NULL,
-                                       .direct = direct};
-    const qb_gpu_buffer shots = batch->on_device
-                                    ? (uintptr_t)batch->shots + chunk->first * batch->shot_bytes
-                                    : buffer_of(&engine->inputs[chunk->queue], kind);
-    const qb_gpu_launch call = {
-        engine->kernel,
-        qb_groups_for(engine, chunk),
-        {[QB_BUFFER_TABLES] = engine->tables,
-         [QB_BUFFER_SHOTS] = shots,
-         [QB_BUFFER_OUTPUT] = buffer_of(&engine->outputs[chunk->queue], kind),
-         [QB_BUFFER_SCRATCH] = engine->scratch},
-        &numbers,
-        sizeof numbers};
-    return engine->driver->launch(engine->gpu, chunk->queue, &call);
+                                       .zero_copy = zero_copy};
+    const qb_gpu_launch launch = {loaded->kernel->handle,
+                                  qb_groups_for(loaded, batch),
+                                  {[QB_BUFFER_TABLES] = loaded->tables,
+                                   [QB_BUFFER_INPUT] = buffer_of(batch->events, kind),
+                                   [QB_BUFFER_OUTPUT] = buffer_of(batch->records, kind),
+                                   [QB_BUFFER_COUNTERS] = counters,
+                                   [QB_BUFFER_EXTRA] = loaded->scratch},
+                                  &numbers,
+                                  sizeof numbers};
+    return loaded->device->driver->launch(loaded->device->gpu, batch->queue->index, &launch);
 }
 
-/* Spins at first, for a small batch's sake. */
-qb_status qb_await_queue(const qb_gpu_engine *engine, qb_batch *batch, size_t queue,
-                         size_t shots_done) {
-    const double start = qb_seconds();
-    for (bool done = !batch->progress; !done;) {
-        QB_TRY(qb_batch_report(batch, shots_done));
-        if (qb_seconds() - start > SPIN_SECONDS)
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        QB_TRY(engine->driver->is_done(engine->gpu, queue, &done));
-    }
-    return engine->driver->wait(engine->gpu, queue);
-}
-
-qb_status qb_fail_for_no_progress(const qb_gpu_engine *engine) {
+qb_status qb_fail_for_no_progress(const qb_loaded_kernel *loaded) {
     return QB_FAIL(QB_ERROR_DEVICE,
                    "the kernel makes no progress on %s. Update its driver or use another backend, "
                    "and please report this",
-                   engine->info.name);
+                   loaded->device->info.name);
 }

@@ -1,25 +1,21 @@
-/* One launch of the decoding kernel. */
+/* One launch of a decoding kernel. */
 #ifndef QB_RELAY_GPU_LAUNCH_H
 #define QB_RELAY_GPU_LAUNCH_H
 
-#include "stage/host_results.h"
+#include "relay/gpu/loaded.h"
 
 typedef enum qb_launch_kind {
     QB_LAUNCH_FIRST,
-    QB_LAUNCH_RESUMED,
-    QB_LAUNCH_DIRECT, /* See direct.h. */
+    QB_LAUNCH_RESUMED,   /* An earlier launch spent its budget before the batch was done. */
+    QB_LAUNCH_ZERO_COPY, /* The kernel uses the batch's host arrays, and no counters. */
 } qb_launch_kind;
 
-size_t qb_groups_for(const qb_gpu_engine *engine, const qb_chunk *chunk);
+size_t qb_groups_for(const qb_loaded_kernel *loaded, const qb_batch *batch);
 
-qb_status qb_launch_chunk(const qb_gpu_engine *engine, const qb_batch *batch, const qb_chunk *chunk,
-                          qb_launch_kind kind);
-
-/* Waits for the queue, and meanwhile reports the batch's progress. */
-qb_status qb_await_queue(const qb_gpu_engine *engine, qb_batch *batch, size_t queue,
-                         size_t shots_done);
+qb_status qb_launch_decoding(const qb_loaded_kernel *loaded, const qb_problem *problem,
+                             const qb_batch *batch, qb_gpu_buffer counters, qb_launch_kind kind);
 
 /* The failure for a kernel that returned without the results that it owed. */
-qb_status qb_fail_for_no_progress(const qb_gpu_engine *engine);
+qb_status qb_fail_for_no_progress(const qb_loaded_kernel *loaded);
 
 #endif

@@ -1,52 +1,66 @@
 #include "relay/gpu/low_latency.h"
 
-#include "relay/gpu/engine.h"
+#include "relay/gpu/load.h"
 
 enum {
     VARIABLES_PER_THREAD = 3,
-    SHOTS_PER_UNIT = 64,
-    /* One long job should not wait for a second compilation. The program's begins with two small
-     * batches, and may end with a third. */
-    BUILDING_BATCH = 4,
+    SHOTS_PER_UNIT = 64, /* The most in a small batch. */
+    /* The wide kernel is compiled at this small batch, so that one long job does not wait for it:
+     * the command line starts a job with two small batches, and may end it with a third. */
+    COMPILING_BATCH = 4,
 };
 
-qb_wide qb_wide_for(const qb_gpu_engine *usual, const qb_problem *problem) {
-    const qb_gpu_limits *limits = &usual->info.limits;
+typedef struct two_kernels {
+    qb_relay_engine engine;
+    const qb_problem *problem;
+    qb_loaded_kernel *usual, *wide;
+    qb_arena *wide_arena;
+    size_t wide_threads, small_batches;
+} two_kernels;
+
+/* The wide kernel is only faster, so if the device has no room for it, the usual one goes on. */
+static qb_status load_wide(two_kernels *self) {
+    qb_shape wish = qb_open_shape();
+    wish.tiled = 0;
+    wish.threads = self->wide_threads;
+    wish.groups_per_unit = 1;
+    const qb_status status =
+        qb_load_kernel(self->problem, self->usual->device, &wish, self->wide_arena, &self->wide);
+    if (status != QB_OK || self->wide->shape.tiled) {
+        qb_arena_free(self->wide_arena);
+        self->wide = NULL;
+    }
+    return status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY ? QB_OK : status;
+}
+
+static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, const qb_batch *batch) {
+    two_kernels *self = (two_kernels *)engine;
+    /* A batch that overlaps others is a part of a long call, however small it is. */
+    const bool is_small =
+        batch->space == QB_ON_HOST && !batch->queue->overlaps &&
+        batch->num_shots <= SHOTS_PER_UNIT * self->usual->device->info.limits.units;
+    /* A problem that is cut short is a composite's second pass in the same call. */
+    if (is_small && problem == self->problem && ++self->small_batches == COMPILING_BATCH)
+        QB_TRY(load_wide(self));
+    qb_relay_engine *chosen = is_small && self->wide ? &self->wide->engine : &self->usual->engine;
+    return chosen->decode(chosen, problem, batch);
+}
+
+qb_status qb_with_low_latency(qb_loaded_kernel *usual, const qb_problem *problem, qb_arena *arena,
+                              qb_relay_engine **engine) {
+    const qb_gpu_limits *limits = &usual->device->info.limits;
     const qb_model *model = problem->model;
     const size_t useful =
         qb_max(model->num_detectors, qb_divide_up(model->num_variables, VARIABLES_PER_THREAD));
     const size_t threads = qb_min(qb_round_up(useful, limits->warp_threads), limits->group_threads);
+    *engine = &usual->engine;
     if (usual->shape.tiled || usual->shape.groups_per_unit == 1 ||
         threads < 2 * usual->shape.threads)
-        return (qb_wide){0};
-    return (qb_wide){problem, threads, SHOTS_PER_UNIT * limits->units};
-}
-
-/* It is only faster, so if there is no room for it, the usual engine goes on. */
-static qb_status build(qb_wide *wide, const qb_gpu_driver *driver) {
-    qb_shape wish = qb_open_shape();
-    wish.tiled = 0;
-    wish.threads = wide->threads;
-    wish.groups_per_unit = 1;
-    const qb_status status = qb_gpu_engine_create(driver, wide->problem, &wish, &wide->engine);
-    if (status != QB_OK || ((qb_gpu_engine *)wide->engine)->shape.tiled)
-        qb_wide_release(wide);
-    return status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY ? QB_OK : status;
-}
-
-qb_status qb_choose_engine(qb_gpu_engine *usual, const qb_batch *batch, qb_engine **chosen) {
-    qb_wide *wide = &usual->wide;
-    const bool is_small =
-        batch->num_shots <= wide->most_shots && !batch->experiment && !batch->on_device;
-    /* A batch with places is OSD's second pass over the same call. */
-    if (is_small && !batch->places && ++wide->small_batches == BUILDING_BATCH)
-        QB_TRY(build(wide, usual->driver));
-    *chosen = is_small && wide->engine ? wide->engine : &usual->engine;
-    return QB_OK;
-}
-
-void qb_wide_release(qb_wide *wide) {
-    if (wide->engine)
-        wide->engine->destroy(wide->engine);
-    *wide = (qb_wide){0};
+        return QB_OK;
+    two_kernels *self;
+    QB_TAKE(arena, self, 1);
+    *self = (two_kernels){usual->engine, problem, usual, .wide_threads = threads};
+    self->engine.decode = decode;
+    *engine = &self->engine;
+    return qb_arena_nest(arena, &self->wide_arena);
 }

@@ -2,8 +2,9 @@
 #ifndef QB_RELAY_GPU_PLAN_H
 #define QB_RELAY_GPU_PLAN_H
 
-#include "relay/problem.h"
+#include "relay/gpu/kernels/interface.h"
 #include "relay/gpu/shape.h"
+#include "relay/problem.h"
 
 enum { QB_MOST_TABLES = 24 };
 
@@ -34,22 +35,11 @@ typedef struct qb_plan {
     qb_positions positions;
 } qb_plan;
 
-/* Takes the resident kernel where it serves, and otherwise the tiled one. */
-qb_status qb_plan_init(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
-                       const qb_shape *wish);
 void qb_plan_free(qb_plan *plan);
 
 qb_gpu_program qb_plan_program(const qb_plan *plan);
 
-/* The time of an iteration on a full unit, counted in edge updates. */
-size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape);
-
 /* ---- For the kernels' planners ---- */
-
-qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
-                           const qb_shape *wish);
-qb_status qb_plan_tiled(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
-                            const qb_shape *wish);
 
 typedef struct qb_define {
     const char *name;
@@ -61,6 +51,7 @@ qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count);
 /* Each defines <name>_AT. The plan borrows a table's data. */
 qb_status qb_plan_add_table(qb_plan *plan, const char *name, const void *data, size_t bytes);
 qb_status qb_plan_add_scratch(qb_plan *plan, const char *name, size_t bytes);
+qb_status qb_plan_add_gammas(qb_plan *plan, size_t bytes);
 
 /* Adds a zeroed table for the caller to fill. */
 #define QB_NEW_TABLE(plan, name, pointer, count)                                                   \

@@ -2,7 +2,9 @@
 #ifndef QB_RELAY_GPU_SCALARS_H
 #define QB_RELAY_GPU_SCALARS_H
 
-#include "api/options.h"
+#include "stage/fields.h"
+
+#include <stddef.h>
 
 static inline size_t qb_scalar_bytes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
@@ -26,11 +28,6 @@ typedef union qb_float_view {
     uint32_t bits;
 } qb_float_view;
 
-typedef union qb_double_view {
-    double value;
-    uint64_t bits;
-} qb_double_view;
-
 static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
     if (precision == QB_FLOAT64)
         return (qb_double_view){.value = value}.bits;
@@ -39,14 +36,6 @@ static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
         return bits;
     const uint32_t magnitude = bits & 0x7fffffff;
     return magnitude ? (bits >> 16 & 0x8000) | ((magnitude >> 13) - QB_HALF_REBIAS) : 0;
-}
-
-static inline double qb_scalar_decode(qb_precision precision, uint64_t bits) {
-    if (precision == QB_FLOAT64)
-        return (qb_double_view){.bits = bits}.value;
-    if (precision == QB_FIXED)
-        bits = bits & 0x7fff ? (bits & 0x8000) << 16 | ((bits & 0x7fff) + QB_HALF_REBIAS) << 13 : 0;
-    return (qb_float_view){.bits = (uint32_t)bits}.value;
 }
 
 /* The number in every lane of a word. */

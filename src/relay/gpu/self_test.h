@@ -1,10 +1,10 @@
+/* A newly compiled kernel must give the reference's results before it is trusted with shots. */
 #ifndef QB_RELAY_GPU_SELF_TEST_H
 #define QB_RELAY_GPU_SELF_TEST_H
 
-#include "api/backend.h"
+#include "relay/engine.h"
 
-/* Decodes a few shots of the problem, with short legs, and fails unless every bit is the
- * reference's. This tests the very kernel and tables that the user's shots will meet. */
-qb_status qb_self_test(qb_engine *engine, const qb_problem *problem);
+/* It uses the device's queue 0, so no other thread may be using that. */
+qb_status qb_self_test(qb_relay_engine *engine, const qb_problem *problem, qb_device *device);
 
 #endif

@@ -1,9 +1,8 @@
 #include "relay/gpu/tables.h"
 
 #include "base/bits.h"
+#include "base/parallel.h"
 #include "relay/gpu/scalars.h"
-
-#include <pthread.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tables are in the GPU's byte order");
 
@@ -55,34 +54,27 @@ static void fill_leg(const qb_plan *plan, const qb_problem *problem, uint32_t le
 typedef struct filling {
     const qb_plan *plan;
     const qb_problem *problem;
-    size_t first_leg, legs;
+    size_t first_leg;
     char *rows;
-    atomic_size_t taken;
 } filling;
 
-static void *fill_legs(void *argument) {
-    filling *self = argument;
+static qb_status fill_legs(void *context, size_t thread, size_t first, size_t end) {
+    (void)thread;
+    const filling *self = context;
     const size_t bytes = qb_leg_bytes(self->plan, self->problem);
-    for (size_t k; (k = atomic_fetch_add(&self->taken, 1)) < self->legs;)
+    for (size_t k = first; k < end; k++)
         fill_leg(self->plan, self->problem, (uint32_t)(self->first_leg + k),
                  self->rows + k * bytes);
-    return NULL;
+    return QB_OK;
 }
 
 /* On a large model this is most of the time that a cached start takes, so threads share it. */
-void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg, size_t legs,
-                    void *rows) {
-    enum { MOST_HELPERS = 15, GAMMAS_PER_HELPER = 1 << 19 };
-    filling self = {plan, problem, first_leg, legs, rows};
-    const size_t wanted = qb_min(qb_min(MOST_HELPERS, qb_max(1, problem->settings.threads) - 1),
-                                 legs * plan->positions.count / GAMMAS_PER_HELPER);
-    pthread_t helpers[MOST_HELPERS];
-    size_t started = 0;
-    while (started < wanted && pthread_create(&helpers[started], NULL, fill_legs, &self) == 0)
-        started++;
-    fill_legs(&self);
-    while (started)
-        pthread_join(helpers[--started], NULL);
+qb_status qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg,
+                         size_t legs, void *rows) {
+    enum { GAMMAS_AT_ONCE = 1 << 19 };
+    return qb_parallel_for(problem->settings.threads, legs,
+                           qb_divide_up(GAMMAS_AT_ONCE, plan->positions.count + 1), fill_legs,
+                           &(filling){plan, problem, first_leg, rows});
 }
 
 static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {

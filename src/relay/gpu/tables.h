@@ -15,8 +15,8 @@ qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem);
 
 /* GAMMAS has a row like PRIORS for each leg. Filling skips the positions without a variable. */
 size_t qb_leg_bytes(const qb_plan *plan, const qb_problem *problem);
-void qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg, size_t legs,
-                    void *rows);
+qb_status qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg,
+                         size_t legs, void *rows);
 
 /* The place of item step * width + k in a table with `packing` steps to an entry. */
 static inline size_t qb_packed_place(size_t item, size_t width, size_t packing) {

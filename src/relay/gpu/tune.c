@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "relay/gpu/engine.h"
-#include "relay/gpu/plan.h"
+#include "relay/gpu/load.h"
+#include "relay/gpu/planner.h"
 #include "relay/gpu/test_batch.h"
 
 #include <stdlib.h>
 
 enum {
-    /* Shots are cut short, since a few long ones would set the time whatever the shape. */
     LATER_LEGS = 4,
     LEG_ITERATIONS = 60,
     FIRST_SHOTS = 64,
@@ -20,49 +20,52 @@ static const double TRIAL_SECONDS = 0.1, LEAST_GAIN = 1.02;
 
 typedef struct tuner {
     qb_arena arena;
-    qb_problem problem, brief;
-    const qb_backend *backend;
+    const qb_problem *problem;
+    qb_problem brief;
+    qb_device *device;
+    qb_pipeline *pipeline;
+    const char *backend;
     qb_tuning_report *report;
-    qb_gpu_info info;
-    qb_digest key;
-    qb_batch expected, actual;
+    qb_test_batch expected, actual;
     qb_shape wish, shape; /* The best so far, as asked for and as planned. */
     double best_rate;
 } tuner;
 
-static qb_status time_batch(qb_engine *engine, qb_batch *batch, double *seconds) {
+static qb_status time_batch(const tuner *self, qb_loaded_kernel *loaded, const qb_test_batch *batch,
+                            double *seconds) {
     const double start = qb_seconds();
-    QB_TRY(engine->decode(engine, batch));
+    QB_TRY(qb_test_batch_decode(batch, self->pipeline, &loaded->engine));
     *seconds = qb_seconds() - start;
     return QB_OK;
 }
 
 /* Grows the batch until it takes long enough to time. */
-static qb_status choose_batch(tuner *self, qb_engine *engine) {
-    const qb_model *model = self->problem.model;
+static qb_status choose_batch(tuner *self, qb_loaded_kernel *loaded) {
+    const qb_model *model = self->problem->model;
     const size_t bytes = qb_bytes_for(model->num_detectors) + qb_bytes_for(model->num_observables);
     const size_t most = qb_max(FIRST_SHOTS, qb_min(MOST_SHOTS, MOST_BYTES / (bytes + 1)));
     uint8_t *shots;
-    QB_TRY(qb_trial_shots(model, most, &self->arena, &shots));
-    QB_TRY(qb_trial_batch(&self->brief, shots, most, false, &self->arena, &self->expected));
-    QB_TRY(qb_trial_batch(&self->brief, shots, most, false, &self->arena, &self->actual));
-    /* Enough that every group takes several shots in turn. */
-    size_t count = qb_min(most, qb_max(FIRST_SHOTS, 16 * ((qb_gpu_engine *)engine)->groups));
+    QB_TRY(qb_test_shots(model, most, &self->arena, &shots));
+    self->expected = self->actual = (qb_test_batch){&self->brief, shots, most};
+    QB_TRY(qb_test_batch_take_results(&self->expected, false, &self->arena));
+    QB_TRY(qb_test_batch_take_results(&self->actual, false, &self->arena));
+    /* Even the first batch lets every group take several shots in turn. */
+    size_t count = qb_min(most, qb_max(FIRST_SHOTS, 16 * loaded->groups));
     for (double seconds;; count = qb_min(most, 2 * count)) {
         self->expected.num_shots = self->actual.num_shots = count;
-        QB_TRY(time_batch(engine, &self->expected, &seconds));
+        QB_TRY(time_batch(self, loaded, &self->expected, &seconds));
         if (seconds >= TRIAL_SECONDS || count == most)
             return QB_OK;
     }
 }
 
-static qb_status measure(tuner *self, qb_engine *engine, double *rate) {
+static qb_status measure(tuner *self, qb_loaded_kernel *loaded, double *rate) {
     if (!self->expected.num_shots)
-        QB_TRY(choose_batch(self, engine));
+        QB_TRY(choose_batch(self, loaded));
     for (int k = 0; k < REPEATS; k++) {
         double seconds;
-        QB_TRY(time_batch(engine, &self->actual, &seconds));
-        const char *difference = qb_trial_difference(&self->expected, &self->actual);
+        QB_TRY(time_batch(self, loaded, &self->actual, &seconds));
+        const char *difference = qb_test_batch_difference(&self->actual, &self->expected);
         QB_REQUIRE(!difference, QB_ERROR_DEVICE,
                    "two kernel shapes gave different %s, so this device cannot be trusted",
                    difference);
@@ -76,7 +79,8 @@ static qb_status tell(const tuner *self, const qb_shape *shape, double rate, boo
     qb_text text = {0};
     const qb_status status = qb_shape_spell(shape, &text);
     if (status == QB_OK)
-        self->report(&(qb_tuning_step){self->backend->name, self->info.name, text.items,
+        self->report(self->backend,
+                     &(qb_tuning_step){self->device->info.name, text.items,
                                        rate > 0 ? NULL : qb_last_error(), rate, is_result});
     free(text.items);
     return status;
@@ -84,18 +88,18 @@ static qb_status tell(const tuner *self, const qb_shape *shape, double rate, boo
 
 /* Once one shape has run, others that cannot be built are passed over. */
 static qb_status try_shape(tuner *self, qb_shape wish) {
-    qb_engine *engine = NULL;
+    qb_arena arena = {0};
+    qb_loaded_kernel *loaded;
     qb_shape planned = wish;
     double rate = 0;
-    qb_status status = qb_gpu_engine_create(self->backend->gpu, &self->brief, &wish, &engine);
+    qb_status status = qb_load_kernel(&self->brief, self->device, &wish, &arena, &loaded);
     if (status == QB_OK) {
-        planned = ((qb_gpu_engine *)engine)->shape;
-        status = measure(self, engine, &rate);
+        planned = loaded->shape;
+        status = measure(self, loaded, &rate);
     } else if (self->best_rate > 0) {
         status = QB_OK;
     }
-    if (engine)
-        engine->destroy(engine);
+    qb_arena_free(&arena);
     QB_TRY(status);
     if (rate > LEAST_GAIN * self->best_rate) {
         self->wish = wish;
@@ -124,7 +128,7 @@ static qb_status vary(tuner *self, size_t offset, const size_t *values, size_t c
                 QB_COUNT_OF(((const size_t[]){__VA_ARGS__})), highest))
 
 static qb_status search(tuner *self) {
-    const qb_gpu_limits *limits = &self->info.limits;
+    const qb_gpu_limits *limits = &self->device->info.limits;
     const qb_shape *best = &self->shape;
     const size_t warp = limits->warp_threads;
     QB_TRY(try_shape(self, self->wish));
@@ -145,50 +149,42 @@ static qb_status search(tuner *self) {
     return QB_OK;
 }
 
-/* It is that of the decoder that these options make. */
-static qb_status find_device(tuner *self) {
-    qb_engine *engine = NULL;
-    char passed_over[QB_MESSAGE_BYTES] = "";
-    QB_TRY(qb_engine_create(&self->brief, &self->backend, &engine, passed_over));
-    if (self->backend->gpu) {
-        self->info = ((qb_gpu_engine *)engine)->info;
-        self->key = qb_tuning_key((qb_gpu_engine *)engine, &self->problem);
-    }
-    engine->destroy(engine);
-    QB_REQUIRE(self->backend->gpu, QB_ERROR_UNAVAILABLE,
-               "only a GPU has kernel shapes to tune, but these options decode on backend %s%s%s",
-               self->backend->name, passed_over[0] ? " instead of " : "", passed_over);
-    return QB_OK;
-}
-
 /* Shots that are not cut short may be too long for the resident kernel. */
 static qb_status rule_out_resident(tuner *self) {
     qb_plan plan = {0};
-    const qb_status status = qb_plan_init(&plan, &self->problem, &self->info.limits, &self->wish);
+    const qb_status status =
+        qb_plan_init(&plan, self->problem, &self->device->info.limits, &self->wish);
     if (plan.shape.tiled)
         self->wish.tiled = 1;
     qb_plan_free(&plan);
     return status;
 }
 
-static qb_status tune(tuner *self, qb_model *model, const qb_options *options, qb_text *result) {
-    qb_settings settings;
-    QB_TRY(qb_options_resolve(options, &settings));
-    QB_TRY(qb_problem_init(&self->problem, model, &settings, &self->arena));
-    self->brief = qb_problem_cut_short(&self->problem, LATER_LEGS, LEG_ITERATIONS);
-    QB_TRY(find_device(self));
+static qb_status tune(tuner *self, qb_text *result) {
     QB_TRY(qb_cache_require_writable());
+    QB_TRY(qb_pipeline_create(self->device, 1, &self->arena, &self->pipeline));
     QB_TRY(rule_out_resident(self));
     QB_TRY(search(self));
     QB_TRY(qb_shape_spell(&self->shape, result));
-    QB_TRY(qb_cache_store("tuning", self->key, result->items, result->count));
+    QB_TRY(qb_cache_store("tuning", qb_tuning_key(self->device, self->problem), result->items,
+                          result->count));
     return tell(self, &self->shape, self->best_rate, true);
 }
 
-qb_status qb_tune(const qb_model *model, const qb_options *options, qb_tuning_report *report) {
-    tuner self = {.report = report, .wish = qb_open_shape()};
+qb_problem qb_problem_for_tuning(const qb_problem *problem) {
+    return qb_problem_cut_short(problem, LATER_LEGS, LEG_ITERATIONS);
+}
+
+qb_status qb_tune_kernel(const qb_problem *problem, qb_device *device, const char *backend,
+                         qb_tuning_report *report) {
+    tuner self = {.problem = problem,
+                  .brief = qb_problem_for_tuning(problem),
+                  .device = device,
+                  .backend = backend,
+                  .report = report,
+                  .wish = qb_open_shape()};
     qb_text result = {0};
-    const qb_status status = tune(&self, (qb_model *)model, options, &result);
+    const qb_status status = tune(&self, &result);
     free(result.items);
     qb_arena_free(&self.arena);
     return status;

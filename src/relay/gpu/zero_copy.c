@@ -3,60 +3,55 @@
 #include "base/clock.h"
 #include "relay/gpu/launch.h"
 #include "relay/gpu/scalars.h"
-#include "device/queue.h"
 
-#include <stdatomic.h>
-
-/* Only the driver can tell that a kernel has failed, and it may hold a launch back until asked. So
- * it is asked after this long. */
+/* Only the driver can tell that a kernel has failed, and it may hold a launch back until it is
+ * asked about the queue. So the host asks it after watching for this long. */
 static const double WATCH_SECONDS = 0.0002;
 
-/* A record's words arrive in any order, so each is watched until it differs from this. A word whose
- * true value it is only makes the host wait for the queue, and no count of legs is so high.
- * A fence would spare this, but an H100 then loses device memory at each load of the kernel. */
+/* A record's words arrive in any order, so each is watched until it differs from this. If that is a
+ * word's true value, the host merely waits for the queue, and no count of legs is so high.
+ * A fence in the kernel would let the host watch one word, but an H100 then loses some device
+ * memory each time that the kernel is loaded. */
 static const uint32_t UNWRITTEN = 0x9e3779b9;
 
 /* Atomics on the host's memory are slow. So every shot must have a lane from the start, and one
  * thread must write each word of its record, once. */
-bool qb_can_decode_directly(const qb_gpu_engine *engine, const qb_batch *batch,
-                            qb_record_layout record) {
-    return engine->info.limits.reads_host_memory && !engine->shape.tiled && !batch->on_device &&
-           !batch->experiment && !record.variables_at &&
-           record.words <= QB_RECORD_OBSERVABLES + 1 &&
-           batch->num_shots <= engine->groups * qb_word_lanes(batch->problem->settings.precision);
+bool qb_suits_zero_copy(const qb_loaded_kernel *loaded, const qb_problem *problem,
+                        const qb_batch *batch) {
+    const qb_record_layout layout = batch->layout;
+    return loaded->device->info.limits.reads_host_memory && !loaded->shape.tiled &&
+           batch->space == QB_ON_HOST && !layout.variables_at && !layout.posteriors_at &&
+           layout.words <= QB_RECORD_OBSERVABLES + 1 &&
+           batch->num_shots <= loaded->groups * qb_word_lanes(problem->settings.precision);
 }
 
-static _Atomic uint32_t *words_of(const qb_gpu_engine *engine, const qb_chunk *chunk, size_t shot) {
-    return (_Atomic uint32_t *)qb_record_at(engine, chunk, shot);
+static _Atomic uint32_t *words_of(const qb_batch *batch, size_t shot) {
+    return (_Atomic uint32_t *)qb_batch_record(batch, shot);
 }
 
-static qb_status await_records(const qb_gpu_engine *engine, qb_batch *batch,
-                               const qb_chunk *chunk) {
+static qb_status await_records(const qb_loaded_kernel *loaded, const qb_batch *batch) {
     const double end = qb_seconds() + WATCH_SECONDS;
-    const _Atomic uint32_t *word = words_of(engine, chunk, 0);
+    const _Atomic uint32_t *word = words_of(batch, 0);
     do {
         while (atomic_load_explicit(word, memory_order_acquire) != UNWRITTEN)
-            if (++word == words_of(engine, chunk, chunk->shots))
+            if (++word == words_of(batch, batch->num_shots))
                 return QB_OK;
     } while (qb_seconds() < end);
-    QB_TRY(qb_await_queue(engine, batch, chunk->queue, 0));
-    for (size_t shot = 0; shot < chunk->shots; shot++)
-        if (words_of(engine, chunk, shot)[QB_RECORD_LEGS] == UNWRITTEN)
-            return qb_fail_for_no_progress(engine);
+    QB_TRY(qb_queue_wait(batch->queue));
+    for (size_t shot = 0; shot < batch->num_shots; shot++)
+        if (words_of(batch, shot)[QB_RECORD_LEGS] == UNWRITTEN)
+            return qb_fail_for_no_progress(loaded);
     return QB_OK;
 }
 
-qb_status qb_decode_directly(qb_gpu_engine *engine, qb_batch *batch, qb_record_layout record) {
-    const qb_chunk chunk = {0, 0, batch->num_shots, record};
-    const size_t input_bytes = chunk.shots * batch->shot_bytes;
-    QB_TRY(qb_staging_reserve(engine, engine->inputs, input_bytes, 0));
-    QB_TRY(qb_staging_reserve(engine, engine->outputs,
-                              4 * (QB_HEADER_WORDS + chunk.shots * record.words), 0));
-    memcpy(engine->inputs->host.memory, batch->shots, input_bytes);
-    _Atomic uint32_t *words = words_of(engine, &chunk, 0);
-    for (size_t k = 0; k < chunk.shots * record.words; k++)
-        atomic_store_explicit(&words[k], UNWRITTEN, memory_order_relaxed);
-    QB_TRY(qb_launch_chunk(engine, batch, &chunk, QB_LAUNCH_DIRECT));
-    QB_TRY(await_records(engine, batch, &chunk));
-    return qb_deliver_on_host(engine, batch, &chunk);
+qb_status qb_decode_zero_copy(const qb_loaded_kernel *loaded, const qb_problem *problem,
+                              const qb_batch *batch) {
+    for (_Atomic uint32_t *word = words_of(batch, 0); word < words_of(batch, batch->num_shots);
+         word++)
+        atomic_store_explicit(word, UNWRITTEN, memory_order_relaxed);
+    QB_TRY(qb_launch_decoding(loaded, problem, batch, 0, QB_LAUNCH_ZERO_COPY));
+    QB_TRY(await_records(loaded, batch));
+    if (batch->counts_progress)
+        qb_progress_add_shots(batch->num_shots);
+    return QB_OK;
 }

@@ -1,8 +1,8 @@
 /* Prints the OpenCL text that the planner makes for an AMD GPU, to compile where there is none.
  *
  *     print_kernel WAVE_THREADS SHAPE [OPTION VALUE]... < model.dem */
-#include "relay/gpu/plan.h"
-#include "relay/gpu/sources.h"
+#include "api/recipe.h"
+#include "relay/gpu/planner.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,14 +21,14 @@ static qb_status print(int count, char **words, qb_options *options, qb_model **
                                   .thread_registers = 128,
                                   .has_float64 = true};
     qb_shape wish = qb_open_shape();
-    qb_settings settings;
+    qb_recipe recipe;
     qb_problem problem;
     QB_TRY(qb_shape_parse(qb_span_of(words[2]), &limits, &wish));
     for (int k = 3; k + 1 < count; k += 2)
         QB_TRY(qb_options_set(options, words[k], words[k + 1]));
-    QB_TRY(qb_options_resolve(options, &settings));
+    QB_TRY(qb_options_resolve(options, &recipe));
     QB_TRY(qb_model_from_dem(dem, fread(dem, 1, sizeof dem, stdin), model));
-    QB_TRY(qb_problem_init(&problem, *model, &settings, NULL));
+    QB_TRY(qb_problem_init(&problem, *model, &recipe.relay, NULL));
     QB_TRY(qb_plan_init(plan, &problem, &limits, &wish));
     printf("%s%s%s", plan->defines.items, qb_opencl_prelude, plan->source);
     return QB_OK;

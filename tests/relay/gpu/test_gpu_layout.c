@@ -2,23 +2,31 @@
 #include "cmocka_support.h"
 
 #include "base/bits.h"
-#include "relay/gpu/plan.h"
 #include "device/presence.h"
+#include "relay/gpu/planner.h"
 #include "relay/gpu/resident/layout.h"
 #include "relay/gpu/scalars.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 static const qb_gpu_limits HOPPER = {132, 32, 1024, 2048, 32, 232448, 233472, 1024, 65536, 255};
 
+/* The value that IEEE 754 gives to a half float that is zero or normal. */
+static double value_of_half(uint64_t bits) {
+    const double magnitude =
+        bits & 0x7fff ? ldexp((double)(1024 + bits % 1024), (int)(bits >> 10 & 31) - 25) : 0;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
 TEST(half_floats_hold_every_fixed_point_number) {
     assert_int_equal(qb_scalar_encode(QB_FIXED, 1536), 0x6600);
     assert_int_equal(qb_scalar_encode(QB_FIXED, -1.0 / 2048), 0x9000);
     for (int k = -2047; k <= 2047; k++) {
-        assert_true(qb_scalar_decode(QB_FIXED, qb_scalar_encode(QB_FIXED, k)) == k);
-        assert_true(qb_scalar_decode(QB_FIXED, qb_scalar_encode(QB_FIXED, k / 2048.0)) * 2048 == k);
+        assert_true(value_of_half(qb_scalar_encode(QB_FIXED, k)) == k);
+        assert_true(value_of_half(qb_scalar_encode(QB_FIXED, k / 2048.0)) * 2048 == k);
     }
 }
 
@@ -72,15 +80,15 @@ TEST(edges_have_words_of_their_own_with_few_bank_conflicts) {
     /* An order left to chance takes over three turns an access. */
     assert_in_range(turns, 1, EDGES / 32 * 5 / 4);
     qb_arena_free(&arena);
-    qb_model_free(problem.model);
+    qb_model_free((qb_model *)problem.model);
 }
 
 static const qb_gpu_limits APPLE = {8, 32, 256, 2048, 16, 32768, 65536, 0, 65536, 128};
 
 static qb_status plan_for(qb_plan *plan, qb_precision precision, uint32_t iterations,
                           qb_gpu_limits limits) {
-    const qb_settings settings = {
-        .precision = precision, .first_leg_iterations = iterations, .scale = 1};
+    const qb_relay_settings settings = {
+        .precision = precision, .stop.first_leg_iterations = iterations, .scale = 1};
     const qb_shape open = qb_open_shape();
     qb_model *model = random_model();
     qb_problem problem;

@@ -1,87 +1,24 @@
-/* A launch's shots and records, and the rules by which a shot's legs arrive at its answer. These
- * are the rules of src/relay/outcome.h. */
+/* How both decoding kernels take a launch's shots and write their records. */
 
 #define NUMBERS qb_decode_numbers
 
 typedef struct Job {
     GLOBAL const u8 *tables, *shots;
-    GLOBAL u32 *output;
+    GLOBAL u32 *records, *counters;
     qb_decode_numbers numbers;
 } Job;
 
-/* The plan gives each table's place. src/relay/gpu/tables.h describes those that both kernels have. */
+/* The plan gives each table's place. src/relay/gpu/tables.h describes those that both kernels have.
+ */
 #define TABLE_OF(job, type, name) ((GLOBAL const type *)((job)->tables + name##_AT))
 
-typedef struct Progress {
-    u64 best_weight;
-    u32 best_class, gap;
-    u32 shot, leg, solutions, iterations, iterations_to_solve;
-} Progress;
-
-/* What a leg's end means for its shot, as far as that is known before the decision is weighed. */
-typedef struct Verdict {
-    bool solved, candidate, first_candidate, last, last_if_it_agrees;
-} Verdict;
-
-INLINE u32 iterations_of(const Job *job, u32 leg) {
-    return leg ? job->numbers.later_leg_iterations : job->numbers.first_leg_iterations;
-}
-
-INLINE Verdict count_leg(Progress *progress, const Job *job, bool solved, u32 iterations) {
-    const qb_decode_numbers numbers = job->numbers;
-    const u32 leg = progress->leg++, earlier = progress->solutions, solutions = earlier + solved;
-    progress->solutions = solutions;
-    progress->iterations += iterations;
-    if (ADAPTIVE && !earlier)
-        progress->iterations_to_solve = progress->iterations;
-    const bool settles =
-        ADAPTIVE && solutions >= numbers.agreeing_quota && solved &&
-        (!earlier || progress->gap == QB_NONE) &&
-        (u64)(solutions - numbers.agreeing_quota + 1) * numbers.iterations_per_solution >
-            progress->iterations_to_solve;
-    const bool last = leg == numbers.later_legs || (settles && !earlier) ||
-                      solutions >= (leg ? numbers.later_leg_quota : numbers.first_leg_quota);
-    const Verdict verdict = {solved, solved || leg == 0, !earlier, last, settles && !last};
-    return verdict;
-}
-
-INLINE u32 gap_after(const Progress *progress, u64 weight, u32 decided_class) {
-    const bool agrees = decided_class == progress->best_class;
-    u64 gap = progress->gap;
-    if (agrees && gap == QB_NONE)
-        return QB_NONE;
-    if (weight < progress->best_weight)
-        gap = progress->best_weight - weight + (agrees ? gap : 0);
-    else if (!agrees && weight - progress->best_weight < gap)
-        gap = weight - progress->best_weight;
-    return gap < QB_NONE ? (u32)gap : QB_NONE - 1;
-}
-
-INLINE bool becomes_answer(Progress *progress, Verdict verdict, u64 weight, u32 decided_class) {
-    const bool best =
-        verdict.candidate && (verdict.first_candidate || weight < progress->best_weight);
-    if (verdict.solved)
-        progress->gap =
-            verdict.first_candidate ? QB_NONE : gap_after(progress, weight, decided_class);
-    if (best) {
-        progress->best_weight = weight;
-        progress->best_class = decided_class;
-    }
-    return best;
-}
-
-INLINE Progress progress_at_start(u32 shot) {
-    const Progress progress = {0, 0, 0, shot, 0, 0, 0, 0};
-    return progress;
-}
-
-/* In a chunk's first launch, every lane's first shot is given by its place. */
+/* In a batch's first launch, every lane's first shot is given by its place. */
 INLINE u32 first_shot(u32 lane) {
     return lane * group_count() + group_index();
 }
 
 INLINE u32 take_shot(const Job *job) {
-    return LANES * group_count() + global_add(job->output + QB_HEADER_SHOTS_TAKEN, 1U);
+    return LANES * group_count() + global_add(job->counters + QB_SHOTS_TAKEN, 1U);
 }
 
 INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
@@ -89,7 +26,16 @@ INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
 }
 
 INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {
-    return job->output + QB_HEADER_WORDS + shot * job->numbers.record.words;
+    return job->records + shot * job->numbers.record.words;
+}
+
+/* Records hold fixed-point posteriors as integers, where the kernels hold them as half floats. */
+INLINE scalar recorded_form(word posterior, int lane) {
+#if LANES == 2
+    return (scalar)(int)word_to_float(posterior, lane);
+#else
+    return posterior;
+#endif
 }
 
 INLINE void record_posterior(const Job *job, GLOBAL u32 *record, u32 position, word posterior,
@@ -97,7 +43,7 @@ INLINE void record_posterior(const Job *job, GLOBAL u32 *record, u32 position, w
     const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
     if (variable != QB_NONE)
         ((GLOBAL scalar *)(record + job->numbers.record.posteriors_at))[variable] =
-            lane_of(clamp_magnitude(posterior, POSTERIOR_LIMIT), lane);
+            recorded_form(clamp_magnitude(posterior, POSTERIOR_LIMIT), lane);
 }
 
 INLINE void flip_bit(GLOBAL u32 *bits, u32 index) {
@@ -121,38 +67,12 @@ INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
                  TABLE_OF(job, u32, VARIABLES)[position]);
 }
 
-INLINE void count_shot(const Job *job, const Progress *progress) {
-    GLOBAL const u32 *classes =
-        (GLOBAL const u32 *)job->shots + QB_CLASSES_AT(job->numbers.num_shots, SHOT_BYTES);
-    const bool failed = progress->best_class != classes[progress->shot];
-    if (failed) {
-        global_add(job->output + QB_HEADER_FAILURES, 1U);
-        flip_bit(job->output + QB_HEADER_WORDS, progress->shot);
-    }
-    if (!progress->solutions) {
-        global_add(job->output + QB_HEADER_UNCONVERGED, 1U);
-        global_add(job->output + QB_HEADER_UNCONVERGED_FAILURES, (u32)failed);
-    }
-}
-
-INLINE void record_summary(const Job *job, const Progress *progress) {
-    GLOBAL u32 *record = record_of(job, progress->shot);
-    record[QB_RECORD_ITERATIONS] = progress->iterations;
-    record[QB_RECORD_LEGS] = progress->leg;
-    record[QB_RECORD_SOLUTIONS] = progress->solutions;
-    record[QB_RECORD_WEIGHT_LOW] = (u32)progress->best_weight;
-    record[QB_RECORD_WEIGHT_HIGH] = (u32)(progress->best_weight >> 32);
-    record[QB_RECORD_GAP] = progress->gap;
+/* One thread of the group calls this when a shot ends. */
+INLINE void record_end(const Job *job, const qb_history *history) {
+    GLOBAL u32 *record = record_of(job, history->shot);
+    qb_record_history(record, history);
     if (OBSERVABLE_WORDS == 1)
-        record[QB_RECORD_OBSERVABLES] = progress->best_class;
-}
-
-/* For one thread of the group. */
-INLINE void record_end(const Job *job, const Progress *progress) {
-    if (job->numbers.counting)
-        count_shot(job, progress);
-    else
-        record_summary(job, progress);
-    if (!job->numbers.direct)
-        global_add(job->output + QB_HEADER_SHOTS_DONE, 1U);
+        record[QB_RECORD_OBSERVABLES] = history->best_class;
+    if (!job->numbers.zero_copy)
+        global_add(job->counters + QB_SHOTS_DONE, 1U);
 }

@@ -1,5 +1,4 @@
-/* The resident kernel's own defines and tables. */
-#include "relay/gpu/plan.h"
+#include "relay/gpu/resident/plan.h"
 
 #include "base/bits.h"
 #include "relay/gpu/resident/layout.h"

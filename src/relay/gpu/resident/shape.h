@@ -3,8 +3,9 @@
 #ifndef QB_RELAY_GPU_RESIDENT_SHAPE_H
 #define QB_RELAY_GPU_RESIDENT_SHAPE_H
 
-#include "relay/problem.h"
+#include "relay/gpu/kernels/interface.h"
 #include "relay/gpu/shape.h"
+#include "relay/problem.h"
 
 /* What the choice depends on. */
 typedef struct qb_workload {

@@ -192,8 +192,7 @@ static qb_status place_pieces(const planner *self) {
     return QB_OK;
 }
 
-qb_status qb_tiled_layout_init(qb_tiled_layout *layout, const qb_model *model,
-                                   qb_arena *arena) {
+qb_status qb_tiled_layout_init(qb_tiled_layout *layout, const qb_model *model, qb_arena *arena) {
     planner self = {layout, model, arena};
     QB_TRY(cut_tiles(&self));
     QB_TRY(place_variables(&self));

@@ -9,6 +9,7 @@
 
 #include "device/driver.h"
 #include "model/model.h"
+#include "relay/gpu/kernels/interface.h"
 
 typedef struct qb_tiled_layout {
     /* Set by the caller. */
@@ -41,7 +42,6 @@ static inline size_t qb_listed_degree(const qb_model *model, size_t variable) {
 size_t qb_words_for_variable(size_t degree, size_t word_bytes);
 
 /* Every variable must fit within the word limit. */
-qb_status qb_tiled_layout_init(qb_tiled_layout *layout, const qb_model *model,
-                                   qb_arena *arena);
+qb_status qb_tiled_layout_init(qb_tiled_layout *layout, const qb_model *model, qb_arena *arena);
 
 #endif

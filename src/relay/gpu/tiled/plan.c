@@ -1,5 +1,4 @@
-/* The tiled kernel's shape, and its own defines, tables and scratch memory. */
-#include "relay/gpu/plan.h"
+#include "relay/gpu/tiled/plan.h"
 
 #include "base/bits.h"
 #include "relay/gpu/scalars.h"
@@ -53,8 +52,8 @@ static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,
 }
 
 /* A tile is larger than the shape says if one variable needs that. */
-static qb_status limit_tiles(qb_tiled_layout *layout, const qb_shape *shape,
-                             const qb_model *model, const qb_gpu_limits *limits) {
+static qb_status limit_tiles(qb_tiled_layout *layout, const qb_shape *shape, const qb_model *model,
+                             const qb_gpu_limits *limits) {
     const size_t word_bytes = layout->word_bytes, degree = highest_degree(model);
     const size_t most_words =
         qb_min(MOST_WORDS, (limits->group_local_bytes - QB_CONTROL_BYTES) / word_bytes / 4 * 4);
@@ -189,7 +188,7 @@ static qb_status add_scratch(qb_plan *plan, const qb_tiled_layout *layout,
 }
 
 qb_status qb_plan_tiled(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
-                            const qb_shape *wish) {
+                        const qb_shape *wish) {
     const qb_model *model = problem->model;
     qb_tiled_layout layout = {.word_bytes = qb_word_bytes(problem->settings.precision)};
     size_t highest_listed;

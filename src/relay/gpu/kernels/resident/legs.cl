@@ -9,7 +9,7 @@ INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u3
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)
         gammas[k] = HAS_MEMORY ? table[k * THREADS] : 0;
-    me->iterations_left[lane] = iterations_of(job, leg);
+    me->iterations_left[lane] = qb_leg_iterations(job->numbers.stop, leg);
     me->iterations_run[lane] = 0;
     send_priors(me, chip, lane);
     UNROLL
@@ -84,35 +84,36 @@ INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
 }
 
 INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int ended,
-                     Progress *progress) {
+                     qb_history *history) {
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         if (records_flips(job))
             FOR_EACH_BIT(me, mask, me->best[mask] & LANE_FIELD(ended),
-                         record_flip(job, record_of(job, progress->shot), position))
+                         record_flip(job, record_of(job, history->shot), position))
     if (me->index != 0)
         return;
-    const u32 shot = next_shot(chip, job, progress->iterations);
-    record_end(job, progress);
-    *progress = progress_at_start(shot);
+    const u32 shot = next_shot(chip, job, history->iterations);
+    record_end(job, history);
+    *history = qb_history_at_start(shot);
 }
 
-/* Every thread works the lane's progress forward for itself, which saves a barrier. Returns whether
+/* Every thread works the lane's history forward for itself, which saves a barrier. Returns whether
  * the shot has ended. */
 INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
-    Progress progress = chip->progress[lane];
+    qb_history history = chip->history[lane];
     const Tally tally = chip->tallies[lane];
-    Verdict verdict = count_leg(&progress, job, solved,
-                                iterations_of(job, progress.leg) - me->iterations_left[lane]);
-    verdict.last |= verdict.last_if_it_agrees & (tally.classes == progress.best_class);
-    start_leg(me, chip, job, lane, verdict.last ? 0 : progress.leg);
+    const u32 iterations =
+        qb_leg_iterations(job->numbers.stop, history.legs) - me->iterations_left[lane];
+    const qb_verdict verdict =
+        qb_count_leg(&history, job->numbers.stop, solved, iterations, tally.classes);
+    start_leg(me, chip, job, lane, verdict.last ? 0 : history.legs);
     const u64 weight = ((u64)tally.high_weights << 16) + tally.low_weights;
-    if (becomes_answer(&progress, verdict, weight, tally.classes))
-        keep_decisions(me, job, lane, progress.shot);
+    if (qb_becomes_answer(&history, verdict, weight, tally.classes))
+        keep_decisions(me, job, lane, history.shot);
     if (verdict.last)
-        end_shot(me, chip, job, lane, &progress);
+        end_shot(me, chip, job, lane, &history);
     if (me->index == 0)
-        chip->next_progress[lane] = progress;
+        chip->next_history[lane] = history;
     return verdict.last;
 }
 
@@ -143,8 +144,8 @@ INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects)
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         if (shot_ended[lane])
-            start_shot(me, chip, job, lane, chip->next_progress[lane].shot);
+            start_shot(me, chip, job, lane, chip->next_history[lane].shot);
         if (leg_ended[lane] && me->index == 0)
-            chip->progress[lane] = chip->next_progress[lane];
+            chip->history[lane] = chip->next_history[lane];
     }
 }

@@ -16,8 +16,8 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     for (u32 row = me->index; row < ROWS; row += THREADS)
         chip->residuals[row] = 0;
     if (me->index < LANES)
-        chip->progress[me->index] =
-            progress_at_start(job->numbers.resumed ? take_shot(job) : first_shot(me->index));
+        chip->history[me->index] =
+            qb_history_at_start(job->numbers.resumed ? take_shot(job) : first_shot(me->index));
     if (me->index == 0) {
         chip->mismatch = 0;
         chip->unexplained = 0;
@@ -27,7 +27,7 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         start_leg(me, chip, job, lane, 0);
-        start_shot(me, chip, job, lane, chip->progress[lane].shot);
+        start_shot(me, chip, job, lane, chip->history[lane].shot);
     }
     group_barrier();
 }
@@ -48,7 +48,7 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
 
 KERNEL(QB_KERNEL_PARAMETERS) {
     DECLARE_LOCAL(Chip, chip);
-    const Job job = {tables, shots, output, numbers};
+    const Job job = {tables, input, (GLOBAL u32 *)output, counters, numbers};
     Thread me = {thread_index()};
     set_up(&me, chip, &job);
     while (me.idle != LANE_BITS) {

@@ -1,4 +1,5 @@
-/* What a group of threads holds while it decodes. src/relay/gpu/resident/layout.h describes the layout.
+/* What a group of threads holds while it decodes. src/relay/gpu/resident/layout.h describes the
+ * layout.
  */
 
 #define HALVES(count) (((count) + 1) / 2)
@@ -20,7 +21,7 @@ typedef struct Tally {
 typedef struct Chip {
     word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
     /* One thread writes the second while the others still read the first. */
-    Progress progress[LANES], next_progress[LANES];
+    qb_history history[LANES], next_history[LANES];
     u32 mismatch;    /* Per lane, the hash of the checks that the posteriors leave unexplained. */
     u32 unexplained; /* Per lane, the residual bits that are set. */
     Tally tallies[LANES];

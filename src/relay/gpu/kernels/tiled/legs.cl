@@ -52,9 +52,7 @@ INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
 }
 
 INLINE void clear_answer(const Thread *me, const Job *job, GLOBAL u32 *record) {
-    const qb_record_layout layout = job->numbers.record;
-    FOR_OWN(me, k, QB_RECORD_OBSERVABLES,
-            layout.posteriors_at ? layout.posteriors_at : layout.words)
+    FOR_OWN(me, k, QB_RECORD_OBSERVABLES, qb_record_flips_end(job->numbers.record))
         record[k] = 0;
 }
 
@@ -70,14 +68,14 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
     }
 }
 
-/* Every thread works the lane's progress forward for itself. */
+/* Every thread works the lane's history forward for itself. */
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
-    GLOBAL u32 *record = record_of(job, state.progress.shot);
-    Verdict verdict = count_leg(&state.progress, job, solved, me->iterations_run[lane]);
-    verdict.last |= verdict.last_if_it_agrees && state.flipped_class == state.progress.best_class;
+    GLOBAL u32 *record = record_of(job, state.history.shot);
+    const qb_verdict verdict = qb_count_leg(&state.history, job->numbers.stop, solved,
+                                            me->iterations_run[lane], state.flipped_class);
     const u64 weight = (u64)state.weight[1] << 32 | state.weight[0];
-    const bool best = becomes_answer(&state.progress, verdict, weight, state.flipped_class) &&
+    const bool best = qb_becomes_answer(&state.history, verdict, weight, state.flipped_class) &&
                       (records_flips(job) || job->numbers.record.posteriors_at);
     if (best)
         clear_answer(me, job, record);
@@ -89,12 +87,12 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
         record_answer(me, job, record, lane);
     if (verdict.last) {
         if (me->index == 0)
-            record_end(job, &state.progress);
-        const Lane start = {progress_at_start(chip->next_shot), 0, {0, 0}, 0};
+            record_end(job, &state.history);
+        const Lane start = {qb_history_at_start(chip->next_shot), 0, {0, 0}, 0};
         state = start;
-        start_shot(me, job, lane, state.progress.shot);
+        start_shot(me, job, lane, state.history.shot);
     }
-    start_leg(me, job, lane, state.progress.leg);
+    start_leg(me, job, lane, state.history.legs);
     if (me->index == 0)
         chip->lanes[lane] = state;
     global_barrier();

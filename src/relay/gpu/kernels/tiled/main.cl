@@ -5,7 +5,7 @@
 
 INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     if (me->index < LANES) {
-        const Lane start = {progress_at_start(first_shot(me->index)), 0, {0, 0}, 0};
+        const Lane start = {qb_history_at_start(first_shot(me->index)), 0, {0, 0}, 0};
         chip->lanes[me->index] = start;
         if (job->numbers.resumed)
             chip->lanes[me->index] = SCRATCH(me, Lane, LANES)[me->index];
@@ -13,8 +13,8 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
-        const u32 shot = chip->lanes[lane].progress.shot;
-        enter_leg(me, job, lane, chip->lanes[lane].progress.leg, chip->lanes[lane].iterations_run);
+        const u32 shot = chip->lanes[lane].history.shot;
+        enter_leg(me, job, lane, chip->lanes[lane].history.legs, chip->lanes[lane].iterations_run);
         me->idle |= (u32)(shot >= job->numbers.num_shots) << 16 * lane;
         if (!job->numbers.resumed) {
             start_shot(me, job, lane, shot);
@@ -58,8 +58,8 @@ INLINE void save_lanes(const Thread *me, LOCAL Chip *chip) {
 
 KERNEL(QB_KERNEL_PARAMETERS) {
     DECLARE_LOCAL(Chip, chip);
-    const Job job = {tables, shots, output, numbers};
-    Thread me = {thread_index(), scratch + group_index() * (u64)SCRATCH_BYTES};
+    const Job job = {tables, input, (GLOBAL u32 *)output, counters, numbers};
+    Thread me = {thread_index(), extra + group_index() * (u64)SCRATCH_BYTES};
     set_up(&me, chip, &job);
     for (u32 spent = 0; spent < numbers.budget && me.idle != LANE_BITS; spent++) {
         iterate(&me, chip, &job);
@@ -67,8 +67,8 @@ KERNEL(QB_KERNEL_PARAMETERS) {
         UNROLL
         for (int lane = 0; lane < LANES; lane++) {
             const bool solved = !(unexplained & LANE_FIELD(lane));
-            const bool exhausted =
-                ++me.iterations_run[lane] == iterations_of(&job, chip->lanes[lane].progress.leg);
+            const bool exhausted = ++me.iterations_run[lane] ==
+                                   qb_leg_iterations(numbers.stop, chip->lanes[lane].history.legs);
             if (!(me.idle & LANE_FIELD(lane)) && ((EARLY_EXIT && solved) || exhausted))
                 end_leg(&me, chip, &job, lane, solved);
         }

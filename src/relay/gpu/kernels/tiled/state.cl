@@ -1,4 +1,5 @@
-/* What a group of threads holds while it decodes. src/relay/gpu/tiled/layout.h describes the layout.
+/* What a group of threads holds while it decodes. src/relay/gpu/tiled/layout.h describes the
+ * layout.
  */
 
 #define SIGN_WORDS ((PIECE_QUADS + 3) / 4)
@@ -8,7 +9,7 @@
 #define SYNDROME_SHIFT 1
 
 typedef struct Lane {
-    Progress progress;
+    qb_history history;
     u32 iterations_run;
     u32 weight[2]; /* Of the variables that are flipped now: the low and the high word. */
     u32 flipped_class;

@@ -1,8 +1,9 @@
-/* From options to settings. An option of another algorithm or mode is most likely a mistake, and
- * refused. Those that relay-bp lets stand idle, such as stop_nconv when all legs run, may here too.
- */
-#include "base/cores.h"
+/* An option of another algorithm or stopping criterion is most likely a mistake, and is refused.
+ * Options that relay-bp accepts and ignores, such as stop_nconv when all legs run, are accepted. */
+#include "api/recipe.h"
+
 #include "api/option_values.h"
+#include "base/cores.h"
 
 /* In the order of the words of the option "instruction_set". */
 static const qb_vector_level VECTOR_LEVELS[] = {QB_VECTORS_ANY, QB_VECTORS_PORTABLE,
@@ -35,27 +36,28 @@ static qb_status resolve_scale(const qb_options *options, double *scale) {
     return QB_OK;
 }
 
-static qb_status resolve_stopping(const qb_options *options, qb_settings *settings) {
+static qb_status resolve_stopping(const qb_options *options, qb_stop_rule *stop) {
     const uint32_t criterion = count_of(options, STOPPING_CRITERION);
     const bool adaptive = criterion == STOP_WHEN_SETTLED;
     for (size_t id = MIN_NCONV; id <= ITER_PER_NCONV; id++)
         QB_REQUIRE(adaptive || !options->given[id], QB_ERROR_INVALID,
                    "%s needs stopping_criterion adaptive, not %s", qb_option_at(id)->name,
                    qb_option_word(options, STOPPING_CRITERION));
-    settings->later_leg_quota =
+    stop->later_leg_quota =
         criterion == STOP_AT_NCONV || adaptive ? count_of(options, STOP_NCONV) : UINT32_MAX;
-    settings->first_leg_quota = criterion == STOP_AT_PRE_ITER ? 1 : settings->later_leg_quota;
+    stop->first_leg_quota = criterion == STOP_AT_PRE_ITER ? 1 : stop->later_leg_quota;
     if (adaptive)
-        settings->agreeing_quota = count_of(options, MIN_NCONV);
+        stop->agreeing_quota = count_of(options, MIN_NCONV);
     return QB_OK;
 }
 
-static qb_status resolve_relay(const qb_options *options, qb_settings *settings) {
-    settings->first_leg_iterations = count_of(options, PRE_ITER);
-    settings->later_leg_iterations = count_of(options, SET_MAX_ITER);
-    settings->later_legs = count_of(options, NUM_SETS);
-    const uint64_t iterations = settings->first_leg_iterations +
-                                (uint64_t)settings->later_legs * settings->later_leg_iterations;
+static qb_status resolve_relay(const qb_options *options, qb_relay_settings *settings) {
+    qb_stop_rule *stop = &settings->stop;
+    stop->first_leg_iterations = count_of(options, PRE_ITER);
+    stop->later_leg_iterations = count_of(options, SET_MAX_ITER);
+    stop->later_legs = count_of(options, NUM_SETS);
+    const uint64_t iterations =
+        stop->first_leg_iterations + (uint64_t)stop->later_legs * stop->later_leg_iterations;
     QB_REQUIRE(iterations <= MOST_ITERATIONS, QB_ERROR_LIMIT,
                "pre_iter + num_sets * set_max_iter is %llu, but the limit is %d",
                (unsigned long long)iterations, MOST_ITERATIONS);
@@ -64,42 +66,43 @@ static qb_status resolve_relay(const qb_options *options, qb_settings *settings)
     settings->lowest_gamma = gammas.interval[0];
     settings->highest_gamma = gammas.interval[1];
     settings->explicit_gammas = options->explicit_gammas;
-    return resolve_stopping(options, settings);
+    return resolve_stopping(options, stop);
 }
 
-static qb_status resolve_osd(const qb_options *options, bool needed, qb_settings *settings) {
-    settings->osd = (qb_osd_method)count_of(options, OSD_METHOD);
-    settings->osd_order = count_of(options, OSD_ORDER);
-    settings->averages_posteriors = count_of(options, OSD_RANKING);
-    QB_REQUIRE(settings->osd || !needed, QB_ERROR_INVALID,
+static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_settings *osd) {
+    *osd = (qb_osd_settings){(qb_osd_method)count_of(options, OSD_METHOD),
+                             count_of(options, OSD_ORDER)};
+    QB_REQUIRE(osd->method != QB_NO_OSD || !needed, QB_ERROR_INVALID,
                "algorithm bposd needs osd_method osd_0 or osd_cs; without OSD it is algorithm bp");
-    QB_REQUIRE(settings->osd == QB_OSD_CS || !options->given[OSD_ORDER] || !settings->osd_order,
-               QB_ERROR_INVALID, "osd_order %zu needs osd_method osd_cs, not %s",
-               settings->osd_order, qb_option_word(options, OSD_METHOD));
-    /* As in ldpc. */
-    if (settings->osd && !settings->osd_order)
-        settings->osd = QB_OSD_0;
+    QB_REQUIRE(osd->method == QB_OSD_CS || !options->given[OSD_ORDER] || !osd->order,
+               QB_ERROR_INVALID, "osd_order %zu needs osd_method osd_cs, not %s", osd->order,
+               qb_option_word(options, OSD_METHOD));
+    /* As in ldpc, a sweep of order 0 is OSD-0. */
+    if (osd->method == QB_OSD_CS && !osd->order)
+        osd->method = QB_OSD_0;
     return QB_OK;
 }
 
-qb_status qb_options_resolve(const qb_options *options, qb_settings *settings) {
+qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
     static const qb_options DEFAULTS;
     if (!options)
         options = &DEFAULTS;
     const uint32_t algorithm = count_of(options, ALGORITHM), threads = count_of(options, THREADS);
-    *settings = (qb_settings){.backend = qb_option_value(options, BACKEND).backend,
-                              .device = count_of(options, DEVICE),
-                              .names_device = options->given[DEVICE],
-                              .precision = (qb_precision)count_of(options, PRECISION),
-                              .threads = threads ? threads : qb_usable_cores(),
-                              .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)],
-                              .first_leg_iterations = count_of(options, MAX_ITER),
-                              .agreeing_quota = UINT32_MAX,
-                              .iterations_per_solution = count_of(options, ITER_PER_NCONV),
-                              .early_exit = count_of(options, EARLY_EXIT),
-                              .seed = qb_option_value(options, SEED).whole};
+    recipe->where = (qb_backend_choice){qb_option_value(options, BACKEND).backend,
+                                        count_of(options, DEVICE), options->given[DEVICE]};
+    /* These are the settings of plain BP, to which resolve_relay adds legs and memory. */
+    recipe->relay =
+        (qb_relay_settings){.precision = (qb_precision)count_of(options, PRECISION),
+                            .stop = {.first_leg_iterations = count_of(options, MAX_ITER),
+                                     .agreeing_quota = UINT32_MAX,
+                                     .iterations_per_solution = count_of(options, ITER_PER_NCONV)},
+                            .early_exit = count_of(options, EARLY_EXIT),
+                            .seed = qb_option_value(options, SEED).whole,
+                            .averages_posteriors = count_of(options, OSD_RANKING),
+                            .threads = threads ? threads : qb_usable_cores(),
+                            .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)]};
     QB_TRY(check_scopes(options));
-    QB_TRY(resolve_scale(options, &settings->scale));
-    QB_TRY(resolve_osd(options, algorithm == BPOSD, settings));
-    return algorithm == RELAY ? resolve_relay(options, settings) : QB_OK;
+    QB_TRY(resolve_scale(options, &recipe->relay.scale));
+    QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
+    return algorithm == RELAY ? resolve_relay(options, &recipe->relay) : QB_OK;
 }

@@ -1,0 +1,17 @@
+/* A recipe is what the user's options come to: which stages a decoder has, and where they run. */
+#ifndef QB_API_RECIPE_H
+#define QB_API_RECIPE_H
+
+#include "api/backend.h"
+#include "osd/solver.h"
+
+typedef struct qb_recipe {
+    qb_backend_choice where;
+    qb_relay_settings relay; /* Its explicit gammas are borrowed from the options. */
+    qb_osd_settings osd;
+} qb_recipe;
+
+/* `options` may be NULL. Fails if they contradict each other. */
+qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe);
+
+#endif

@@ -1,0 +1,37 @@
+#include "api/tune.h"
+
+#include "api/recipe.h"
+
+/* "auto" takes a back end only if it can make an engine, so one is made and then let go. */
+static qb_status try_engine(void *problem, const qb_placement *placement, qb_arena *arena) {
+    (void)arena;
+    qb_arena own = {0};
+    qb_relay_engine *engine;
+    const qb_status status =
+        placement->backend->make_relay(problem, placement->device, &own, &engine);
+    qb_arena_free(&own);
+    return status;
+}
+
+static qb_status tune(const qb_model *model, const qb_options *options, qb_tuning_report *report,
+                      qb_arena *arena) {
+    qb_recipe recipe;
+    qb_problem problem;
+    qb_placement placement;
+    QB_TRY(qb_options_resolve(options, &recipe));
+    QB_TRY(qb_problem_init(&problem, model, &recipe.relay, arena));
+    qb_problem brief = qb_problem_for_tuning(&problem);
+    QB_TRY(qb_place(recipe.where, try_engine, &brief, arena, &placement));
+    QB_REQUIRE(placement.device, QB_ERROR_UNAVAILABLE,
+               "only a GPU has kernel shapes to tune, but these options decode on backend %s%s%s",
+               placement.backend->name, placement.passed_over[0] ? " instead of " : "",
+               placement.passed_over);
+    return qb_tune_kernel(&problem, placement.device, placement.backend->name, report);
+}
+
+qb_status qb_tune(const qb_model *model, const qb_options *options, qb_tuning_report *report) {
+    qb_arena arena = {0};
+    const qb_status status = tune(model, options, report, &arena);
+    qb_arena_free(&arena);
+    return status;
+}

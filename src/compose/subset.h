@@ -1,0 +1,27 @@
+/* Some of a batch's shots, and the copies between that batch and a compact one of those shots. All
+ * of this works on the host and on a device alike. */
+#ifndef QB_COMPOSE_SUBSET_H
+#define QB_COMPOSE_SUBSET_H
+
+#include "stage/batch.h"
+
+/* The shots are `count` entries of a list of indices, from entry `start` on. */
+typedef struct qb_subset {
+    qb_array list; /* In the batch's space. */
+    size_t start, count;
+} qb_subset;
+
+/* Lists the shots whose records are not converged, in any order, in the queue's scratch memory. */
+qb_status qb_select_unsolved(const qb_batch *batch, qb_subset *unsolved);
+
+/* Both copy the subset's rows of `whole` into `part`, which has room for exactly those shots. */
+qb_status qb_gather_events(const qb_batch *whole, qb_subset subset, const qb_batch *part);
+qb_status qb_gather_records(const qb_batch *whole, qb_subset subset, const qb_batch *part);
+
+/* Replaces the subset's answers in `whole` with those in `part`, and keeps the counts of effort. */
+qb_status qb_scatter_answers(const qb_batch *part, qb_subset subset, const qb_batch *whole);
+
+/* Copies each record into a batch of the same shots whose layout is the same but for posteriors. */
+qb_status qb_drop_posteriors(const qb_batch *from, const qb_batch *to);
+
+#endif

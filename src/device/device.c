@@ -1,0 +1,91 @@
+#include "device/device.h"
+
+#include "base/bits.h"
+#include "device/library.h"
+
+bool qb_device_is_ours(const qb_device *self) {
+    return getpid() == self->process;
+}
+
+qb_status qb_device_require_usable(const qb_device *self) {
+    return qb_require_same_process(self->process);
+}
+
+static void close_device(void *object) {
+    qb_device *self = object;
+    qb_arena_free(&self->arena);
+    if (self->gpu && qb_device_is_ours(self))
+        self->driver->close(self->gpu);
+}
+
+qb_status qb_device_open(const qb_gpu_driver *driver, size_t index, qb_arena *arena,
+                         qb_device **device) {
+    qb_device *self;
+    QB_TAKE(arena, self, 1);
+    *self = (qb_device){.driver = driver, .index = index, .process = getpid()};
+    QB_TRY(qb_arena_defer(arena, close_device, self));
+    QB_TRY(driver->open(index, &self->gpu, &self->info));
+    *device = self;
+    return QB_OK;
+}
+
+qb_status qb_device_allocate(const qb_device *self, size_t bytes, const char *purpose,
+                             qb_gpu_buffer *buffer) {
+    const qb_status status =
+        bytes <= self->info.limits.buffer_bytes
+            ? self->driver->allocate(self->gpu, bytes, buffer)
+            : QB_FAIL(QB_ERROR_MEMORY, "its largest buffer is %zu MiB: use backend cpu",
+                      self->info.limits.buffer_bytes >> 20);
+    QB_REQUIRE(status != QB_ERROR_MEMORY, status, "%s is out of memory for %s (%zu MiB); %s",
+               self->info.name, purpose, qb_divide_up(bytes, 1 << 20), qb_last_error());
+    return status;
+}
+
+typedef struct owned_buffer {
+    const qb_device *device;
+    qb_gpu_buffer buffer;
+} owned_buffer;
+
+static void release_owned(void *object) {
+    const owned_buffer *owned = object;
+    if (qb_device_is_ours(owned->device))
+        owned->device->driver->release(owned->device->gpu, owned->buffer);
+}
+
+qb_status qb_device_take(const qb_device *self, size_t bytes, const char *purpose, qb_arena *arena,
+                         qb_gpu_buffer *buffer) {
+    owned_buffer *owned;
+    QB_TAKE(arena, owned, 1);
+    owned->device = self;
+    QB_TRY(qb_arena_defer(arena, release_owned, owned));
+    QB_TRY(qb_device_allocate(self, bytes, purpose, &owned->buffer));
+    *buffer = owned->buffer;
+    return QB_OK;
+}
+
+void qb_device_drain(const qb_device *self, size_t queue) {
+    char cause[QB_MESSAGE_BYTES];
+    memcpy(cause, qb_last_error(), sizeof cause);
+    self->driver->wait(self->gpu, queue);
+    qb_set_error("%s", cause);
+}
+
+qb_status qb_device_write(const qb_device *self, qb_gpu_buffer to, size_t offset, const void *from,
+                          size_t bytes) {
+    QB_TRY(self->driver->upload(self->gpu, 0, to, offset, from, bytes));
+    const qb_status status = self->driver->wait(self->gpu, 0);
+    if (status != QB_OK)
+        qb_device_drain(self, 0);
+    return status;
+}
+
+qb_status qb_device_share(qb_device *self, const char *purpose, qb_array *array) {
+    if (!self || array->device)
+        return QB_OK;
+    qb_gpu_buffer copy;
+    QB_TRY(qb_device_require_usable(self));
+    QB_TRY(qb_device_take(self, qb_max(array->bytes, 4), purpose, &self->arena, &copy));
+    QB_TRY(qb_device_write(self, copy, 0, array->host, array->bytes));
+    array->device = copy;
+    return QB_OK;
+}

@@ -1,0 +1,55 @@
+/* Operations: small steps that are written once and run on the host or on a device, wherever their
+ * arrays are.
+ *
+ * The operation `name` is a portable file name_operation.h that defines a struct qb_name_numbers
+ * and a function
+ *
+ *     INLINE void qb_name_item(const qb_name_numbers *numbers, qb_buffers buffers, u64 item);
+ *
+ * which must give the same result in whatever order the items run. The build embeds every such
+ * file. On a device, an operation's first items are also run on the host and compared, until its
+ * kernel has earned its place in the cache. */
+#ifndef QB_DEVICE_OPERATION_H
+#define QB_DEVICE_OPERATION_H
+
+#include "device/queue.h"
+
+enum { QB_MOST_NUMBER_BYTES = 240 };
+
+typedef struct qb_operation {
+    const char *name, *source;
+    size_t number_bytes;
+    void (*run_on_host)(const void *numbers, qb_buffers buffers, u64 first, u64 end);
+    /* Host threads share the items in runs of this many. It is 0 if the items use global_add or
+     * global_xor, which are not atomic on the host. */
+    size_t grain;
+    bool output_in_any_order; /* The output is a list of words whose order is left to chance. */
+} qb_operation;
+
+/* Defines the static qb_operation `constant`. Any further arguments set its last members. */
+#define QB_DEFINE_OPERATION(constant, name, ...)                                                   \
+    extern const char qb_##name##_operation_source[];                                              \
+    _Static_assert(sizeof(qb_##name##_numbers) <= QB_MOST_NUMBER_BYTES, "too many numbers");       \
+    static void name##_on_host(const void *numbers, qb_buffers buffers, u64 first, u64 end) {      \
+        const qb_##name##_numbers own = *(const qb_##name##_numbers *)numbers;                     \
+        for (u64 item = first; item < end; item++)                                                 \
+            qb_##name##_item(&own, buffers, item);                                                 \
+    }                                                                                              \
+    static const qb_operation constant = {#name, qb_##name##_operation_source,                     \
+                                          sizeof(qb_##name##_numbers), name##_on_host,             \
+                                          __VA_ARGS__}
+
+typedef struct qb_operation_call {
+    const qb_operation *operation;
+    size_t items;
+    const void *numbers;
+    qb_array arrays[QB_BUFFERS];
+    /* Calls that take different paths through the operation give different variants, so that each
+     * path is tested on the device. */
+    unsigned variant;
+} qb_operation_call;
+
+/* On the host the work is done on return. On a device it has joined the queue. */
+qb_status qb_run_operation(qb_queue *queue, qb_space space, const qb_operation_call *call);
+
+#endif

@@ -1,0 +1,37 @@
+/* Solves one shot by ordered statistics. */
+#ifndef QB_OSD_SOLVER_H
+#define QB_OSD_SOLVER_H
+
+#include "osd/sweep.h"
+#include "stage/batch.h"
+
+typedef enum qb_osd_method { QB_NO_OSD, QB_OSD_0, QB_OSD_CS } qb_osd_method;
+
+typedef struct qb_osd_settings {
+    qb_osd_method method;
+    size_t order; /* For QB_OSD_CS. */
+} qb_osd_settings;
+
+/* One thread's working memory, which is taken at the first shot. Starts with the model, the
+ * precision of the posteriors and the settings, and with the rest zero. */
+typedef struct qb_osd_solver {
+    _Alignas(64) const qb_model *model;
+    qb_precision precision;
+    qb_osd_settings settings;
+
+    qb_arena arena;
+    bool ready;
+    qb_basis basis;
+    qb_sweep sweep;
+    uint32_t *keys, *ranking, *spare; /* Per variable. */
+    uint32_t *rows;                   /* Per detector. */
+    uint8_t *syndrome;
+} qb_osd_solver;
+
+void qb_osd_solver_free(qb_osd_solver *solver);
+
+/* Ranks the variables by the posteriors in the shot's record. If any errors can cause the shot's
+ * detection events, the record's answer becomes such a solution. */
+qb_status qb_osd_solve(qb_osd_solver *solver, const qb_batch *batch, size_t shot);
+
+#endif

@@ -1,0 +1,13 @@
+/* The cpu back end, which uses vector instructions and threads. */
+#ifndef QB_RELAY_CPU_ENGINE_H
+#define QB_RELAY_CPU_ENGINE_H
+
+#include "base/text.h"
+#include "relay/engine.h"
+
+qb_relay_engine_maker qb_cpu_engine;
+
+/* Appends what the back end would run on with the default options. */
+qb_status qb_describe_cpu(qb_text *hardware);
+
+#endif

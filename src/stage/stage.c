@@ -1,0 +1,60 @@
+#include "stage/stage.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "records are read both as words and as bytes, and are shared with GPUs");
+
+/* A batch ends with its slowest shots running on their own, so batches on the host are long. */
+enum { HOST_SHOTS = 1 << 20, HOST_BYTES_PER_THREAD = 64 << 20, MOST_HOST_BYTES = 1 << 30 };
+
+static qb_status decode_by_way_of_host(qb_stage *stage, const qb_batch *batch) {
+    qb_queue *queue = batch->queue;
+    qb_batch moved = *batch;
+    moved.space = QB_ON_HOST;
+    QB_TRY(qb_queue_take(queue, QB_ON_HOST, batch->events.bytes, &moved.events));
+    QB_TRY(qb_queue_take(queue, QB_ON_HOST, batch->records.bytes, &moved.records));
+    QB_TRY(qb_queue_download(queue, moved.events));
+    if (stage->reads_posteriors)
+        QB_TRY(qb_queue_download(queue, moved.records));
+    QB_TRY(qb_queue_wait(queue));
+    QB_TRY(stage->decode(stage, &moved));
+    QB_TRY(qb_queue_upload(queue, moved.records));
+    /* The upload reads scratch memory that is about to be given back. */
+    return qb_queue_wait(queue);
+}
+
+qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch) {
+    const qb_queue_mark mark = batch->queue->mark;
+    const qb_status status = batch->space == QB_ON_HOST || stage->takes_device_batches
+                                 ? stage->decode(stage, batch)
+                                 : decode_by_way_of_host(stage, batch);
+    batch->queue->mark = mark;
+    return status;
+}
+
+qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool posteriors) {
+    const qb_model *model = stage->model;
+    qb_record_layout layout = {0};
+    size_t words = QB_RECORD_OBSERVABLES + qb_divide_up(model->num_observables, 32);
+    if (variables) {
+        layout.variables_at = (u32)words;
+        words += qb_divide_up(model->num_variables, 32);
+    }
+    if (posteriors) {
+        /* Even numbers of words keep doubles aligned in every record. */
+        layout.posteriors_at = (u32)qb_round_up(words, 2);
+        words = layout.posteriors_at +
+                2 * qb_divide_up(model->num_variables * qb_posterior_bytes(stage->precision), 8);
+    }
+    layout.words = (u32)words;
+    return layout;
+}
+
+size_t qb_stage_batch_shots(const qb_stage *stage, qb_record_layout layout) {
+    const size_t widest = qb_max(qb_max(qb_event_bytes(stage->model), qb_record_bytes(layout)),
+                                 stage->scratch_bytes_per_shot);
+    return qb_max(1, qb_min(stage->chunking.shots, stage->chunking.bytes / widest));
+}
+
+qb_chunking qb_host_chunking(size_t threads) {
+    return (qb_chunking){1, HOST_SHOTS, qb_min(threads * HOST_BYTES_PER_THREAD, MOST_HOST_BYTES)};
+}

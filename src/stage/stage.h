@@ -1,0 +1,51 @@
+/* A stage decodes batches of one model's shots into records. Relay-BP on each back end and OSD are
+ * stages, and a composite is a stage that is made of others. docs/design.md has a picture.
+ *
+ * A stage's own struct starts with a qb_stage. It lives in an arena, which releases all it holds.
+ */
+#ifndef QB_STAGE_STAGE_H
+#define QB_STAGE_STAGE_H
+
+#include "stage/batch.h"
+
+/* How a stage likes a long call to be cut into batches. */
+typedef struct qb_chunking {
+    size_t queues;       /* How many batches may be under way at once, each on its own thread. */
+    size_t shots, bytes; /* The most in one batch, and in any one of its arrays. */
+} qb_chunking;
+
+typedef struct qb_stage {
+    /* Writes each shot's record, which must depend on that shot alone. It may take scratch memory
+     * from the batch's queue. A batch on the host is done on return, and a batch on a device is
+     * done for all later work in its queue. Call this through qb_stage_decode. */
+    qb_status (*decode)(struct qb_stage *stage, const qb_batch *batch);
+    const qb_model *model;
+
+    /* The type of the posteriors in records, and their value for a log-likelihood ratio of 1. */
+    qb_precision precision;
+    double steps_per_unit;
+
+    bool takes_device_batches; /* Every stage takes batches on the host. */
+    /* The stage starts from the records that an earlier stage left, posteriors included. */
+    bool reads_posteriors;
+    size_t scratch_bytes_per_shot; /* In the largest array that the stage takes for a batch. */
+    qb_chunking chunking;
+} qb_stage;
+
+/* Decodes a batch in either space, and gives the stage's scratch memory back to the queue. */
+qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch);
+
+/* The layout of the stage's records, with the optional parts that are asked for. */
+qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool posteriors);
+
+/* The most shots that a batch of this layout should have. */
+size_t qb_stage_batch_shots(const qb_stage *stage, qb_record_layout layout);
+
+/* The chunking of a stage that works on so many of the host's threads. */
+qb_chunking qb_host_chunking(size_t threads);
+
+static inline size_t qb_posterior_bytes(qb_precision precision) {
+    return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
+}
+
+#endif
