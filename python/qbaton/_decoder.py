@@ -185,7 +185,8 @@ class Decoder:
         asked_for = {"errors": errors, "posteriors": posteriors}
         wanted = [k for k, field in self._fields.items() if not field.is_per_error or asked_for[k]]
         results = self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions)
-        return Results(**dict.fromkeys(asked_for) | results)
+        unwanted: dict[str, Any] = dict.fromkeys(asked_for)
+        return Results(**unwanted | results)
 
     def sample(
         self, shots: int, *, seed: int, first_shot: int = 0, bit_packed: bool = False
