@@ -34,8 +34,9 @@ class _Gammas(NamedTuple):
         return dict(zip(_FITTED, (self.first, (self.low, self.high)), strict=True))
 
     def moved(self, axis: int, step: float) -> _Gammas:
+        option = _options.OPTIONS["gamma0" if axis == 0 else "gamma_dist_interval"]
         values = list(self)
-        values[axis] = round(min(max(values[axis] + step, -1), 1), 3)
+        values[axis] = round(min(max(values[axis] + step, option.lowest), option.highest), 3)
         return _Gammas(values[0], min(values[1:]), max(values[1:]))
 
 

@@ -22,6 +22,10 @@ class Option(NamedTuple):
     choices: list[str]
     """The words that it accepts, if it is a choice."""
     is_table: bool
+    lowest: float
+    """The lower limit on each number in the option's value, if the value consists of numbers."""
+    highest: float
+    """The upper limit on each such number."""
 
 
 class Setting(NamedTuple):

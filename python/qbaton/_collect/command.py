@@ -17,8 +17,10 @@ from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import NEEDS_EXTRA, Interrupted, collect
 from qbaton._errors import BackendError
 
-# Here --seed picks the shots, and the decoder's seed is --decoder_seed. A table has no text form.
-_DECODER_OPTIONS = [k for k, v in _options.OPTIONS.items() if k != "seed" and not v.is_table]
+# A table has no text form, so the command has no flag for such an option.
+_TABLE_OPTIONS = [name for name, option in _options.OPTIONS.items() if option.is_table]
+# This command's --seed picks the shots, so the decoder's option `seed` is --decoder_seed instead.
+_DECODER_OPTIONS = [name for name in _options.NAMES if name not in ("seed", *_TABLE_OPTIONS)]
 _REPEATABLE = ("--circuits", "--dems", "--p")
 
 
@@ -33,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="%(prog)s TASKS (--max_shots N | --max_errors N) [flags] [decoder options]",
         description="Samples and decodes shots, and prints each task's totals as sinter's CSV.",
         epilog="It also takes the decoder options that `qbaton --help` lists, such as --preset, "
-        "except --explicit_gammas.",
+        f"except --{' and --'.join(_TABLE_OPTIONS)}.",
         allow_abbrev=False,
     )
     add = parser.add_argument_group("tasks").add_argument
