@@ -1,4 +1,4 @@
-"""Checks the user's numbers and arrays, and brings them into the C interface's forms."""
+"""Checks the user's numbers and arrays, and converts them to the forms that the C library takes."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ def packed_bytes(bits: int) -> int:
 
 
 def whole_number(name: str, value: Any, bits: int = 64) -> int:
-    """Takes 1e9 too, as people write shot counts."""
+    """Returns `value` as an int that fits in `bits` bits. Error messages call the value `name`.
+
+    A float without a fraction is accepted, because people write shot counts like 1e9.
+    """
     try:
         number = (
             int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
@@ -39,7 +42,7 @@ def whole_number(name: str, value: Any, bits: int = 64) -> int:
 
 
 def numbers(values: Any, name: str) -> NDArray[Any]:
-    """A dense array of real numbers."""
+    """Converts `values` to a dense array of real numbers. Error messages call the array `name`."""
     try:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     except ValueError as error:
@@ -49,14 +52,15 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def bad_shot(row: int, column: int, value: object, bit_packed: bool) -> ValueError:
+def bad_shot_error(row: int, column: int, value: object, bit_packed: bool) -> ValueError:
+    """The exception for an entry of the shots that is not a bit, or not a byte if `bit_packed`."""
     rule = "a detection event is 0 or 1 (see bit_packed_shots)"
     return ValueError(
         f"shots[{row}, {column}] is {value}, but {'packed shots are bytes' if bit_packed else rule}"
     )
 
 
-def _require_range(shots: NDArray[Any], bit_packed: bool) -> None:
+def _require_bits_or_bytes(shots: NDArray[Any], bit_packed: bool) -> None:
     highest = 255 if bit_packed else 1
     whole = shots.dtype.kind != "f"
     if shots.size == 0 or (whole and shots.min() >= 0 and shots.max() <= highest):
@@ -64,11 +68,15 @@ def _require_range(shots: NDArray[Any], bit_packed: bool) -> None:
     wrong = np.argwhere(~np.isin(shots, np.arange(highest + 1)))
     if len(wrong):
         row, column = wrong[0]
-        raise bad_shot(row, column, shots[row, column], bit_packed)
+        raise bad_shot_error(row, column, shots[row, column], bit_packed)
 
 
 def shaped_shots(array: Any, detectors: int, observables: int, bit_packed: bool) -> Any:
-    width, appended = (
+    """Returns `array`, on the host or a GPU, if it has a row of the right width for each shot.
+
+    An empty list counts as no shots. Any other shape raises an error that guesses at the mistake.
+    """
+    width, width_with_observables = (
         packed_bytes(bits) if bit_packed else bits for bits in (detectors, detectors + observables)
     )
     shape = tuple(array.shape)
@@ -80,7 +88,7 @@ def shaped_shots(array: Any, detectors: int, observables: int, bit_packed: bool)
             hint = "; for one shot, use decode or add an axis"
         elif shape[1:] == (detectors if bit_packed else packed_bytes(detectors),):
             hint = f"; try bit_packed_shots={not bit_packed}"
-        elif shape[1:] == (appended,):
+        elif shape[1:] == (width_with_observables,):
             hint = f"; do they end with the {observables} observables?"
         raise ValueError(
             f"shots must have shape (shots, {width}) for a model of {detectors} detectors, "
@@ -90,20 +98,27 @@ def shaped_shots(array: Any, detectors: int, observables: int, bit_packed: bool)
 
 
 def checked_shots(shots: Array, detectors: int, observables: int, bit_packed: bool) -> NDArray[Any]:
-    """A row of bytes per shot: uint8, or bool if they came so and are not packed."""
+    """Checks the shape and the values of shots on the host, and returns them as a NumPy array.
+
+    The dtype is uint8, except that unpacked shots of dtype bool stay bool, which saves a copy.
+    """
     array: NDArray[Any] = shaped_shots(numbers(shots, "shots"), detectors, observables, bit_packed)
     if array.dtype == (np.uint8 if bit_packed else np.bool_):
         return array
-    _require_range(array, bit_packed)
+    _require_bits_or_bytes(array, bit_packed)
     return array.astype(np.uint8, copy=False)
 
 
 class HostArrays:
-    """Shots and results in NumPy."""
+    """The array operations that a decode needs, for shots and results in NumPy arrays.
+
+    `_gpu_arrays.GpuArrays` has the same methods, so `Decoder` treats both kinds of memory alike.
+    """
 
     on_device = False
 
     def device(self) -> AbstractContextManager[Any]:
+        """A context in which the shots' device is the current one. The host needs no such step."""
         return nullcontext()
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
@@ -112,6 +127,7 @@ class HostArrays:
     def packed_shots(
         self, shots: Array, detectors: int, observables: int, bit_packed: bool
     ) -> NDArray[np.uint8]:
+        """Checks the shots, and returns them as contiguous rows of packed bits."""
         array = checked_shots(shots, detectors, observables, bit_packed)
         return np.ascontiguousarray(
             array if bit_packed else np.packbits(array, axis=1, bitorder="little")
@@ -121,18 +137,19 @@ class HostArrays:
         return np.unpackbits(packed, axis=1, count=bits, bitorder="little")
 
     def share(self, array: Any) -> Any:
-        """The array in the form that the extension module takes."""
+        """Returns the array in a form whose memory the extension module can borrow."""
         return array
 
 
 def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
-    """The odd entries of a dense or sparse matrix of whole numbers."""
+    """Reduces a dense or sparse matrix of whole numbers modulo 2, to compressed sparse columns."""
     is_sparse = hasattr(matrix, "tocsc")
     if not is_sparse:
         matrix = numbers(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions, not {matrix.ndim}")
-    # The library checks this limit too, but only after the conversion has taken memory per column.
+    # The C library checks this limit too, but the conversion below takes memory for each column,
+    # and could run out of memory before the library saw the matrix.
     if matrix.shape[1] > (limit := _native.MAX_ERRORS):
         raise ValueError(f"{name} has {matrix.shape[1]} columns, but the limit is {limit} errors")
     if is_sparse:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TypeAlias
 
-# The exponents of x and y.
+# A term of a polynomial, given by its exponents of x and y.
 Term: TypeAlias = tuple[int, int]
 
 _LARGEST_BLOCK = 10_000
@@ -31,8 +31,12 @@ def _parse_term(text: str, name: str) -> Term:
     return powers["x"], powers["y"]
 
 
-def _extend(pivots: dict[int, int], vector: int) -> int:
-    """Adds the vector to a span, kept by lowest bits, and returns the part that was new."""
+def _add_to_basis(pivots: dict[int, int], vector: int) -> int:
+    """Adds a vector to a basis over GF(2), by one step of Gaussian elimination.
+
+    Vectors are the bits of ints, and `pivots` holds each basis vector under its lowest set bit.
+    Returns the reduced vector, which is 0 if the basis already spanned `vector`.
+    """
     while vector & -vector in pivots:
         vector ^= pivots[vector & -vector]
     if vector:
@@ -51,9 +55,10 @@ class BivariateBicycleCode:
     (72, 12)
 
     Args:
-        a, b: polynomials, as text or as pairs of exponents. The order of their terms sets that of
-            a circuit's gates.
-        distance: if known. It is not checked, and serves as the default number of rounds.
+        a, b: polynomials, as text or as pairs of exponents. The order of their terms sets the order
+            of the gates in a circuit.
+        distance: the code's distance, if known. The value is not checked, and serves only as a
+            circuit's default number of rounds.
     """
 
     l: int  # noqa: E741 (the paper's name)
@@ -100,7 +105,10 @@ class BivariateBicycleCode:
         return len(self.logicals("Z"))
 
     def _neighbours(self, basis: str, block: int, term: Term) -> list[int]:
-        """For each check of a basis, its qubit in the left (0) or right (1) block by one term."""
+        """Lists, for each X or Z check, the data qubit that `term` connects the check to.
+
+        `block` is 0 for the left block of data qubits and 1 for the right block.
+        """
         di, dj = term if pauli(basis) == "X" else (-term[0], -term[1])
         return [
             (block * self.l + (i + di) % self.l) * self.m + (j + dj) % self.m
@@ -119,22 +127,24 @@ class BivariateBicycleCode:
         opposite = self.checks("X" if pauli(basis) == "Z" else "Z")
         stabilizers: dict[int, int] = {}
         for check in self.checks(basis):
-            _extend(stabilizers, sum(1 << qubit for qubit in check))
-        # Each qubit is a bit, above the opposite checks that it anticommutes with. Leaving out the
-        # stabilizers' pivots leaves one operator of each logical class.
+            _add_to_basis(stabilizers, sum(1 << qubit for qubit in check))
+        # An operator is an int. Its low bits are the opposite checks that it anticommutes with, and
+        # its high bits are its qubits. Elimination on the one-qubit operators therefore finds the
+        # products that commute with every check: their low bits are all 0. The qubits that are
+        # pivots of the stabilizers are left out, so that no product is a stabilizer.
         shift = len(opposite)
         columns = [1 << shift + qubit for qubit in range(self.n)]
         for index, check in enumerate(opposite):
             for qubit in check:
                 columns[qubit] |= 1 << index
         span: dict[int, int] = {}
-        found = [_extend(span, c) for q, c in enumerate(columns) if 1 << q not in stabilizers]
+        found = [_add_to_basis(span, c) for q, c in enumerate(columns) if 1 << q not in stabilizers]
         commuting = [vector >> shift for vector in found if vector % (1 << shift) == 0]
         return [[q for q in range(self.n) if vector >> q & 1] for vector in commuting]
 
 
 _A, _B = "x^3 + y + y^2", "y^3 + x + x^2"
-_BY_SIZE = {
+_BY_PARAMETERS = {
     "[[72,12,6]]": BivariateBicycleCode(6, 6, _A, _B, distance=6),
     "[[90,8,10]]": BivariateBicycleCode(15, 3, "x^9 + y + y^2", "1 + x^2 + x^7", distance=10),
     "[[108,8,10]]": BivariateBicycleCode(9, 6, _A, _B, distance=10),
@@ -143,18 +153,18 @@ _BY_SIZE = {
 }
 
 CODES: Mapping[str, BivariateBicycleCode] = MappingProxyType(
-    _BY_SIZE
-    | {f"bb{code.n}": code for code in _BY_SIZE.values()}
-    | {"gross": _BY_SIZE["[[144,12,12]]"], "two-gross": _BY_SIZE["[[288,12,18]]"]}
+    _BY_PARAMETERS
+    | {f"bb{code.n}": code for code in _BY_PARAMETERS.values()}
+    | {"gross": _BY_PARAMETERS["[[144,12,12]]"], "two-gross": _BY_PARAMETERS["[[288,12,18]]"]}
 )
 
 
-def plain_name(name: str) -> str:
+def normalized_name(name: str) -> str:
     return "".join(str(name).lower().split())
 
 
 def code_named(name: str) -> BivariateBicycleCode:
     try:
-        return CODES[plain_name(name)]
+        return CODES[normalized_name(name)]
     except KeyError:
         raise ValueError(f"unknown code {name!r}; the names are {', '.join(CODES)}") from None

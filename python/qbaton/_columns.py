@@ -1,4 +1,4 @@
-"""A stim model's errors as columns."""
+"""Converts a stim detector error model to matrices with a column for each error."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 
 class Column(NamedTuple):
-    """An error. A target that it lists twice is here twice."""
+    """One error of a model. A target that the error lists twice also appears twice here."""
 
     probability: float
     detectors: list[int]
@@ -25,7 +25,7 @@ def require_dem(dem: object) -> None:
 
 
 def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
-    """In order, with loops unrolled and decompositions ignored."""
+    """Yields the model's errors in order, with loops unrolled and decompositions ignored."""
     require_dem(dem)
     instructions: Any = dem.flattened()
     for instruction in instructions:
@@ -39,7 +39,7 @@ def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
 
 
 def counts_matrix(lists: Sequence[list[int]], rows: int) -> Any:
-    """How often each list, a column, names each row."""
+    """Returns a CSR matrix whose entry (i, j) is the number of times that `lists[j]` holds i."""
     starts = np.cumsum([0, *map(len, lists)])
     indices = np.array([row for each in lists for row in each], np.int64)
     ones = np.ones(len(indices), np.uint8)
@@ -60,7 +60,8 @@ def binary(matrix: Any) -> Any:
 def matrices(dem: stim.DetectorErrorModel) -> tuple[Any, NDArray[np.float64], Any]:
     """H, the priors and the observables, as `qbaton.from_matrices` takes them.
 
-    The matrices are SciPy CSR of 0 and 1, with a column per error. None is merged or dropped.
+    The matrices are SciPy CSR of 0 and 1, with a column per error. No error is merged or
+    dropped.
 
     >>> H, priors, observables = matrices(stim.DetectorErrorModel("error(0.25) D0 ^ D1 L0"))
     >>> H.toarray().tolist(), priors.tolist(), observables.toarray().tolist()

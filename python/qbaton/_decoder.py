@@ -18,7 +18,8 @@ from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 
-# A model's text, or its checks, priors and observables.
+# What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
+# priors and the observable matrix. A decoder keeps its source so that it can be pickled.
 _Source: TypeAlias = "str | bytes | tuple[_native.Matrix, bytes, _native.Matrix]"
 _PICKLE_FORMAT = 1
 
@@ -28,42 +29,45 @@ class _Field(NamedTuple):
 
     dtype: str
     row_shape: tuple[int, ...]
-    """The array's shape without its first axis, the shots."""
+    """The array's shape without its first axis, which runs over the shots."""
     packed_bits: int | None
-    """How many bits a row holds, if they are packed."""
+    """The number of bits in a row if the field consists of packed bits, and otherwise None."""
     is_per_error: bool
-    """Such arrays are large, so they are only made on request."""
+    """Whether a row has an entry per error. Such an array is large, so it is made on request."""
 
 
-# Each row of the table in src/stage/fields.h needs an attribute here.
+# The arrays are made from the table in src/stage/fields.h. This class lists the fields again only
+# for documentation and type checkers, and a test keeps the list equal to the table.
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Results:
     """What `Decoder.decode_detailed` returns: arrays with a row or an entry per shot."""
 
     observables: NDArray[np.uint8]
-    """The predicted flips."""
+    """The predicted flip of each observable."""
     converged: NDArray[np.bool_]
-    """Whether the estimate explains the detection events. If not, it is the first leg's guess.
+    """Whether the error estimate explains the detection events.
 
-    With OSD, this is false only for a shot that no errors can cause.
+    If no leg converged, the estimate is the first leg's guess. With OSD, `converged` is false only
+    for detection events that no set of errors can cause.
     """
     iterations: NDArray[np.uint32]
-    """Summed over the legs."""
+    """The number of BP iterations, summed over the legs."""
     legs: NDArray[np.uint32]
-    """Legs run, the first included."""
+    """The number of legs that ran, including the first. A leg is one run of BP within Relay-BP."""
     solutions: NDArray[np.uint32]
-    """Legs that ended with an explanation of the detection events."""
+    """The number of legs that found a solution: a set of errors that explains the shot."""
     weight: NDArray[np.float64]
     """ln(P(likeliest error pattern) / P(estimate)), from the priors."""
     gap: NDArray[np.float64]
-    """The weight of the lightest solution with another prediction, less that of the estimate.
+    """The weight of the lightest solution with a different prediction, minus the estimate's weight.
 
-    Infinite if all legs' solutions agree, and 0 if no leg found one. Small means in doubt.
+    The gap is infinite if all solutions give the same prediction, and 0 if no leg found a solution.
+    A small gap means that the prediction is in doubt.
     """
     errors: NDArray[np.uint8] | None
-    """The estimate, with a column per error of the model as it was given."""
+    """The error estimate, with a column per error of the model as it was given."""
     posteriors: NDArray[np.float64] | None
-    """ln(P(no error) / P(error)) per error, at the end of the chosen leg."""
+    """ln(P(no error) / P(error)) per error, at the end of the leg that gave the estimate."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,10 +80,10 @@ class Counts:
     unconverged: int
     unconverged_failures: int
     failing_shots: list[int]
-    """The indices of the first failures, as many as were asked for."""
+    """The indices of the first shots that failed, at most `max_failing_shots` of them."""
 
 
-def _shot_range(seed: int, first_shot: int, shots: int) -> tuple[int, int, int]:
+def _checked_shot_range(seed: int, first_shot: int, shots: int) -> tuple[int, int, int]:
     first, count = whole_number("first_shot", first_shot, 63), whole_number("shots", shots, 63)
     return whole_number("seed", seed), first, count
 
@@ -90,21 +94,25 @@ class Decoder:
     Threads may share a decoder; their calls take turns. Decoding releases the GIL. With backend
     "cuda", shots that are a torch tensor or a CuPy array on the GPU give results of the same kind.
 
-    A pickle holds the model and the options, and loading it makes the decoder anew.
+    A pickle holds the model and the options, and loading the pickle builds a new decoder from them.
     """
 
     backend: str
     """The back end in use, never "auto"."""
     device_name: str
-    """What the back end runs on."""
+    """The name of the GPU or CPU that the back end runs on."""
     kernel_shape: str | None
-    """A GPU kernel's launch shape, for people to read."""
+    """A GPU kernel's launch shape, for people to read. It is None on other back ends."""
     num_detectors: int
     num_observables: int
     num_errors: int
     num_variables: int
-    """The errors that are decoded, after equal ones are merged and trivial ones dropped."""
+    """The number of variables in the graph that is decoded.
+
+    Equal errors make one variable. Errors that are certain, impossible or undetectable make none.
+    """
     num_edges: int
+    """The number of edges in that graph. An edge joins a variable to a detector."""
 
     def __init__(self, source: _Source, options: tuple[_native.Option, ...]) -> None:
         self._source, self._options = source, options
@@ -115,13 +123,13 @@ class Decoder:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
         self._fields = {row[0]: _Field(*row[1:]) for row in _native.result_fields(self._model)}
-        self._handle, self.backend, self.device_name, self.kernel_shape, fallback = (
+        self._handle, self.backend, self.device_name, self.kernel_shape, fallback_reason = (
             _native.create_decoder(self._model, options)
         )
         self._lock = threading.Lock()
-        _DECODERS.add(self)
-        if fallback is not None:
-            message = f"using backend {self.backend} instead of {fallback}"
+        _LIVE_DECODERS.add(self)
+        if fallback_reason is not None:
+            message = f"using backend {self.backend} instead of {fallback_reason}"
             warnings.warn(message, FallbackWarning, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -151,7 +159,7 @@ class Decoder:
 
         If the model has no observables, returns the error estimates instead. Packed rows are as in
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
-        the first leg's guess; `decode_detailed` tells which did.
+        the first leg's guess; `decode_detailed` tells which shots converged.
 
         >>> import qbaton
         >>> decoder = qbaton.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
@@ -172,10 +180,10 @@ class Decoder:
         bit_packed_shots: bool = False,
         bit_packed_predictions: bool = False,
     ) -> Results:
-        """Decodes each row of detection events and tells how it went.
+        """Decodes each row of detection events and returns the predictions with diagnostics.
 
-        `errors` and `posteriors` ask for those arrays, which are large. `bit_packed_predictions`
-        packs the observables and the errors.
+        The result's `errors` and `posteriors` are large, so each is None unless the argument of the
+        same name is true. `bit_packed_predictions` packs the observables and the errors.
 
         >>> import qbaton
         >>> results = qbaton.from_dem("error(0.1) D0 D1 L0").decode_detailed([[1, 1], [1, 0]])
@@ -191,16 +199,17 @@ class Decoder:
     def sample(
         self, shots: int, *, seed: int, first_shot: int = 0, bit_packed: bool = False
     ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-        """Samples the model: a row of detection events, and one of true flips, for each shot.
+        """Samples shots, and returns their detection events and their true observable flips.
 
-        A seed names an endless row of shots, and shot i of it is the same everywhere.
+        A seed defines an endless sequence of shots, which this method reads from `first_shot` on.
+        Shot i of a seed is the same on every back end, however the sequence is split into calls.
 
         >>> import qbaton
         >>> events, flips = qbaton.from_dem("error(1) D1 L0").sample(2, seed=5)
         >>> events.tolist(), flips.tolist()
         ([[0, 1], [0, 1]], [[1], [1]])
         """
-        events, flips = self._sample(*_shot_range(seed, first_shot, shots))
+        events, flips = self._sample(*_checked_shot_range(seed, first_shot, shots))
         if bit_packed:
             return events, flips
         unpack = _HOST_ARRAYS.unpack
@@ -209,33 +218,36 @@ class Decoder:
     def count_failures(
         self, shots: int, *, seed: int, first_shot: int = 0, max_failing_shots: int = 0
     ) -> Counts:
-        """Decodes the shots that `sample` would give. On a GPU, only the counts leave it.
+        """Decodes the shots that `sample` would give, and counts the wrong predictions.
 
-        `max_failing_shots` asks for the first failures' indices, for `sample`'s `first_shot`.
+        A GPU samples the shots itself where it can, so that only the counts are copied to the host.
+        `max_failing_shots` asks for the indices of the first shots that fail. To look at such a
+        shot, pass its index to `sample` as `first_shot`.
 
         >>> import qbaton
         >>> qbaton.from_dem("error(0.1) D0 L0").count_failures(1000, seed=5).failures
         0
         """
-        seed, first_shot, shots = _shot_range(seed, first_shot, shots)
+        seed, first_shot, shots = _checked_shot_range(seed, first_shot, shots)
         failing = np.empty(
             min(shots, whole_number("max_failing_shots", max_failing_shots)), np.uint64
         )
         with self._lock:
-            failures, unconverged, both = _native.count_failures(
+            failures, unconverged, unconverged_failures = _native.count_failures(
                 self._handle, seed, first_shot, shots, len(failing), failing
             )
         return Counts(
             shots=shots,
             failures=failures,
             unconverged=unconverged,
-            unconverged_failures=both,
+            unconverged_failures=unconverged_failures,
             failing_shots=failing[:failures].tolist(),
         )
 
     def _sample(
         self, seed: int, first_shot: int, shots: int, boost: float = 1
     ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """Returns packed shots. `boost` multiplies every error's rate, which `fit` needs."""
         events = np.empty((shots, packed_bytes(self.num_detectors)), np.uint8)
         flips = np.empty((shots, packed_bytes(self.num_observables)), np.uint8)
         _native.sample(self._model, seed, first_shot, shots, boost, events, flips)
@@ -244,7 +256,7 @@ class Decoder:
     def _decode(
         self, shots: Array, wanted: Iterable[str], packed_in: bool, packed_out: bool
     ) -> dict[str, Any]:
-        """The wanted result fields by name, as arrays of the shots' kind and on their device."""
+        """Returns the wanted result fields by name, in the shots' own array type and device."""
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
             packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
@@ -263,19 +275,23 @@ class Decoder:
 
 
 def _unpickle(version: int, *arguments: Any) -> Decoder:
-    """Stored pickles name this function and its module, so both must stay."""
+    """Stored pickles name this function and its module, so neither may be renamed."""
     if version > _PICKLE_FORMAT:
         raise ValueError(f"this decoder was pickled by a later qbaton, in format {version}")
     return Decoder(*arguments)
 
 
 _HOST_ARRAYS = HostArrays()
-_DECODERS: weakref.WeakSet[Decoder] = weakref.WeakSet()
+_LIVE_DECODERS: weakref.WeakSet[Decoder] = weakref.WeakSet()
 
 
 def _unlock_after_fork() -> None:
-    """A thread that was decoding does not exist in the child, so its lock would never open."""
-    for decoder in _DECODERS:
+    """Gives every decoder a new lock in a forked child.
+
+    A thread that was decoding at the fork does not exist in the child, so nothing there would ever
+    release the lock that the thread held.
+    """
+    for decoder in _LIVE_DECODERS:
         decoder._lock = threading.Lock()
 
 

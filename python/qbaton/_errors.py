@@ -1,4 +1,4 @@
-"""qbaton's own exception and warning. python/native/errors.c says which status raises what."""
+"""qbaton's own exception and warning. python/native/errors.c maps C statuses to exceptions."""
 
 
 class BackendError(RuntimeError):

@@ -12,14 +12,14 @@ from qbaton._decoder import Decoder
 
 
 class DetectorErrorModel(Protocol):
-    """A `stim.DetectorErrorModel`, named without importing stim."""
+    """Stands for `stim.DetectorErrorModel` in annotations, so that stim need not be installed."""
 
     @property
     def num_errors(self) -> int: ...
 
 
 def available_backends() -> list[str]:
-    """The back ends that can run on this machine, those for GPUs first."""
+    """Lists the back ends that can run on this machine, with the GPU back ends first."""
     return _native.available_backends()
 
 
@@ -70,7 +70,7 @@ def from_matrices(
     Args:
         H: a row per detector and a column per error, dense or SciPy sparse, taken modulo 2.
         priors: each error's probability, or one number for all.
-        observables: a row per observable. Without it, the decoder returns error estimates.
+        observables: a row per observable. If this is None, the decoder returns error estimates.
 
     >>> from_matrices([[1, 1, 0], [0, 1, 1]], 0.1).decode([1, 1]).tolist()
     [0, 1, 0]

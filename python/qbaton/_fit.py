@@ -1,4 +1,7 @@
-"""A search for the memory strengths that suit a model."""
+"""Searches for the memory strengths (gammas) of Relay-BP that suit a model.
+
+The search changes one number at a time, and compares the candidates on the same sampled shots.
+"""
 
 from __future__ import annotations
 
@@ -14,38 +17,50 @@ from qbaton._arrays import whole_number
 from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
 
-_FITTED = ("gamma0", "gamma_dist_interval")
-# Candidates are tried with a cheap decoder, which fails often enough to tell them apart.
-_PROBE: dict[str, Any] = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
+_FITTED_OPTIONS = ("gamma0", "gamma_dist_interval")
+# Candidates are compared under these options, which make a cheap decoder that fails often enough
+# for the comparison to mean something.
+_CHEAP_OPTIONS: dict[str, Any] = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
+# The noise is boosted until this many shots fail, or until this share of the shots does. The limit
+# on the boost ends the loop for a model that never fails.
 _WANTED_FAILURES, _HIGHEST_FAILURE_RATE, _LARGEST_BOOST = 300, 0.02, 1e9
+# The search makes one pass with each of these step sizes.
 _STEPS = (0.14, 0.07)
-# Twice the iterations count as 7% more failures.
+# The cost of a candidate grows by this factor times the logarithm of its iterations, so twice the
+# iterations count as 7% more failures.
 _PRICE_OF_ITERATIONS = 0.1
-# A candidate is first tried on this share of the shots, and dropped if it is clearly worse.
-_GLANCE = 1 / 8
+# A candidate is first screened on this share of the shots. A candidate that is clearly worse there
+# is dropped, which saves decoding the rest.
+_SCREENING_SHARE = 1 / 8
 
 
 class _Gammas(NamedTuple):
+    """A candidate: the first leg's memory strength, and the later legs' interval of strengths."""
+
     first: float
     low: float
     high: float
 
     def options(self) -> dict[str, Any]:
-        return dict(zip(_FITTED, (self.first, (self.low, self.high)), strict=True))
+        return dict(zip(_FITTED_OPTIONS, (self.first, (self.low, self.high)), strict=True))
 
     def moved(self, axis: int, step: float) -> _Gammas:
+        """Returns a copy with `step` added to member number `axis`, within the option's limits."""
         option = _options.OPTIONS["gamma0" if axis == 0 else "gamma_dist_interval"]
         values = list(self)
         values[axis] = round(min(max(values[axis] + step, option.lowest), option.highest), 3)
         return _Gammas(values[0], min(values[1:]), max(values[1:]))
 
 
-# Published for the gross code, the [[288,12,18]] code and the surface code.
+# The search starts from the strengths that were published for the gross code, the [[288,12,18]]
+# code and the surface code.
 _STARTS = (_Gammas(0.1, -0.24, 0.66), _Gammas(0.125, -0.161, 0.815), _Gammas(0.35, -0.255, 0.985))
 
 
 @dataclass(frozen=True)
 class _Trial:
+    """One candidate's outcome on a set of shots: which shots failed, and the total iterations."""
+
     failed: NDArray[np.bool_]
     iterations: int
 
@@ -53,7 +68,11 @@ class _Trial:
         return _Trial(np.append(self.failed, other.failed), self.iterations + other.iterations)
 
     def lead_over(self, other: _Trial) -> float:
-        """In standard errors of the difference in failures on the same shots."""
+        """Measures how much better this trial is than `other`, which decoded the same shots.
+
+        The lead counts fewer failures and fewer iterations. Its unit is the standard error of the
+        difference in failures, which comes from the shots that only one of the trials failed.
+        """
         ours, theirs = int(self.failed.sum()), int(other.failed.sum())
         price = _PRICE_OF_ITERATIONS * ((ours + theirs) / 2 + 10)
         lead = theirs - ours + price * math.log(other.iterations / self.iterations)
@@ -61,6 +80,8 @@ class _Trial:
 
 
 class _Shots:
+    """Sampled shots with their true observable flips, on which candidates are tried."""
+
     def __init__(self, decoder: Decoder, seed: int, count: int, boost: float) -> None:
         self.events, self.actual = decoder._sample(seed, 0, count, boost)
 
@@ -75,14 +96,15 @@ class _Shots:
 class _Search:
     def __init__(self, dem: str | bytes, shots: int, options: dict[str, Any]) -> None:
         self._dem = dem
-        self._options = _PROBE | {
+        # The user's choices of effort and OSD are left out, so that the decoder stays cheap.
+        self._options = _CHEAP_OPTIONS | {
             name: value
             for name, value in options.items()
             if _options.OPTIONS[name].subject not in ("effort", "fallback")
         }
-        self._glance = math.ceil(shots * _GLANCE)
-        self._rest = shots - self._glance
-        self._seed = 1 << 63  # Far from those that users give their own experiments.
+        self._screening_count = math.ceil(shots * _SCREENING_SHARE)
+        self._remaining_count = shots - self._screening_count
+        self._seed = 1 << 63  # Users' own experiments are unlikely to have seeds this large.
         self._boost = 1.0
 
     def decoder(self, gammas: _Gammas) -> Decoder:
@@ -93,45 +115,59 @@ class _Search:
         return _Shots(decoder, self._seed, count, boost)
 
     def _raise_noise(self, decoder: Decoder) -> None:
-        """Rare failures come from unusually many errors, and more noise makes such shots common."""
+        """Boosts the error rates until `decoder` fails often enough to compare candidates.
+
+        Rare failures come from shots with unusually many errors. More noise makes such shots
+        common, so the boosted shots resemble those that fail at the true rates.
+        """
 
         def failures_at(boost: float) -> int:
-            return int(self._sample(decoder, self._glance, boost).trial(decoder).failed.sum())
+            return int(
+                self._sample(decoder, self._screening_count, boost).trial(decoder).failed.sum()
+            )
 
-        wanted = min(_WANTED_FAILURES * _GLANCE, _HIGHEST_FAILURE_RATE * self._glance)
+        wanted = min(
+            _WANTED_FAILURES * _SCREENING_SHARE, _HIGHEST_FAILURE_RATE * self._screening_count
+        )
         while self._boost < _LARGEST_BOOST and (failures := failures_at(self._boost)) < wanted:
-            # Failures grow steeply with the noise, and more noise favours other strengths.
+            # The steps shrink near the goal so as not to overshoot: failures grow steeply with the
+            # noise, and too much noise would favour strengths that do not suit the true model.
             self._boost *= 1.04 if failures > wanted / 2 else 1.1 if failures else 1.25
 
     def improve(self, best: _Gammas, others: tuple[_Gammas, ...], step: float) -> _Gammas:
-        """Moves one number at a time while that clearly helps, on new shots."""
+        """Makes one pass of the search on newly sampled shots, and returns the best candidate.
+
+        The pass first tries `others` against `best`. It then moves each of the winner's three
+        numbers by `step` for as long as the move clearly helps.
+        """
         decoder = self.decoder(best)
         self._raise_noise(decoder)
-        glance, rest = (self._sample(decoder, n, self._boost) for n in (self._glance, self._rest))
-        at_a_glance = glance.trial(decoder)
-        in_full, tried = at_a_glance + rest.trial(decoder), {best}
+        screening_shots = self._sample(decoder, self._screening_count, self._boost)
+        remaining_shots = self._sample(decoder, self._remaining_count, self._boost)
+        best_screening = screening_shots.trial(decoder)
+        best_overall, tried = best_screening + remaining_shots.trial(decoder), {best}
 
-        def takes_over(gammas: _Gammas) -> bool:
-            nonlocal best, in_full, at_a_glance
+        def replaces_best(gammas: _Gammas) -> bool:
+            nonlocal best, best_overall, best_screening
             if gammas in tried:
                 return False
             tried.add(gammas)
             decoder = self.decoder(gammas)
-            first = glance.trial(decoder)
-            if first.lead_over(at_a_glance) < -2:
+            first = screening_shots.trial(decoder)
+            if first.lead_over(best_screening) < -2:
                 return False
-            whole = first + rest.trial(decoder)
-            if whole.lead_over(in_full) < 1:
+            whole = first + remaining_shots.trial(decoder)
+            if whole.lead_over(best_overall) < 1:
                 return False
-            best, in_full, at_a_glance = gammas, whole, first
+            best, best_overall, best_screening = gammas, whole, first
             return True
 
         for gammas in others:
-            takes_over(gammas)
+            replaces_best(gammas)
         for axis in 2, 1, 0:
             for move in -step, step:
                 start = best
-                while takes_over(best.moved(axis, move)):
+                while replaces_best(best.moved(axis, move)):
                     pass
                 if best != start:
                     break
@@ -143,21 +179,21 @@ def fit(
 ) -> dict[str, Any]:
     """Finds Relay-BP's `gamma0` and `gamma_dist_interval` for a model, from simulated shots.
 
-    It seeks few failures and, with less weight, few iterations. The result depends on the
-    arguments alone, not on the back end. See docs/choosing.md for the method and the time.
+    The search aims for few failures and, with less weight, few iterations. The result depends only
+    on the arguments, not on the back end. docs/choosing.md gives the method and the time it takes.
 
     Args:
-        shots: those on which each of some 20 candidates is tried.
-        options: the others that you will decode with. Those that say when to stop, such as
-            `preset`, are handed through and do not steer the search.
+        shots: the number of shots on which each of about 20 candidates is tried.
+        options: the other options that you will decode with. Options that say when to stop, such
+            as `preset`, are returned unchanged and do not affect the search.
 
     Returns:
-        The given options and those two, ready for `from_dem(dem, **fitted)`.
+        The given options together with the two fitted options, ready for `from_dem(dem, **fitted)`.
 
     >>> sorted(fit("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1", shots=100))
     ['gamma0', 'gamma_dist_interval']
     """
-    options = _options.without_defaults(options)
+    options = _options.without_none(options)
     for name, option in _options.OPTIONS.items():
         if option.subject == "memory" and name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")

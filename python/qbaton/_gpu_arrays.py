@@ -1,6 +1,7 @@
 """Shots and results that stay on the GPU, as torch tensors or CuPy arrays.
 
-The shots' own library allocates and converts, and the memory is shared through DLPack.
+The library that made the shots' array also allocates the results, and packs and unpacks the bits.
+The extension module borrows the arrays' memory through DLPack, in python/native/arrays.c.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ from typing import Any
 from qbaton import _arrays, _native
 from qbaton._errors import BackendError
 
-# The library works in CUDA's legacy default stream, which the array API standard numbers 1. Given
-# this, `__dlpack__` makes that stream wait for the array's pending work.
+# qbaton works in CUDA's legacy default stream, which the array API standard numbers 1. When
+# `__dlpack__` is given this number, it makes that stream wait for the array's pending work.
 _LEGACY_DEFAULT_STREAM = 1
 
 
@@ -26,7 +27,7 @@ def is_on_gpu(array: object) -> bool:
 
 
 class GpuArrays:
-    """Does on the device of `shots` what `_arrays.HostArrays` does in NumPy."""
+    """The array operations of `_arrays.HostArrays`, done on the GPU that holds `shots`."""
 
     on_device = True
 
@@ -62,11 +63,12 @@ class GpuArrays:
         shots = _arrays.shaped_shots(shots, detectors, observables, bit_packed)
         values = self.empty(shots.shape, "uint8")
         values[...] = shots
+        # An entry that the conversion to uint8 changed was not a byte.
         wrong = values != shots if bit_packed else (values != shots) | (values > 1)
         if wrong.any():
-            values[...] = wrong
+            values[...] = wrong  # torch has no argmax for bool, so the mask is copied into bytes.
             row, column = divmod(int(values.argmax()), shots.shape[1])
-            raise _arrays.bad_shot(row, column, shots[row, column].item(), bit_packed)
+            raise _arrays.bad_shot_error(row, column, shots[row, column].item(), bit_packed)
         if bit_packed:
             return values
         packed = self.empty((len(shots), _arrays.packed_bytes(detectors)), "uint8")
@@ -88,5 +90,9 @@ class GpuArrays:
 
 
 def _library_of(array: object, name: str, array_type: str) -> object:
+    """Returns the module `name` if `array` is of that module's `array_type`, and otherwise None.
+
+    Nothing is imported: a module that the user has not imported cannot have made the array.
+    """
     library = sys.modules.get(name)
     return library if library and isinstance(array, getattr(library, array_type)) else None

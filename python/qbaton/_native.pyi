@@ -4,13 +4,14 @@ from typing import Any, Literal, NewType, TypeAlias
 Model = NewType("Model", object)
 Handle = NewType("Handle", object)  # A C decoder.
 
-# The model, then its numbers of detectors, observables, errors, variables and edges.
+# A model, followed by its numbers of detectors, observables, errors, variables and edges.
 SizedModel: TypeAlias = tuple[Model, int, int, int, int, int]
-# Rows, columns, column starts (size_t) and row indices (uint32).
+# A binary matrix in compressed sparse columns: the numbers of rows and of columns, the column
+# starts (an array of size_t) and the row indices (an array of uint32).
 Matrix: TypeAlias = tuple[int, int, bytes, bytes]
-# A name and its value as text, or a name and a table's doubles, rows and columns.
+# An encoded option: a name and a value as text, or a name and a table's doubles, rows and columns.
 Option: TypeAlias = tuple[str, str] | tuple[str, bytes, int, int]
-# qb_option_subject in src/api/option_table.h.
+# The part of the decoder that an option controls: qb_option_subject in src/api/option_table.h.
 Subject: TypeAlias = Literal["decoding", "machine", "memory", "effort", "fallback"]
 
 VERSION: str
@@ -18,10 +19,10 @@ MAX_ERRORS: int
 
 def model_from_dem(text: str | bytes, /) -> SizedModel: ...
 
-# The priors are doubles.
+# `priors` is an array of doubles, one for each column.
 def model_from_matrices(checks: Matrix, priors: bytes, observables: Matrix, /) -> SizedModel: ...
 
-# Fills the two packed arrays. `boost` multiplies every error's rate.
+# Fills `shots` and `observables` with packed rows. `boost` multiplies every error's rate.
 def sample(
     model: Model, seed: int, first: int, count: int, boost: float, shots: Any, observables: Any, /
 ) -> None: ...
@@ -35,7 +36,8 @@ def resolve_options(options: tuple[Option, ...], /) -> list[tuple[str, Any, Any,
 # Each row is a result field's name, then the members of _decoder._Field.
 def result_fields(model: Model, /) -> list[tuple[str, str, tuple[int, ...], int | None, bool]]: ...
 
-# The decoder, its back end, device name and kernel shape, and why "auto" passed over a GPU.
+# Returns the decoder, its back end, its device's name, its kernel's shape, and the reason why
+# backend "auto" could not use a GPU.
 def create_decoder(
     model: Model, options: tuple[Option, ...], /
 ) -> tuple[Handle, str, str, str | None, str | None]: ...
@@ -51,14 +53,15 @@ def decode(
     /,
 ) -> None: ...
 
-# The numbers of failures, of unconverged shots, and of shots that are both.
+# Returns the numbers of failed shots, of unconverged shots, and of shots that are both. Writes the
+# indices of the first `capacity` failed shots to `failing`, an array of uint64.
 def count_failures(
     decoder: Handle, seed: int, first: int, count: int, capacity: int, failing: Any, /
 ) -> tuple[int, int, int]: ...
 
-# Where the memory of one of DLPack's device types is.
+# Tells what kind of memory an array is in, from the DLPack device type that the array reports.
 def memory_kind(device_type: int, /) -> Literal["host", "cuda", "other"]: ...
 def available_backends() -> list[str]: ...
 
-# The first back end that finds a real GPU which it can use.
+# Returns the name of the first back end that finds a real GPU and can use it, or None.
 def first_gpu_backend() -> str | None: ...

@@ -1,7 +1,7 @@
-"""Encodes options for the C library, and asks it what they mean.
+"""Encodes options for the C library, and asks the library what each option means.
 
-Options are declared in src/api/option_table.c alone. Code that needs a fact about one takes it from
-`OPTIONS` or `resolve`.
+Options are declared only in src/api/option_table.c. Python code that needs a fact about an option
+takes that fact from `OPTIONS` or `resolve`.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from qbaton import _arrays, _native
 
 
 class Option(NamedTuple):
-    """What is true of an option whatever the other options are."""
+    """The facts about an option that do not depend on the values of other options."""
 
     subject: _native.Subject
-    """The part of the decoder that it controls."""
+    """The part of the decoder that the option controls."""
     choices: list[str]
-    """The words that it accepts, if it is a choice."""
+    """The words that the option accepts. The list is empty unless the option is a choice."""
     is_table: bool
     lowest: float
     """The lower limit on each number in the option's value, if the value consists of numbers."""
@@ -32,12 +32,13 @@ class Setting(NamedTuple):
     """An option's state under one set of options."""
 
     value: Any
-    """The value in force, the same however the user spelt it. A table is its doubles as bytes."""
+    """The value in force, in one form however the user wrote it. A table is bytes of doubles."""
     default: Any
     """The default under the chosen algorithm and preset, or None."""
     is_set: bool
-    """Whether the user set it, under its own name or an alias."""
+    """Whether the user set the option, under its own name or an alias."""
     affects_answers: bool
+    """Whether the option's value can change a decoder's answer, given the other options."""
 
 
 OPTIONS = {row[0]: Option(*row[1:]) for row in _native.option_table()}
@@ -45,14 +46,17 @@ NAMES = tuple(OPTIONS)
 ALGORITHMS = OPTIONS["algorithm"].choices
 
 
-def without_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Drops the options that are None. An unknown name is kept, so that the library refuses it."""
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Drops the options that are None, since None asks for the default.
+
+    An unknown name is kept even so, in order that the C library reports the mistake.
+    """
     return {k: v for k, v in options.items() if v is not None or k not in OPTIONS}
 
 
 def encode(**options: Any) -> tuple[_native.Option, ...]:
-    """The options in the form that the extension module takes, and that pickles store."""
-    return tuple(_encode_one(name, value) for name, value in without_defaults(options).items())
+    """Converts the options to the form that the extension module takes, and that pickles store."""
+    return tuple(_encode_one(name, value) for name, value in without_none(options).items())
 
 
 def _encode_one(name: str, value: Any) -> _native.Option:
@@ -64,7 +68,11 @@ def _encode_one(name: str, value: Any) -> _native.Option:
 
 
 def resolve(**options: Any) -> dict[str, Setting]:
-    """Every option of the chosen algorithm, by name. Raises if the library refuses the options."""
+    """Returns the state of every option that the chosen algorithm has, by name.
+
+    Invalid options raise the same exception as they would in `from_dem`, so callers also use this
+    function to check options before any decoder is made.
+    """
     return {row[0]: Setting(*row[1:]) for row in _native.resolve_options(encode(**options))}
 
 

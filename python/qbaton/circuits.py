@@ -21,7 +21,7 @@ __all__ = ["CODES", "BivariateBicycleCode", "memory_circuit", "tridec_circuit"]
 
 @dataclass(frozen=True)
 class _Noise:
-    """Strengths, as multiples of p."""
+    """A noise model's error probabilities, as multiples of the two-qubit gates' probability p."""
 
     reset: float
     measurement: float
@@ -33,14 +33,15 @@ _NOISES = {"uniform": _Noise(1, 1, 1, 0), "si1000": _Noise(2, 5, 0.1, 2)}
 _HIGHEST_P = {"uniform": 0.5, "si1000": 0.1}
 
 
-class _Writer:
-    """A circuit's text, with the place of each measurement."""
+class _CircuitWriter:
+    """Builds a circuit's text, and numbers the measurements so that detectors can refer to them."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.measured = 0
 
     def add(self, name: str, qubits: Iterable[object], p: float | None = None) -> None:
+        """Appends an instruction, unless it has no targets or is noise of probability 0."""
         targets = " ".join(map(str, qubits))
         if targets and p != 0:
             self.lines.append(f"{name} {targets}" if p is None else f"{name}({p!r}) {targets}")
@@ -50,22 +51,29 @@ class _Writer:
         self.add("X_ERROR" if basis == "Z" else "Z_ERROR", qubits, flip)
 
     def gates(self, pairs: Iterable[tuple[int, int]], p: float) -> list[int]:
+        """Appends a noisy CX on each pair, and returns the qubits that the gates act on."""
         qubits = [qubit for pair in pairs for qubit in pair]
         self.add("CX", qubits)
         self.add("DEPOLARIZE2", qubits, p)
         return qubits
 
     def measure(self, basis: str, qubits: Sequence[int], flip: float) -> range:
+        """Appends noisy measurements, and returns their numbers in the measurement record."""
         self.add(f"M{basis}", qubits, flip or None)
         self.measured += len(qubits)
         return range(self.measured - len(qubits), self.measured)
 
     def parity(self, name: str, measurements: Iterable[int]) -> None:
+        """Appends a detector or an observable that is the parity of the numbered measurements."""
         self.add(name, (f"rec[{index - self.measured}]" for index in measurements))
 
 
-class _Experiment(_Writer):
-    """The data qubits come first, and then an ancilla for each check in use."""
+class _MemoryWriter(_CircuitWriter):
+    """Builds the circuit of a memory experiment in `basis`.
+
+    `kinds` names the kinds of check that are measured: "X", "Z" or "XZ". The data qubits are
+    numbered first, and an ancilla for each measured check follows them.
+    """
 
     def __init__(self, code: BivariateBicycleCode, basis: str, kinds: str) -> None:
         super().__init__()
@@ -78,6 +86,7 @@ class _Experiment(_Writer):
         self.outcomes: dict[str, list[range]] = {kind: [] for kind in kinds}
 
     def layer(self, kind: str, block: int, term: Term) -> list[tuple[int, int]]:
+        """Returns the control and the target of each CX that one term gives the X or Z checks."""
         pairs = zip(self.code._neighbours(kind, block, term), self.ancillas[kind], strict=True)
         return [(data, ancilla) if kind == "Z" else (ancilla, data) for data, ancilla in pairs]
 
@@ -87,13 +96,18 @@ class _Experiment(_Writer):
             self.parity(f"DETECTOR({row}, {column}, {time}, {'ZX'.index(kind)})", parts)
 
     def measure_checks(self, kind: str, flip: float, detect: bool) -> None:
-        """In the first round, only the memory basis's checks have a known value."""
+        """Measures the ancillas and, if `detect`, compares each outcome with the previous round's.
+
+        In the first round, only the checks of the memory basis have a known value, so only those
+        checks get detectors.
+        """
         outcomes = self.outcomes[kind]
         outcomes.append(self.measure(kind, self.ancillas[kind], flip))
         if detect and (kind == self.basis or len(outcomes) > 1):
             self.detectors(kind, zip(*outcomes[-2:], strict=True), len(outcomes) - 1)
 
     def finish(self, flip: float, observables: list[list[int]]) -> stim.Circuit:
+        """Measures the data qubits, and adds the last detectors and the observables."""
         data, earlier = self.measure(self.basis, self.data, flip), self.outcomes[self.basis]
         checks = zip(self.code.checks(self.basis), earlier[-1], strict=True)
         parts = ([last, *(data[qubit] for qubit in check)] for check, last in checks)
@@ -104,7 +118,7 @@ class _Experiment(_Writer):
 
 
 def _schedule(code: BivariateBicycleCode) -> dict[str, list[tuple[int, Term]]]:
-    """Each kind of check's gates in order, as a data block and a term.
+    """Orders the gates of the X checks and of the Z checks. A gate is a data block and a term.
 
     An X check and a Z check share qubits in pairs, one for each term of A. On both qubits of a pair
     the same check comes first, so measuring them together disturbs neither.
@@ -154,8 +168,8 @@ def memory_circuit(
         code: a code, or a name in `CODES`.
         p: the noise's strength.
         rounds: by default the code's distance, if that is known.
-        basis: "Z" or "X", of the preparation, the read-out and the observables.
-        detectors: "basis" for those of that basis alone, or "all".
+        basis: "Z" or "X", the basis of the preparation, the read-out and the observables.
+        detectors: "basis" for detectors on that basis's checks only, or "all" for every check.
         noise: "uniform" or "si1000".
     """
     code = code if isinstance(code, BivariateBicycleCode) else code_named(code)
@@ -165,19 +179,21 @@ def memory_circuit(
     rounds = _require_rounds(code.distance if rounds is None else rounds)
     if not (observables := code.logicals(basis)):
         raise ValueError(f"{code} has no logical qubits, so no shot could fail")
-    out, schedule = _Experiment(code, pauli(basis), "XZ"), _schedule(code)
+    out, schedule = _MemoryWriter(code, pauli(basis), "XZ"), _schedule(code)
 
-    # An ancilla is reset, goes through its gates and is measured. X checks may run one step late.
+    # In each round, an ancilla is reset, goes through its gates and is measured. If A has an odd
+    # number of terms, the X checks run one step behind the Z checks, so that the two kinds of check
+    # never use the same block of data qubits in one step.
     period, delays = len(schedule["Z"]) + 2, {"Z": 0, "X": len(code.a) % 2}
     last_step = rounds * period + delays["X"] - 1
     out.reset(out.basis, out.data, strengths.reset * p)
     for step in range(last_step + 1):
-        busy, slow = set(out.data if step in (0, last_step) else ()), False
+        busy, has_reset_or_measurement = set(out.data if step in (0, last_step) else ()), False
         for kind, ancillas in out.ancillas.items():
             index, phase = divmod(step - delays[kind], period)
             if not 0 <= index < rounds:
                 continue
-            slow |= phase in (0, period - 1)
+            has_reset_or_measurement |= phase in (0, period - 1)
             if phase == 0:
                 out.reset(kind, ancillas, strengths.reset * p)
             elif phase == period - 1:
@@ -187,7 +203,7 @@ def memory_circuit(
                 busy.update(out.gates(out.layer(kind, *schedule[kind][phase - 1]), p))
         idle = [qubit for qubit in out.data if qubit not in busy]
         out.add("DEPOLARIZE1", idle, strengths.idle * p)
-        out.add("DEPOLARIZE1", idle, slow * strengths.waiting * p)
+        out.add("DEPOLARIZE1", idle, has_reset_or_measurement * strengths.waiting * p)
         if step < last_step:
             out.lines.append("TICK")
     return out.finish(strengths.measurement * p, observables)
@@ -196,16 +212,16 @@ def memory_circuit(
 def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circuit:
     """The circuit of tridec's benchmarks, on the [[72,12,6]] code, to compare with its figures.
 
-    It measures the memory basis's checks alone, under its own variant of SI1000 noise. Its
-    observables have the supports of the other basis's logical operators, so failure rates read
-    higher than with true ones. For new work, use `memory_circuit`.
+    The circuit measures only the checks of the memory basis, under tridec's variant of SI1000
+    noise. Its observables have the supports of the other basis's logical operators, so failure
+    rates come out higher than with true logical observables. For new work, use `memory_circuit`.
 
     >>> dem = tridec_circuit(0.003).detector_error_model()
     >>> dem.num_detectors, dem.num_errors
     (252, 1584)
     """
     code, basis, p = CODES["bb72"], pauli(basis), _require_noise(p, "si1000")
-    out = _Experiment(code, basis, basis)
+    out = _MemoryWriter(code, basis, basis)
     blocks = (code.b[::-1], code.a[::-1]) if basis == "Z" else (code.a, code.b)
     out.reset(basis, out.data, p / 10)
     for _ in range(_require_rounds(rounds)):

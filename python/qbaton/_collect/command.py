@@ -12,7 +12,7 @@ from typing import Any
 
 from qbaton import _options
 from qbaton._arrays import whole_number
-from qbaton._bicycle import plain_name
+from qbaton._bicycle import normalized_name
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import NEEDS_EXTRA, Interrupted, collect
 from qbaton._errors import BackendError
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--tasks", metavar="MODULE:FUNCTION", help="A function that returns sinter tasks.")
     add(
         "--code",
-        type=plain_name,
+        type=normalized_name,
         help="A code of qbaton.circuits, such as gross, for a Z memory at each --p.",
     )
     add("--p", nargs="+", action="extend", default=[], type=float, help="Its noise strengths.")
