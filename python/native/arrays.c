@@ -2,7 +2,7 @@
 
 #include <dlpack/dlpack.h>
 
-/* Returns whether the sizes agree. If they differ, the call fails. */
+/* Returns whether the sizes agree. If they differ, raises ValueError and marks `held` as failed. */
 static bool check_size(borrowed *held, size_t expected, size_t found) {
     held->failed = found != expected;
     if (held->failed)
@@ -10,9 +10,10 @@ static bool check_size(borrowed *held, size_t expected, size_t found) {
     return !held->failed;
 }
 
-/* _gpu_arrays.py allocated the tensor, so it is contiguous. It asks for no DLPack version, so every
- * producer hands over a DLManagedTensor. The capsule is not consumed: it keeps the tensor alive for
- * the call, and its own destructor releases the tensor afterwards. */
+/* Returns the GPU memory of the tensor in a DLPack capsule. _gpu_arrays.py allocated the tensor, so
+ * the memory is contiguous. That module asks for no DLPack version, so the capsule always holds a
+ * DLManagedTensor. The capsule is not consumed: it keeps the tensor alive for the call, and the
+ * capsule's own destructor releases the tensor afterwards. */
 static void *borrow_tensor(borrowed *held, PyObject *capsule, size_t bytes) {
     const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
     held->failed = !managed;

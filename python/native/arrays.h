@@ -7,14 +7,14 @@
 
 #include "stage/fields.h"
 
-/* Enough for every result field and for a call's inputs. */
+/* One call borrows at most an array for each result field, and a few arrays of inputs. */
 enum { MOST_BORROWED = QB_NUM_FIELDS + 8 };
 
 /* The arrays that one call has borrowed. Start from all zeros, or with `on_device` set. */
 typedef struct borrowed {
     Py_buffer views[MOST_BORROWED];
     int count;
-    bool failed;    /* An exception is set. Later borrows do nothing, so one check serves all. */
+    bool failed;    /* An exception is set. Later borrows do nothing, so check only at the end. */
     bool on_device; /* The arrays are DLPack capsules. */
 } borrowed;
 
@@ -22,8 +22,8 @@ typedef struct borrowed {
  * or PyBUF_WRITABLE. Returns NULL for None, and after a failure. */
 void *borrow(borrowed *held, PyObject *array, size_t bytes, int flags);
 
-/* Releases the arrays. Returns true if all were borrowed and `status`, that of the call which used
- * them, is QB_OK. Otherwise an exception is set. */
+/* Releases the arrays. `status` is the result of the library call that used them. Returns true if
+ * every borrow succeeded and `status` is QB_OK, and otherwise leaves a Python exception set. */
 bool give_back(borrowed *held, qb_status status);
 
 #endif

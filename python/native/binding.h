@@ -1,6 +1,7 @@
 /* qbaton._native exposes the C library as plain functions on capsules and buffers, and
  * python/qbaton/_native.pyi describes them. The package in python/qbaton checks and converts the
- * users' arrays; their sizes are checked again here, so that a mistake there cannot corrupt memory.
+ * users' arrays. This module checks the arrays' sizes again, so that a mistake in the Python code
+ * cannot corrupt memory.
  *
  * Every file includes this header first, since Python.h must come before any standard header. */
 #ifndef QB_NATIVE_BINDING_H
@@ -29,8 +30,9 @@ static inline void append_or_clear(PyObject **list, PyObject *item) {
     Py_XDECREF(item);
 }
 
-/* Converters for the "O&" format of PyArg_ParseTuple. The first takes a model's capsule. The second
- * takes a tuple of encoded options, and the caller frees the qb_options that it makes. */
+/* Converters for the "O&" format of PyArg_ParseTuple. convert_model takes a model's capsule.
+ * convert_options takes a tuple of encoded options, and makes a qb_options for the caller to free.
+ */
 int convert_model(PyObject *capsule, const qb_model **model);
 int convert_options(PyObject *encoded, qb_options **options);
 

@@ -39,7 +39,7 @@ static PyObject *model_from_dem(PyObject *Py_UNUSED(module), PyObject *arguments
     return status == QB_OK ? wrap_model(model) : raise_status(status);
 }
 
-/* `parts` is a tuple of the rows, the columns, the column starts and the row indices. */
+/* `parts` is a tuple of the row count, the column count, the column starts and the row indices. */
 static qb_sparse_matrix borrow_matrix(borrowed *held, PyObject *parts) {
     qb_sparse_matrix matrix = {0};
     PyObject *starts, *rows;

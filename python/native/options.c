@@ -1,4 +1,4 @@
-/* Passes options to the library, and tells Python what src/api/option_table.h knows of them. */
+/* Passes options to the library, and describes the table of src/api/option_table.h to Python. */
 #include "arrays.h"
 
 #include "api/option_table.h"

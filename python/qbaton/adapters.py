@@ -1,6 +1,6 @@
-"""qbaton's decoders and its peers behind one surface, for `qbaton.validation.run_matched`.
+"""One interface to qbaton's and other packages' decoders, for `qbaton.validation.run_matched`.
 
-Needs stim and SciPy. Each peer's package is imported only when its adapter is made.
+This module needs stim and SciPy. Another package is imported only when its adapter is made.
 
 >>> dem = stim.DetectorErrorModel("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
 >>> adapter = make_qbaton(dem, algorithm="bp")
@@ -51,6 +51,7 @@ _TIE_BREAKS = {
     "bposd": "osd_earliest_lightest",
     "relay": "relay_bp_nconv_disjoint_ensemble",
 }
+# These are tridec's defaults, used for relay-bp and `qbaton.tridec`. qbaton's own defaults differ.
 RELAY_DEFAULTS = MappingProxyType(
     {
         "gamma0": 0.1,
@@ -72,12 +73,12 @@ _LDPC_SMALLEST_PRIOR = 1e-6
 
 
 class Adapter:
-    """A decoder of `dem`, with what a record of its results should say of it.
+    """A decoder for `dem`, with the name and settings that `run_matched` records for the decoder.
 
     Args:
-        config: its settings, ready for JSON.
-        tie_break: names the rule by which it chooses among answers.
-        decode: from shots as a C-ordered uint8 array of 0 and 1, to their observable flips.
+        config: the decoder's settings, ready for JSON.
+        tie_break: the name of the rule by which the decoder chooses among possible answers.
+        decode: takes shots as a C-ordered uint8 array of 0 and 1, and returns observable flips.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class Adapter:
         return f"<qbaton.adapters.Adapter: {self.name}>"
 
     def decode_batch(self, dets: ArrayLike) -> NDArray[np.bool_]:
-        """From a row of detection events per shot to a row of observable flips."""
+        """Predicts a row of observable flips for each row of detection events."""
         shots = checked_shots(
             np.atleast_2d(dets), self._detectors, self._observables, bit_packed=False
         )
@@ -106,7 +107,7 @@ class Adapter:
         return np.asarray(flips, bool).reshape(len(shots), self._observables)
 
 
-def _require(module: str, extra: str) -> Any:
+def _import_or_explain(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -123,11 +124,12 @@ def relay_bp_available() -> bool:
 
 
 def _observables_by(decoder: qbaton.Decoder, shots: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Predicts the observables. Pickled adapters name this function, so it may not be renamed."""
     return decoder.decode_detailed(shots.view(bool)).observables
 
 
 def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options: Any) -> Adapter:
-    """Takes the options of `qbaton.from_dem`. The config also lists the defaults that apply."""
+    """Wraps `qbaton.from_dem(dem, **options)`. The config also lists the defaults that apply."""
     require_dem(dem)
     decoder = qbaton.from_dem(dem, **options)
     given = {key: value for key, value in options.items() if value is not None}
@@ -143,11 +145,12 @@ def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options
 def _make_ldpc(
     dem: stim.DetectorErrorModel, name: str, kind: str, tie_break: str, **settings: Any
 ) -> Adapter:
-    decoder_class = getattr(_require("ldpc", "ldpc"), kind)
+    decoder_class = getattr(_import_or_explain("ldpc", "ldpc"), kind)
     checks, priors, observables = matrices(dem)
     priors = priors.clip(_LDPC_SMALLEST_PRIOR, 1 - _LDPC_SMALLEST_PRIOR)
     settings = _LDPC_SETTINGS | settings
-    # With as many errors as detectors, plain BP would not know which its input is.
+    # ldpc's BpDecoder tells a syndrome from a received word by its length, which is ambiguous when
+    # the model has as many errors as detectors.
     hint = {"input_vector_type": "syndrome"} if kind == "BpDecoder" else {}
     decoder = decoder_class(checks, error_channel=priors.tolist(), **settings, **hint)
     return Adapter(
@@ -184,7 +187,7 @@ def make_bplsd(dem: stim.DetectorErrorModel) -> Adapter:
 
 def make_relay_bp(dem: stim.DetectorErrorModel, **params: Any) -> Adapter:
     """IBM's relay-bp in float64, with `RELAY_DEFAULTS` updated by `params`."""
-    relay_bp = _require("relay_bp", "relay-bp")
+    relay_bp = _import_or_explain("relay_bp", "relay-bp")
     checks, priors, observables = matrices(dem)
     settings = RELAY_DEFAULTS | params
     decoder = relay_bp.RelayDecoderF64(checks, priors, **settings)
@@ -207,14 +210,14 @@ def make_pymatching(
     """PyMatching, which needs every error in parts that flip one or two detectors.
 
     Args:
-        decomposed: the same model with `decompose_errors=True`, if `dem` itself is not so.
-        enable_correlations: two-pass correlated matching, in the versions that have it.
+        decomposed: the same model with `decompose_errors=True`, if `dem` is not decomposed.
+        enable_correlations: use two-pass correlated matching, if PyMatching's version has it.
     """
-    pymatching = _require("pymatching", "pymatching")
+    pymatching = _import_or_explain("pymatching", "pymatching")
     if decomposed is not None and model_fingerprint(decomposed) != model_fingerprint(dem):
         raise ValueError("decomposed is not the same model as dem")
     graphlike: Any = dem if decomposed is None else decomposed
-    # PyMatching would leave such an error out without a word.
+    # PyMatching silently ignores an error that flips more than two detectors, so refuse one here.
     for line in graphlike.flattened():
         for part in line.target_groups() if line.type == "error" else ():
             if sum(target.is_relative_detector_id() for target in part) > 2:
@@ -233,23 +236,28 @@ def make_pymatching(
 def make_tesseract(dem: stim.DetectorErrorModel, det_beam: int = 64, **params: Any) -> Adapter:
     """Google's Tesseract, a search for the likeliest error. `params` go to its TesseractConfig.
 
-    For another beam than 64, add the adapter's `tie_break` to `validation.APPROVED_TIE_BREAKS`.
+    If `det_beam` is not 64, add the adapter's `tie_break` to `validation.APPROVED_TIE_BREAKS`.
     """
-    tesseract = _require("tesseract_decoder", "tesseract").tesseract
+    tesseract = _import_or_explain("tesseract_decoder", "tesseract").tesseract
     decoder = tesseract.TesseractConfig(dem=dem, det_beam=det_beam, **params).compile_decoder()
     config = {"decoder": "Tesseract", "det_beam": det_beam, **for_json(params)}
     config["tesseract_version"] = importlib.metadata.version("tesseract-decoder")
 
     def decode(shots: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        # Tesseract leaves off any last observables that no error flips.
+        # Tesseract omits trailing observables that no error flips, so its rows are padded.
         flips = decoder.decode_batch(shots.view(bool))
         return np.pad(np.asarray(flips, bool), ((0, 0), (0, dem.num_observables - flips.shape[1])))
 
     return Adapter(dem, "Tesseract", config, f"astar_beam{det_beam}_lowest_cost", decode)
 
 
-_LDPC = {"BPOSD-0": make_bposd0, "BPOSD-10": make_bposd10, "BPLSD": make_bplsd, "BP": make_bp}
-DEFAULT_DECODERS = tuple(_LDPC)
+_LDPC_MAKERS = {
+    "BPOSD-0": make_bposd0,
+    "BPOSD-10": make_bposd10,
+    "BPLSD": make_bplsd,
+    "BP": make_bp,
+}
+DEFAULT_DECODERS = tuple(_LDPC_MAKERS)
 
 
 def build_decoders(
@@ -257,9 +265,9 @@ def build_decoders(
     which: Iterable[str] = DEFAULT_DECODERS,
     include_relay: bool = False,
 ) -> list[Adapter]:
-    """ldpc's decoders by name, and then relay-bp if it is asked for and installed."""
+    """Makes the ldpc decoders named in `which`, then relay-bp if it is asked for and installed."""
     names = list(which)
-    if unknown := [name for name in names if name not in _LDPC]:
-        raise KeyError(f"unknown decoder {unknown[0]!r}; the names are {', '.join(_LDPC)}")
+    if unknown := [name for name in names if name not in _LDPC_MAKERS]:
+        raise KeyError(f"unknown decoder {unknown[0]!r}; the names are {', '.join(_LDPC_MAKERS)}")
     relay = [make_relay_bp] if include_relay and relay_bp_available() else []
-    return [make(dem) for make in [*map(_LDPC.__getitem__, names), *relay]]
+    return [make(dem) for make in [*map(_LDPC_MAKERS.__getitem__, names), *relay]]

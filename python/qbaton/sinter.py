@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from qbaton import _options
 from qbaton._arrays import packed_bytes
 from qbaton._collect.models import model_of_task
-from qbaton._collect.ranges import Pace, timed_count
+from qbaton._collect.ranges import RangeSizer, timed_count
 from qbaton._collect.tally import anonymous_stats
 from qbaton._decoder import Decoder
 from qbaton._factories import from_dem
@@ -38,7 +38,9 @@ __all__ = [
 ]
 
 _FILE_BATCH_BYTES = 1 << 25
-_SAMPLE_SECONDS = 3  # A worker hears of max_errors and Ctrl-C only between calls.
+# A call to a sampler lasts about this long. The time is short because sinter can stop a worker, at
+# max_errors or on Ctrl-C, only between calls.
+_SAMPLE_SECONDS = 3
 _Kind = TypeVar("_Kind", "SinterDecoder", "SinterSampler")
 
 
@@ -60,7 +62,9 @@ class CompiledSinterDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
         return np.column_stack([results.observables, (~results.converged).view(np.uint8)])
 
 
-class _Options:
+class _OptionHolder:
+    """The checked options that `SinterDecoder` and `SinterSampler` both hold."""
+
     def __init__(
         self, algorithm: str = "relay", *, discard_unconverged: bool = False, **options: Any
     ) -> None:
@@ -74,13 +78,16 @@ class _Options:
         return f"qbaton.sinter.{type(self).__name__}({self.algorithm!r}, {listed})"
 
 
-class SinterDecoder(_Options, sinter.Decoder):  # type: ignore[misc]
-    """Holds options alone, so it can be pickled. A device is first used when a worker compiles it.
+class SinterDecoder(_OptionHolder, sinter.Decoder):  # type: ignore[misc]
+    """A qbaton decoder for sinter's `custom_decoders`.
+
+    The object holds only options, so sinter can pickle it for its workers. No device is used until
+    a worker calls `compile_decoder_for_dem`.
 
     Args:
-        discard_unconverged: if true, a shot with no solution counts as a discard, which flatters
-            the error rate. By default its guess counts, as right or wrong.
-        options: those of `qbaton.from_dem`. They are checked at once.
+        discard_unconverged: if true, a shot with no solution counts as a discard, which makes the
+            error rate look lower. By default such a shot's guess is scored like any prediction.
+        options: the options of `qbaton.from_dem`. The constructor checks them.
     """
 
     def compile_decoder_for_dem(self, *, dem: stim.DetectorErrorModel) -> CompiledSinterDecoder:
@@ -98,7 +105,11 @@ class SinterDecoder(_Options, sinter.Decoder):  # type: ignore[misc]
         obs_predictions_b8_out_path: Path,
         tmp_dir: Path,
     ) -> None:
-        """Streams, from a named pipe too. The output is opened only once every shot is decoded."""
+        """Decodes a file of shots in batches, so the input may be large or a named pipe.
+
+        The output file is opened only after every shot is decoded, so that a failure to decode
+        leaves any earlier predictions in that file intact.
+        """
         if self.discard_unconverged:
             raise ValueError("sinter's files cannot hold discards; turn discard_unconverged off")
         compiled = self.compile_decoder_for_dem(dem=stim.DetectorErrorModel.from_file(dem_path))
@@ -125,15 +136,15 @@ class SinterDecoder(_Options, sinter.Decoder):  # type: ignore[misc]
 class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
     def __init__(self, decoder: Decoder, discard_unconverged: bool) -> None:
         self._decoder, self._discard_unconverged = decoder, discard_unconverged
-        self._pace = Pace(_SAMPLE_SECONDS)
+        self._sizer = RangeSizer(_SAMPLE_SECONDS)
 
     def handles_throttling(self) -> bool:
         return True
 
     def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
-        shots = max(1, min(suggested_shots, self._pace.shots))
+        shots = max(1, min(suggested_shots, self._sizer.shots))
         counts, seconds = timed_count(self._decoder, shots, seed=secrets.randbits(64))
-        self._pace.observe(shots, seconds)
+        self._sizer.observe(shots, seconds)
         stats = anonymous_stats(counts, seconds)
         if not self._discard_unconverged:
             return stats
@@ -141,11 +152,11 @@ class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
         return dataclasses.replace(stats, errors=errors, discards=counts.unconverged)
 
 
-class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
+class SinterSampler(_OptionHolder, sinter.Sampler):  # type: ignore[misc]
     """Like `SinterDecoder`, but it samples the task's model itself, on the GPU if there is one.
 
-    It refuses a task for which that would differ from sampling the circuit: one with
-    post-selection, with disjoint errors, or with another model than its circuit's.
+    The sampler refuses a task for which sampling the model would differ from sampling the circuit:
+    a task with post-selection, with disjoint errors, or with a model that is not its circuit's.
     """
 
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
@@ -153,11 +164,12 @@ class SinterSampler(_Options, sinter.Sampler):  # type: ignore[misc]
         return _CompiledSampler(decoder, self.discard_unconverged)
 
 
-def _one_of_each(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
+def _one_per_algorithm(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
     if "algorithm" in options:
         raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
     chosen = {name: _options.for_algorithm(name, options) for name in _options.ALGORITHMS}
-    # Unless a method is named, osd_order is meant for bposd alone, and "none" for relay alone.
+    # If osd_method is missing or "none", relay runs without OSD and would refuse an osd_order.
+    # bposd cannot run without OSD, so it keeps its default method and takes the order.
     if str(options.get("osd_method")).lower() == "none":
         chosen["relay"].pop("osd_order", None)
         chosen["bposd"].pop("osd_method", None)
@@ -167,12 +179,13 @@ def _one_of_each(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:
     """`qbaton_relay`, `qbaton_bp` and `qbaton_bposd`, for sinter's `custom_decoders`.
 
-    Each gets those of the options of `SinterDecoder` that its algorithm has. sinter tells saved
-    results apart by the decoder's name alone, so put other options under other names.
+    `options` are as for `SinterDecoder`, and each decoder gets the options that its algorithm has.
+    sinter's saved results record a decoder's name but not its options, so give a decoder a new
+    name when you change its options.
     """
-    return _one_of_each(SinterDecoder, options)
+    return _one_per_algorithm(SinterDecoder, options)
 
 
 def sinter_samplers(**options: Any) -> dict[str, SinterSampler]:
-    """The same names as `sinter_decoders`, for `SinterSampler`s."""
-    return _one_of_each(SinterSampler, options)
+    """Like `sinter_decoders`, with the same names, but each value is a `SinterSampler`."""
+    return _one_per_algorithm(SinterSampler, options)

@@ -1,4 +1,4 @@
-"""`qbaton collect`, which the program hands to Python because it needs stim and sinter."""
+"""The command `qbaton collect`. The C program runs this module, which can use stim and sinter."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _REPEATABLE = ("--circuits", "--dems", "--p")
 
 
 def count(text: str) -> int:
-    """Also like 1e9. argparse names this function in its message."""
+    """Parses a whole number, which may be written like 1e9.
+
+    argparse shows this function's name to the user, in "invalid count value".
+    """
     return whole_number("count", int(text) if text.strip().isdigit() else float(text))
 
 
@@ -69,8 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _respell(word: str) -> list[str]:
-    """As the program does: dashes within a flag's name, and an interval such as -0.2,0.6."""
+def _for_argparse(word: str) -> list[str]:
+    """Rewrites one argument so that argparse accepts the same spellings as the C program.
+
+    Dashes within a flag's name become underscores. An interval such as -0.2,0.6 is split into its
+    numbers, because argparse would mistake the whole for a flag.
+    """
     if word.startswith("--"):
         name, equals, value = word[2:].partition("=")
         return [f"--{name.replace('-', '_')}{equals}{value}"]
@@ -117,7 +124,7 @@ def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
     return stack.enter_context(device_pool(given.devices)) if given.devices else None
 
 
-def _print(totals: list[Any]) -> None:
+def _print_totals(totals: list[Any]) -> None:
     header = importlib.import_module("sinter").CSV_HEADER
     try:
         print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
@@ -129,21 +136,21 @@ def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
     with contextlib.ExitStack() as stack:
         executor = _executor(given, stack)
         if given.mpi and executor is None:
-            return  # This rank was a worker, and the work is done.
+            return  # This MPI rank was a worker and has finished. Rank 0 prints the totals.
         names = ["max_shots", "max_errors", "seed", "decoder_seed", "save", "max_pending"]
         settings: dict[str, Any] = {name: getattr(given, name) for name in names} | options
         progress = False if given.quiet else None
         try:
             totals = collect(_tasks(given), executor=executor, progress=progress, **settings)
         except Interrupted as interruption:
-            _print(interruption.totals)
+            _print_totals(interruption.totals)
             raise
-    _print(totals)
+    _print_totals(totals)
 
 
 def main() -> int:
     parser = _parser()
-    words = [part for word in sys.argv[1:] for part in _respell(word)]
+    words = [part for word in sys.argv[1:] for part in _for_argparse(word)]
     given = parser.parse_args(words)
     flags = [word.partition("=")[0] for word in words if word.startswith("--")]
     if twice := [flag for flag in flags if flags.count(flag) > 1 and flag not in _REPEATABLE]:

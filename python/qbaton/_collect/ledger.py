@@ -1,4 +1,8 @@
-"""sinter's CSV file, as a record that a crash or a full disk cannot spoil."""
+"""The file in which `collect` saves its counts, in sinter's CSV format.
+
+Rows are only ever appended. A row that a crash or a full disk cut short is removed, so that a later
+run can always resume from the file.
+"""
 
 from __future__ import annotations
 
@@ -20,8 +24,12 @@ def _fields(line: str) -> list[str]:
     return [field.strip() for field in next(csv.reader([line], strict=True))]
 
 
-def _is_whole(line: str) -> bool:
-    """Others' rows may end with an empty field. Ours never do, so no beginning of one passes."""
+def _is_complete_row(line: str) -> bool:
+    """Tells whether a line is a complete row, rather than a row that a crash cut short.
+
+    The last field holds the custom counts. Other programs may leave that field empty, but qbaton
+    always fills it. So a row with a qbaton id is complete only if it has the field's closing brace.
+    """
     try:
         fields = _fields(line)
     except csv.Error:
@@ -32,7 +40,10 @@ def _is_whole(line: str) -> bool:
 
 
 class Ledger:
-    """Holds the file, and a lock on it, until it is closed."""
+    """An open file of saved counts, which is locked against other runs until `close` is called.
+
+    `totals` maps each task's id to the sum of the rows that the file held when it was opened.
+    """
 
     def __init__(self, path: os.PathLike[str] | str) -> None:
         self._path = os.fspath(path)
@@ -56,21 +67,25 @@ class Ledger:
         except BlockingIOError:
             raise ValueError(f"{self._path} is in use by another run") from None
         except OSError:
-            pass  # Some clusters' file systems have no locks.
+            pass  # Some clusters' file systems have no locks, so the run goes on without one.
 
     def _read(self) -> dict[str, Any]:
-        """Changes the file only once it is known to be sinter's."""
+        """Returns each task's totals, and prepares the file for appending.
+
+        Preparing removes an incomplete last row, and adds a missing newline or header. Those
+        changes come after every row has been parsed, so a file of another kind is left untouched.
+        """
         self._file.seek(0)
         data = self._file.readall()
         *lines, last = data.decode("utf-8-sig", "replace").split("\n")
         rows = [
             (number, line.strip()) for number, line in enumerate(lines, 1) if line.strip(" \t\r,")
         ]
-        is_cut = not _is_whole(last) if rows else sinter.CSV_HEADER.startswith(last)
-        if last.strip() and not is_cut:
+        is_cut_short = not _is_complete_row(last) if rows else sinter.CSV_HEADER.startswith(last)
+        if last.strip() and not is_cut_short:
             rows.append((len(lines) + 1, last.strip()))
         totals = self._add_up(rows)
-        if last and is_cut:
+        if last and is_cut_short:
             self._file.truncate(data.rfind(b"\n") + 1)
         elif last:
             self._write("")
@@ -96,6 +111,7 @@ class Ledger:
         return totals
 
     def _write(self, line: str) -> None:
+        """Appends a line and flushes it to disk. A failed write is undone as far as possible."""
         size, left = os.fstat(self._file.fileno()).st_size, f"{line}\n".encode()
         try:
             while left:
@@ -114,7 +130,7 @@ _OPEN_LEDGERS: weakref.WeakSet[Ledger] = weakref.WeakSet()
 
 
 def _close_after_fork() -> None:
-    """A forked worker would keep the lock, even after its parent was killed."""
+    """Closes the files in a forked child, which would otherwise keep a killed parent's locks."""
     for ledger in _OPEN_LEDGERS:
         ledger.close()
 

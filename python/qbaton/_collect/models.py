@@ -1,4 +1,4 @@
-"""From a circuit, a file or a sinter task to the text of the model that is sampled."""
+"""Converts a circuit, a file or a sinter task to the text of the model that `collect` samples."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _USE_A_DECODER = "give sinter.collect a qbaton.sinter.SinterDecoder"
 
 @dataclass(frozen=True)
 class TaskFile(os.PathLike[str]):
-    """A path whose kind is known, whatever its suffix."""
+    """A path from --circuits or --dems. The flag tells what the file holds, whatever its suffix."""
 
     path: str
     is_circuit: bool
@@ -28,10 +28,12 @@ class TaskFile(os.PathLike[str]):
 
 
 def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
+    """Returns the circuit's model, provided that sampling the model equals sampling the circuit."""
     try:
         return circuit.detector_error_model()
     except ValueError:
-        circuit.detector_error_model(approximate_disjoint_errors=True)  # Raises any other cause.
+        # If disjoint errors were not the cause, this call fails too and reports the true cause.
+        circuit.detector_error_model(approximate_disjoint_errors=True)
     raise ValueError(
         "the circuit has disjoint errors, and so no exact model to sample. Give `collect` the "
         f"model with approximate_disjoint_errors=True if that will do, or {_USE_A_DECODER}"
@@ -39,7 +41,11 @@ def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
 
 
 def model_of_task(task: sinter.Task) -> str:
-    """sinter samples a task's circuit, whatever model its decoder is given."""
+    """Returns the text of the model of a sinter task's circuit.
+
+    sinter samples the circuit and decodes with the task's model, but qbaton uses one model for
+    both jobs. A task is refused if that difference would change its statistics.
+    """
     for mask in task.postselection_mask, task.postselected_observables_mask:
         if mask is not None and mask.any():
             raise ValueError(f"qbaton's sampler does not post-select; {_USE_A_DECODER}")
@@ -57,7 +63,7 @@ def model_of_task(task: sinter.Task) -> str:
     return str(model)
 
 
-def _refusal_of(text: str) -> str | None:
+def _circuit_parse_error(text: str) -> str | None:
     try:
         stim.Circuit(text)
     except ValueError as error:
@@ -70,23 +76,23 @@ def _read_circuit(path: os.PathLike[str] | str) -> stim.Circuit:
     try:
         return stim.Circuit(text)
     except ValueError as error:
-        # stim names no place, so find the line that it refuses for the same reason.
+        # stim's message has no line number, so find the line that alone gives the same message.
         for number, line in enumerate(text.split("\n"), 1):
-            if "{" not in line and _refusal_of(line) == str(error):
+            if "{" not in line and _circuit_parse_error(line) == str(error):
                 is_model = line.lstrip().lower().startswith(("error(", "error["))
                 hint = "this looks like a detector error model, not a circuit: " if is_model else ""
                 raise ValueError(f"line {number}: {hint}{error}") from error
         raise
 
 
-def _respelt(source: str | bytes) -> str:
-    """stim's spelling, which gives all forms of a model one id."""
-    _native.model_from_dem(source)  # Our reader names the place of a mistake.
+def _normalized_text(source: str | bytes) -> str:
+    """Rewrites a model's text as stim prints it, so that spacing and comments change no id."""
+    _native.model_from_dem(source)  # Unlike stim, qbaton's parser says where a mistake is.
     text = source.decode("utf-8", "replace") if isinstance(source, bytes) else source
     try:
         return str(stim.DetectorErrorModel(text.removeprefix("\ufeff").replace("\r", "\n")))
     except (ValueError, IndexError):
-        return text  # Our reader takes a little more than stim's.
+        return text  # qbaton's parser accepts a few texts that stim's refuses.
 
 
 def model_of(source: Any) -> str:
@@ -101,7 +107,7 @@ def model_of(source: Any) -> str:
     if isinstance(source, stim.DetectorErrorModel):
         return str(source)
     if isinstance(source, str | bytes):
-        return _respelt(source)
+        return _normalized_text(source)
     raise TypeError(
         "a task is a circuit, a model, a pathlib.Path to either or a sinter.Task, not "
         + type(source).__name__

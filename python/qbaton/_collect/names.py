@@ -1,6 +1,7 @@
 """The decoder names and ids under which counts are saved.
 
-A saved file can only be resumed while the same task gets the same id, so these never change.
+A saved file can only be resumed while the same task gets the same id, so the names and ids
+that this module makes must never change.
 """
 
 from __future__ import annotations
@@ -11,13 +12,13 @@ from typing import Any
 
 from qbaton import _options
 
-ID_PREFIX = "qb1-"  # Names the format of the id and of its row in the file.
+ID_PREFIX = "qb1-"  # The prefix gives the format version of the id and of its row in the file.
 
 
-def _spell(value: Any) -> str:
-    """An option's value as a decoder's name holds it."""
+def _format_value(value: Any) -> str:
+    """Formats an option's value for a decoder's name. A table is replaced by a short digest."""
     if isinstance(value, list):
-        return ",".join(map(_spell, value))
+        return ",".join(map(_format_value, value))
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()[:16]
     if isinstance(value, float):
@@ -26,7 +27,7 @@ def _spell(value: Any) -> str:
 
 
 def decoder_name(options: dict[str, Any]) -> str:
-    """Like qbaton_relay:num_sets=60.
+    """Returns the name that a decoder's counts are saved under, like qbaton_relay:num_sets=60.
 
     The name lists each option that can change an answer and differs from its default. So a run can
     be resumed on another back end, say, or with a default written out.
@@ -34,7 +35,7 @@ def decoder_name(options: dict[str, Any]) -> str:
     settings = _options.resolve(**options)
     algorithm = settings.pop("algorithm").value
     changed = [
-        f"{name}={_spell(setting.value)}"
+        f"{name}={_format_value(setting.value)}"
         for name, setting in sorted(settings.items())
         if setting.affects_answers and setting.value != setting.default
     ]

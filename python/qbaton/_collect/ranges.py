@@ -1,4 +1,4 @@
-"""A range of shots as a piece of work: how long it should be, and how a worker counts it."""
+"""Ranges of consecutive shots, which are the units of work that `collect` gives to its workers."""
 
 from __future__ import annotations
 
@@ -15,23 +15,31 @@ from qbaton import _native
 from qbaton._arrays import whole_number
 from qbaton._decoder import Counts, Decoder
 
+# The length of the first range, and the largest factor by which one timing can lengthen a range.
 _FEWEST_SHOTS, _GROWTH = 256, 16
 _KEPT_DECODERS = 4
 
 
-class Pace:
-    """Makes ranges take about so many seconds, as each ends with its slowest shots alone."""
+class RangeSizer:
+    """Chooses `shots`, the length of the next range, so that a range takes about `seconds`.
+
+    Short ranges waste time, because most of a device is idle while a range's slowest shots finish.
+    Long ranges delay saving and stopping.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self.shots = seconds, _FEWEST_SHOTS
 
     def observe(self, shots: int, seconds: float) -> None:
+        """Adjusts the length after a range of `shots` shots took `seconds`."""
         fitting = int(shots * self._seconds / max(seconds, self._seconds / _GROWTH))
         self.shots = max(fitting, self.shots if seconds < self._seconds else _FEWEST_SHOTS)
 
 
 @dataclass(frozen=True)
 class Range:
+    """All that a worker needs to decode a range. An executor may pickle it for another process."""
+
     model: str
     options: tuple[_native.Option, ...]
     seed: int
@@ -40,6 +48,8 @@ class Range:
 
 
 class _Worker(threading.local):
+    """A worker thread's state: the device option from `device_pool`, and its recent decoders."""
+
     def __init__(self) -> None:
         self.device: tuple[_native.Option, ...] = ()
         self.decoder = functools.lru_cache(_KEPT_DECODERS)(Decoder)
@@ -54,7 +64,10 @@ def timed_count(decoder: Decoder, shots: int, **where: Any) -> tuple[Counts, flo
 
 
 def count_range(work: Range) -> tuple[Counts, float]:
-    """What an executor runs. Each of its threads keeps its last few decoders."""
+    """Samples and decodes a range on a worker, and returns the counts and the seconds taken.
+
+    Making a decoder can be slow, so each worker thread keeps its last few for later ranges.
+    """
     if _WORKER.device and any(option[0] == "device" for option in work.options):
         raise ValueError("the option device and a device_pool (--devices) exclude each other")
     decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
@@ -62,6 +75,7 @@ def count_range(work: Range) -> tuple[Counts, float]:
 
 
 def forget_decoders() -> None:
+    """Frees the decoders that the calling thread has kept, and so their memory on the device."""
     _WORKER.decoder.cache_clear()
 
 

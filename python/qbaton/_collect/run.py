@@ -25,14 +25,15 @@ NEEDS_EXTRA = ": install qbaton with its `sinter` extra, as in pip install '.[si
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with the totals so far."""
+    """Raised on Ctrl-C. It carries the totals so far, so that the command can still print them."""
 
     def __init__(self, totals: list[sinter.TaskStats]) -> None:
         super().__init__()
         self.totals = totals
 
 
-def _count_here(work: Range) -> _Result:
+def _count_in_this_thread(work: Range) -> _Result:
+    """Decodes a range in the calling thread, for a run without an executor."""
     result: _Result = Future()
     result.set_result(count_range(work))
     return result
@@ -41,10 +42,14 @@ def _count_here(work: Range) -> _Result:
 def _run(
     tallies: list[Tally], submit: Callable[[Tally, int, int], _Result], max_pending: int
 ) -> Generator[None, None, None]:
-    """Yields whenever ranges have come back."""
+    """Submits ranges and tallies their results until every task is finished.
+
+    The generator yields after each group of results, so that the caller can show progress.
+    """
     pending: dict[_Result, tuple[Tally, int, int]] = {}
     second_tries: set[_Result] = set()
-    # Few at first, while the right length of a range is not known.
+    # The limit on pending ranges starts at 1 and doubles with each result. The first ranges are
+    # far too short, because no timing is known yet, so submitting many of them would waste time.
     allowed = 1
     try:
         while unfinished := [tally for tally in tallies if tally.shots_left()]:
@@ -53,7 +58,8 @@ def _run(
                     pending[submit(tally, *span)] = tally, *span
             for result in wait(pending, return_when=FIRST_COMPLETED).done:
                 tally, first, shots = pending.pop(result)
-                # Dask's executor raises this if a worker dies just as its result is fetched.
+                # Dask's executor raises ValueError if a worker dies just as its result is fetched,
+                # so a range that fails with ValueError is submitted once more.
                 if isinstance(result.exception(), ValueError) and result not in second_tries:
                     second_tries.add(again := submit(tally, first, shots))
                     pending[again] = tally, first, shots
@@ -69,7 +75,7 @@ def _run(
             result.cancel()
 
 
-def _show(bar: Any, tallies: list[Tally]) -> None:
+def _update_progress_bar(bar: Any, tallies: list[Tally]) -> None:
     shots = sum(tally.total.shots for tally in tallies)
     left = sum(tally.shots_left() for tally in tallies)
     bar.total = None if math.isinf(left) else shots + left
@@ -91,22 +97,27 @@ def collect(
     decoder_seed: int | None = None,
     **options: Any,
 ) -> list[sinter.TaskStats]:
-    """Samples, decodes and counts. Needs the `sinter` extra; docs/collect.md has more.
+    """Samples and decodes shots for each task, and counts the failures.
+
+    This function needs the `sinter` extra. docs/collect.md describes it in full.
 
     Args:
-        tasks: one or many of a circuit, a model or its text, a `pathlib.Path` to a .stim or .dem
-            file, a `sinter.Task`, or a pair of one of those and a dict of metadata.
-        max_shots, max_errors: a task ends at either, saved shots included.
-        seed: picks the shots. By default a new one, so that separate runs can be combined.
-        save: a file of sinter's CSV, to resume from and to add to.
-        executor: takes the ranges of shots. By default they are decoded in this thread.
-        max_pending: the most ranges that the executor holds. Keep it above twice its workers.
-        progress: whether to show a bar. By default, if standard error is a terminal.
+        tasks: a task or an iterable of tasks. A task is a circuit, a model or its text, a
+            `pathlib.Path` to a .stim or .dem file, or a `sinter.Task`. A task may be paired with a
+            dict of metadata in a tuple.
+        max_shots, max_errors: a task ends when it reaches either limit. Saved shots count too.
+        seed: picks the shots. The default is a new seed, so that separate runs can be combined.
+        save: a file in sinter's CSV format, which the run resumes from and appends to.
+        executor: decodes the ranges of shots. By default the calling thread decodes them.
+        max_pending: the most ranges that the executor holds at once. Keep this above twice the
+            number of workers.
+        progress: whether to show a progress bar. By default the bar is shown if standard error is
+            a terminal.
         decoder_seed: the decoder's option `seed`.
-        options: those of `from_dem`.
+        options: the decoder's other options, as for `from_dem`.
 
     Returns:
-        Each task's totals, saved ones included.
+        Each task's totals, including the counts that were already in `save`.
 
     >>> (stats,) = collect("error(0.1) D0 L0\\nerror(0.2) D0", max_shots=1000, seed=1)
     >>> stats.decoder, stats.shots, 70 < stats.errors < 130
@@ -132,16 +143,19 @@ def collect(
             "a Dask client has get_executor()"
         )
     options["seed"] = decoder_seed
-    known, encoded = read_tasks(tasks, options, max_shots, max_errors), _options.encode(**options)
+    checked_tasks, encoded = (
+        read_tasks(tasks, options, max_shots, max_errors),
+        _options.encode(**options),
+    )
 
     def submit(tally: Tally, first: int, shots: int) -> _Result:
         work = Range(tally.task.model, encoded, seed, first, shots)
-        return executor.submit(count_range, work) if executor else _count_here(work)
+        return executor.submit(count_range, work) if executor else _count_in_this_thread(work)
 
     with contextlib.ExitStack() as stack:
         stack.callback(forget_decoders)
         ledger = None if save is None else stack.enter_context(contextlib.closing(Ledger(save)))
-        tallies = [Tally(task, seed, ledger) for task in known]
+        tallies = [Tally(task, seed, ledger) for task in checked_tasks]
         saved = sum(tally.total.shots for tally in tallies)
         hidden = None if progress is None else not progress
         bar = stack.enter_context(
@@ -151,7 +165,7 @@ def collect(
         stack.callback(steps.close)
         try:
             for _ in steps:
-                _show(bar, tallies)
+                _update_progress_bar(bar, tallies)
         except KeyboardInterrupt:
             raise Interrupted([tally.total for tally in tallies]) from None
     return [tally.total for tally in tallies]

@@ -1,4 +1,4 @@
-"""What users hand to `collect`, as models with the names under which their counts are saved."""
+"""Checks the tasks given to `collect`, and converts each to a model with an id and limits."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from qbaton._collect.models import model_of
 from qbaton._collect.names import decoder_name, strong_id
 
 _SINGLE_TASKS = (str, bytes, os.PathLike, stim.Circuit, stim.DetectorErrorModel, sinter.Task)
-_LONGEST_METADATA = 100_000  # Python's csv reads no field much longer.
+_LONGEST_METADATA = 100_000  # Python's csv module could not read back a much longer field.
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,23 @@ def _from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-def _least(*limits: int | None) -> int | None:
+def _tightest_limit(*limits: int | None) -> int | None:
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def _is_pair(task: Any) -> bool:
+def _is_paired_with_metadata(task: Any) -> bool:
     return isinstance(task, tuple) and len(task) == 2 and isinstance(task[1], dict)
 
 
 def _read_task(given: Any, decoder: str, max_shots: int | None, max_errors: int | None) -> Task:
-    source, metadata = given if _is_pair(given) else (given, getattr(given, "json_metadata", None))
+    source, metadata = (
+        given if _is_paired_with_metadata(given) else (given, getattr(given, "json_metadata", None))
+    )
     if isinstance(source, sinter.Task):
         if source.decoder not in (None, decoder, decoder.partition(":")[0]):
             raise ValueError(f"it asks for the decoder {source.decoder}, but this is {decoder}")
-        max_shots = _least(max_shots, source.collection_options.max_shots)
-        max_errors = _least(max_errors, source.collection_options.max_errors)
+        max_shots = _tightest_limit(max_shots, source.collection_options.max_shots)
+        max_errors = _tightest_limit(max_errors, source.collection_options.max_errors)
     if max_shots is None and max_errors is None:
         raise ValueError("it would never end: give max_shots, max_errors or both")
     model = model_of(source)
@@ -71,11 +73,13 @@ def read_tasks(
 ) -> list[Task]:
     decoder, tasks = decoder_name(options), []
     is_single = (
-        isinstance(given, _SINGLE_TASKS) or _is_pair(given) or not isinstance(given, Iterable)
+        isinstance(given, _SINGLE_TASKS)
+        or _is_paired_with_metadata(given)
+        or not isinstance(given, Iterable)
     )
     indices: dict[str, int] = {}
     for index, each in enumerate([given] if is_single else given):
-        source = each[0] if _is_pair(each) else each
+        source = each[0] if _is_paired_with_metadata(each) else each
         place = os.fspath(source) if isinstance(source, os.PathLike) else f"task {index}"
         try:
             tasks.append(_read_task(each, decoder, max_shots, max_errors))

@@ -1,4 +1,4 @@
-"""From tridec's back ends and devices to qbaton's."""
+"""Translates tridec's names for back ends and devices into qbaton's options."""
 
 from __future__ import annotations
 
@@ -10,21 +10,24 @@ from typing import Any, NamedTuple
 import qbaton
 from qbaton import _native, _options
 
-_OWN_BACKENDS = [name for name in _options.OPTIONS["backend"].choices if name != "auto"]
+_QBATON_BACKENDS = [name for name in _options.OPTIONS["backend"].choices if name != "auto"]
 
 
 def available_backends() -> list[str]:
-    """tridec's names for what can run here. "torch" is listed as in tridec, but always works."""
+    """Lists the back ends that can run on this machine, by tridec's names.
+
+    As in tridec, "torch" is listed only if torch is installed, although here it works without.
+    """
     gpu = ["metal" if sys.platform == "darwin" else "triton"] if _native.first_gpu_backend() else []
     return gpu + ["torch"] * bool(importlib.util.find_spec("torch")) + ["numpy"]
 
 
 def resolve_backend(backend: str = "auto") -> str:
-    """The name that a decoder made with this one reports. qbaton's own names are taken too."""
-    if backend in ("torch", "numpy", *_OWN_BACKENDS):
+    """Returns the name that a decoder made with `backend` reports. qbaton's names work too."""
+    if backend in ("torch", "numpy", *_QBATON_BACKENDS):
         return backend
     if backend not in ("auto", "triton", "metal"):
-        names = ", ".join(["auto", "triton", "metal", "torch", "numpy", *_OWN_BACKENDS])
+        names = ", ".join(["auto", "triton", "metal", "torch", "numpy", *_QBATON_BACKENDS])
         raise ValueError(f"unknown backend {backend!r}; the names are {names}")
     first = available_backends()[0]
     if backend == "auto" or first in (backend, "metal"):
@@ -34,18 +37,21 @@ def resolve_backend(backend: str = "auto") -> str:
 
 
 class Place(NamedTuple):
-    backend: str  # tridec's names,
+    """Where a decoder runs."""
+
+    backend: str  # The back end and the device have tridec's names, which the decoder reports.
     device: str
-    options: dict[str, Any]  # and qbaton's.
+    options: dict[str, Any]  # These options make qbaton run there.
 
 
-def _own_backend(backend: str, kind: str | None) -> str:
-    """`kind` is the device's, if one was named."""
+def _qbaton_backend(backend: str, kind: str | None) -> str:
+    """Chooses qbaton's back end. `kind` is "cpu", "cuda" or "mps", or None without a device."""
     if backend in ("numpy", "cpu", "reference") and kind in ("cuda", "mps"):
         raise ValueError(f"backend {backend} cannot use device {kind}")
-    if backend in _OWN_BACKENDS:
+    if backend in _QBATON_BACKENDS:
         return backend
-    # "metal" is not among these, since tridec gives its kernels their arrays on device "cpu".
+    # Backend "metal" runs on the GPU even with device "cpu", because that is the device on which
+    # tridec keeps the arrays for its Metal kernels.
     if backend == "numpy" or (kind == "cpu" and backend in ("auto", "torch")):
         return "cpu"
     if kind is None and backend in ("auto", "torch"):
@@ -62,8 +68,8 @@ def place_of(backend: str, device: object) -> Place:
         raise ValueError(f"device must be like cpu, cuda or cuda:1, not {device!r}")
     kind, index = named.groups() if named else (None, None)
     resolved = "numpy" if (backend, kind) == ("auto", "cpu") else resolve_backend(backend)
-    own = _own_backend(backend, kind)
+    chosen = _qbaton_backend(backend, kind)
     if device is None:
-        on_gpu = own in ("cuda", "opencl") or (own == "auto" and _native.first_gpu_backend())
+        on_gpu = chosen in ("cuda", "opencl") or (chosen == "auto" and _native.first_gpu_backend())
         device = "cuda" if on_gpu and resolved != "metal" else "cpu"
-    return Place(resolved, str(device), {"backend": own, "device": index})
+    return Place(resolved, str(device), {"backend": chosen, "device": index})

@@ -1,4 +1,4 @@
-"""tridec's reading of matrices, shots and Relay-BP's parameters."""
+"""Reads matrices, shots and parameters as tridec does, and converts them for qbaton."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from qbaton._options import OPTIONS
 from qbaton.adapters import RELAY_DEFAULTS
 
 _SMALLEST_PRIOR = 1e-12
+# These parameters tune tridec's kernels. They are accepted, and have no effect here.
 _IGNORED = "block_s", "block", "num_warps"
 RELAY_PARAMETERS = {*RELAY_DEFAULTS, "alpha", "gamma_seed", "early_exit", *_IGNORED}
 
@@ -47,15 +48,15 @@ def precision_of(dtype: object) -> str:
     return name
 
 
-def _scale(name: str, value: float) -> dict[str, float]:
-    # To qbaton, 0 means a scale that grows with the iterations.
+def _message_scale_option(name: str, value: float) -> dict[str, float]:
+    # 0 is refused because qbaton would read it as a scale that grows with the iterations.
     if not 0 < value <= 1:
         raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
     return {name: float(value)}
 
 
 def bp_options(max_iter: int, ms_scaling_factor: float) -> dict[str, Any]:
-    scale = _scale("ms_scaling_factor", ms_scaling_factor)
+    scale = _message_scale_option("ms_scaling_factor", ms_scaling_factor)
     return {"algorithm": "bp", "early_exit": False, "max_iter": int(max_iter), **scale}
 
 
@@ -67,10 +68,11 @@ def relay_options(params: dict[str, Any], megakernel: bool = True) -> dict[str, 
     }
     for name in "pre_iter", "num_sets", "set_max_iter", "stop_nconv":
         options[name] = int(options[name])
-    # Each of tridec's two forms has its own way to ask for every leg.
+    # tridec's megakernel runs every leg if early_exit is false. Its two-kernel decoder does so if
+    # stopping_criterion is anything but "nconv".
     criterion = options.pop("stopping_criterion")
     if not (params.get("early_exit", True) if megakernel else criterion == "nconv"):
         del options["stop_nconv"]
         options["stopping_criterion"] = "all"
     seed = int(params.get("gamma_seed", 12345))
-    return {**options, **_scale("alpha", params.get("alpha", 1.0)), "seed": seed}
+    return {**options, **_message_scale_option("alpha", params.get("alpha", 1.0)), "seed": seed}

@@ -1,4 +1,4 @@
-"""tridec's adapters, which are those of `qbaton.adapters`."""
+"""The adapters of `qbaton.adapters`, under the names that tridec gives them."""
 
 from __future__ import annotations
 

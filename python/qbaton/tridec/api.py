@@ -1,4 +1,4 @@
-"""tridec's two decoders."""
+"""tridec's classes `BpDecoder` and `RelayBpDecoder`, implemented with qbaton's decoders."""
 
 from __future__ import annotations
 
@@ -53,17 +53,17 @@ class _Decoder:
         return decoder
 
     def decode_batch(self, detection_events: ArrayLike) -> NDArray[Any]:
-        """Bool observable flips or, without an observable map, uint8 error estimates."""
+        """Returns the observable flips as bool, or uint8 error estimates without observables."""
         estimates = self.n_obs is None
         shots = _inputs.shots_of(detection_events, modulo_2=estimates and self.algorithm == "bp")
         if estimates:
             return self.qbaton.decode_batch(shots)
-        if self.n_obs == 0:  # qbaton's decode_batch would give the estimates.
+        if self.n_obs == 0:  # tridec returns empty rows here, not error estimates.
             return self.qbaton.decode_detailed(shots).observables.view(np.bool_)
         return self.qbaton.decode_batch(shots).view(np.bool_)
 
     def decode(self, detection_events: ArrayLike) -> NDArray[Any]:
-        """One shot's row of `decode_batch`."""
+        """Decodes one shot, and returns the row that `decode_batch` would give for it."""
         row: NDArray[Any] = self.decode_batch(np.reshape(detection_events, (1, -1)))[0]
         return row
 
@@ -97,12 +97,14 @@ class BpDecoder(_Decoder):
         if cuda_graph not in (True, False, "auto"):
             raise ValueError(f"cuda_graph must be True, False or 'auto', not {cuda_graph!r}")
         place = place_of(backend, device)
-        usual = "float32" if place.backend in ("triton", "metal", "cuda", "opencl") else "float64"
+        default_precision = (
+            "float32" if place.backend in ("triton", "metal", "cuda", "opencl") else "float64"
+        )
         super().__init__(
             _inputs.model_of(H, priors, observables),
             place,
             dem,
-            precision=_inputs.precision_of(dtype or usual),
+            precision=_inputs.precision_of(dtype or default_precision),
             **_inputs.bp_options(max_iter, ms_scaling_factor),
         )
         self.max_iter, self.ms_scaling_factor = int(max_iter), float(ms_scaling_factor)
@@ -139,8 +141,8 @@ class RelayBpDecoder(_Decoder):
         **relay_params: Any,
     ) -> None:
         options, place = _inputs.relay_options(relay_params, megakernel), place_of(backend, device)
-        usual = "float32" if place.backend == "metal" else "float64"
-        precision = _inputs.precision_of(dtype or usual)
+        default_precision = "float32" if place.backend == "metal" else "float64"
+        precision = _inputs.precision_of(dtype or default_precision)
         model = _inputs.model_of(H, priors, observables)
         super().__init__(model, place, dem, precision=precision, **options)
         self.megakernel = bool(megakernel)

@@ -11,7 +11,11 @@ from qbaton._columns import columns_of, counts_matrix
 
 
 def extract(dem: stim.DetectorErrorModel) -> dict[str, Any]:
-    """A column per error. `H` and `Lo` count a repeated target twice, and are read modulo 2."""
+    """Returns the model's check matrix `H`, observable matrix `Lo`, priors and sizes.
+
+    The matrices have a column per error. A target that an error lists twice gets the entry 2, so
+    read the matrices modulo 2.
+    """
     columns = list(columns_of(dem))
     return {
         "H": counts_matrix([column.detectors for column in columns], dem.num_detectors),

@@ -13,17 +13,20 @@ from qbaton.tridec.api import BpDecoder, _decoder_class
 
 __all__ = ["TridecSinterDecoder", "sinter_decoders"]
 
-_BP = set(inspect.signature(BpDecoder).parameters)
-_RELAY = {*RELAY_PARAMETERS, "megakernel", "dtype"}
+_BP_KEYWORDS = set(inspect.signature(BpDecoder).parameters)
+_RELAY_KEYWORDS = {*RELAY_PARAMETERS, "megakernel", "dtype"}
 
 
 class TridecSinterDecoder(SinterDecoder):
-    """Picklable. The back end and the options are checked when a worker compiles it."""
+    """A picklable sinter decoder that takes tridec's arguments.
+
+    The back end and the options are not checked until a worker calls `compile_decoder_for_dem`.
+    """
 
     def __init__(
         self, algorithm: str = "bp", backend: str = "auto", device: object = None, **opts: Any
     ) -> None:
-        _decoder_class(algorithm)
+        _decoder_class(algorithm)  # This call refuses an algorithm that tridec does not have.
         super().__init__(algorithm)
         self.backend, self.device, self.opts = backend, device, opts
 
@@ -42,7 +45,7 @@ def sinter_decoders(
     backend: str = "auto", device: object = None, **opts: Any
 ) -> dict[str, TridecSinterDecoder]:
     """`tridec_bp` and `tridec_relay`. Each ignores the options that only the other has."""
-    others = {"bp": _RELAY - _BP, "relay": _BP - _RELAY}
+    others = {"bp": _RELAY_KEYWORDS - _BP_KEYWORDS, "relay": _BP_KEYWORDS - _RELAY_KEYWORDS}
     return {
         f"tridec_{algorithm}": TridecSinterDecoder(
             algorithm, backend, device, **{k: v for k, v in opts.items() if k not in foreign}

@@ -1,4 +1,4 @@
-"""Runs decoders on the same shots, once they have shown that the comparison is fair."""
+"""Runs several decoders on the same shots, after checking that the comparison is fair."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from qbaton._identity import dem_hash, model_fingerprint
 from qbaton.validation._paired import per_shot_fails
 from qbaton.validation._rates import wilson_ci
 
-# The known rules for choosing among answers. Add your own decoder's.
+# The known rules by which decoders choose among possible answers. `run_matched` refuses a decoder
+# whose `tie_break` is not listed, so add the name of your own decoder's rule to this set.
 APPROVED_TIE_BREAKS = {
     "astar_beam64_lowest_cost",
     "lsd_cs_order10",
@@ -30,7 +31,7 @@ APPROVED_TIE_BREAKS = {
 
 
 class Contestant(Protocol):
-    """The surface of `qbaton.adapters.Adapter`."""
+    """What `run_matched` needs of a decoder. `qbaton.adapters.Adapter` provides all of it."""
 
     name: str
     config: dict[str, Any]
@@ -40,7 +41,8 @@ class Contestant(Protocol):
     def decode_batch(self, dets: NDArray[np.bool_], /) -> ArrayLike: ...
 
 
-def _check_gates(decoders: list[Contestant], digest: str) -> None:
+def _require_fair_comparison(decoders: list[Contestant], digest: str) -> None:
+    """Requires each decoder to have the circuit's model (gate G1) and a known tie-break (G2)."""
     for decoder in decoders:
         if not hasattr(decoder, "name"):
             raise TypeError(f"{decoder!r} is no adapter; qbaton.adapters.make_qbaton makes one")
@@ -80,11 +82,11 @@ def run_matched(
     """Samples the circuit once, and times each decoder on all its shots, without a warm-up.
 
     Returns a record that is ready for JSON, which docs/validation.md describes. `keep_per_shot`
-    adds arrays to it: the observables, and each decoder's `fail_mask`.
+    adds arrays to the record: the true observable flips, and each decoder's `fail_mask`.
 
     Raises:
-        ValueError: if a decoder has another model than the circuit's (gate G1), or a tie-break that
-            is not approved (gate G2).
+        ValueError: if a decoder has a model that is not the circuit's (gate G1), or a tie-break
+            that is not approved (gate G2).
     """
     decoders = list(decoders)
     if not decoders or rounds <= 0 or shots < 0:
@@ -94,7 +96,7 @@ def run_matched(
         )
     dem = circuit.detector_error_model(decompose_errors=False)
     digest = dem_hash(dem)
-    _check_gates(decoders, digest)
+    _require_fair_comparison(decoders, digest)
     sampler = circuit.compile_detector_sampler(seed=seed)
     events, observables = sampler.sample(shots, separate_observables=True)
 

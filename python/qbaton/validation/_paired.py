@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def per_shot_fails(pred: ArrayLike, obs: ArrayLike) -> NDArray[np.bool_]:
-    """Whether each shot has a wrong observable. With one observable, either may be 1-D."""
+    """Tells which shots have a wrong prediction. With one observable, either array may be 1-D."""
     predicted, actual = (
         array[:, None] if array.ndim == 1 else array
         for array in (np.asarray(pred, bool), np.asarray(obs, bool))
@@ -29,7 +29,7 @@ def _masks(first: ArrayLike, second: ArrayLike) -> tuple[NDArray[np.bool_], NDAr
     return a, b
 
 
-def _ratio(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
+def _failure_ratio(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
     above, below = int(np.count_nonzero(a)), int(np.count_nonzero(b))
     return above / below if below else math.inf if above else 1.0
 
@@ -37,7 +37,10 @@ def _ratio(a: NDArray[np.bool_], b: NDArray[np.bool_]) -> float:
 def gap_to_mle_bootstrap(
     decoder_fail_mask: ArrayLike, anchor_fail_mask: ArrayLike, n_boot: int = 10_000, seed: int = 0
 ) -> dict[str, float]:
-    """A decoder's failures over an anchor's, as `ratio`, with a paired 95% interval `lo` to `hi`.
+    """Compares a decoder's failures with those of an anchor, a reference decoder on the same shots.
+
+    Returns `ratio`, the decoder's failures divided by the anchor's, and the ends `lo` and `hi` of
+    a 95% interval for the ratio from a paired bootstrap.
 
     >>> gap_to_mle_bootstrap([1, 0, 1, 0], [1, 0, 1, 0], n_boot=100)
     {'ratio': 1.0, 'lo': 1.0, 'hi': 1.0}
@@ -48,18 +51,20 @@ def gap_to_mle_bootstrap(
             f"the masks must be 1-D and not empty, and n_boot positive, but their shape is "
             f"{decoder.shape} and n_boot is {n_boot}"
         )
-    # These draws, one call a resample, give tridec's intervals for a seed. SciPy's would not.
+    # Drawing each resample with its own call gives the same interval as tridec for the same seed.
+    # scipy.stats.bootstrap draws differently, so it would not.
     rng = np.random.default_rng(seed)
     draws = (rng.integers(0, decoder.size, size=decoder.size) for _ in range(n_boot))
-    ratios = [_ratio(decoder[shots], anchor[shots]) for shots in draws]
+    ratios = [_failure_ratio(decoder[shots], anchor[shots]) for shots in draws]
     low, high = np.percentile(ratios, [2.5, 97.5], method="nearest")
-    return {"ratio": _ratio(decoder, anchor), "lo": float(low), "hi": float(high)}
+    return {"ratio": _failure_ratio(decoder, anchor), "lo": float(low), "hi": float(high)}
 
 
 def gate_a(bp_osd_fail_mask: ArrayLike, tesseract_fail_mask: ArrayLike) -> dict[str, Any]:
-    """Counts the shots that two decoders, A and B, get right alone, both or neither.
+    """Counts the shots that only decoder A, only decoder B, both or neither get right.
 
-    `oracle_ler_bound` is the rate of an oracle that always picks the right one of the two.
+    The first mask is A's and the second is B's. `oracle_ler_bound` is the logical error rate of an
+    oracle that takes the right answer whenever either decoder has it.
     """
     a, b = _masks(bp_osd_fail_mask, tesseract_fail_mask)
     both_wrong, only_b_right = int((a & b).sum()), int((a & ~b).sum())

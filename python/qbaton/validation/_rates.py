@@ -10,7 +10,7 @@ import numpy as np
 import scipy.stats
 from numpy.typing import NDArray
 
-# Stands in for a zero that would be divided by.
+# This number replaces a rate or a standard error of 0, to avoid dividing by zero.
 _TINY = 1e-12
 
 
@@ -28,7 +28,8 @@ def wilson_ci(f: float, n: float, z: float = 1.96) -> tuple[float, float]:
     _require_counts(f, n)
     if n == 0:
         return 0.0, 1.0
-    # SciPy's takes only whole counts and a confidence level, and cannot reach large z.
+    # SciPy's Wilson interval does not serve here. It takes only whole counts, and it takes a
+    # confidence level in place of z, which rounds to 1 when z is large.
     centre, reach = f + z * z / 2, z * math.sqrt(f * (1 - f / n) + z * z / 4)
     return float((centre - reach) / (n + z * z)), float((centre + reach) / (n + z * z))
 
@@ -40,7 +41,7 @@ def wilson_consistent(f1: float, n1: float, f2: float, n2: float, z: float = 1.9
 
 
 def beat(fails_a: int, n_a: int, fails_b: int, n_b: int, failure_target: int = 300) -> bool:
-    """Whether A's interval lies wholly below B's, with enough failures behind each."""
+    """Whether A's Wilson interval is wholly below B's, and each has `failure_target` failures."""
     below = wilson_ci(fails_a, n_a)[1] < wilson_ci(fails_b, n_b)[0]
     return bool(below and min(fails_a, fails_b) >= failure_target)
 
@@ -64,12 +65,12 @@ def tost_equivalent(
 
 
 def tie(fails_a: int, n_a: int, fails_b: int, n_b: int, margin_rel: float) -> bool:
-    """`tost_equivalent`, with a margin that must be chosen."""
+    """The same test as `tost_equivalent`, except that the margin has no default."""
     return tost_equivalent(fails_a, n_a, fails_b, n_b, margin_rel)
 
 
 def failures_to_shots(target_failures: float, ler: float) -> int:
-    """The shots in which a logical error rate gives so many failures, on average."""
+    """The number of shots that give `target_failures` on average at logical error rate `ler`."""
     return math.ceil(target_failures / max(ler, _TINY))
 
 
@@ -99,7 +100,7 @@ def bh_fdr(pvals: Iterable[float], q: float = 0.05) -> list[bool]:
     """Which hypotheses Benjamini and Hochberg's method rejects, at a false discovery rate `q`."""
     values = _p_values(pvals)
     adjusted = scipy.stats.false_discovery_control(values) if len(values) else values
-    # A p-value right at its threshold is rejected, however its adjustment rounds.
+    # The tolerance rejects a p-value that is exactly at its threshold, despite rounding errors.
     return list(map(bool, adjusted <= q * (1 + 1e-15)))
 
 
@@ -117,8 +118,9 @@ def _two_sided_p(fails_a: int, n_a: int, fails_b: int, n_b: int) -> float:
 def multiplicity_grid(comparisons: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Tests many pairs of rates at once.
 
-    Each comparison has `fails_a`, `n_a`, `fails_b` and `n_b`. Its copy gains `p`, from a two-sided
-    pooled z-test, and `holm_sig` and `bh_sig` at 0.05. Keys of those names are overwritten.
+    Each comparison has the keys `fails_a`, `n_a`, `fails_b` and `n_b`. The result holds a copy of
+    each comparison with three keys added or overwritten. `p` comes from a two-sided pooled z-test.
+    `holm_sig` and `bh_sig` are the verdicts of `holm_bonferroni` and `bh_fdr` at 0.05.
     """
     rows = list(comparisons)
     pvals = [_two_sided_p(r["fails_a"], r["n_a"], r["fails_b"], r["n_b"]) for r in rows]

@@ -1,1 +1,1 @@
-"""tridec's lower-level classes, of which those with a single launch are here."""
+"""tridec's lower-level classes. Of these, qbaton provides only the megakernel classes."""

@@ -1,4 +1,7 @@
-"""tridec's two single-launch classes. Methods take a `device`, which may also be "cpu"."""
+"""tridec's two megakernel classes, which in tridec decode a batch in one kernel launch.
+
+As in tridec, each method takes a `device`. Here the device may also be "cpu".
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,9 @@ from qbaton.tridec._devices import place_of
 __all__ = ["BpMegaTriton", "RelayBpMegaTriton"]
 
 
-class _SingleLaunch:
+class _Megakernel:
+    """The part that both classes share. It keeps a decoder for each device and set of options."""
+
     dem: stim.DetectorErrorModel | None = None
 
     def __init__(self, H: Any, priors: ArrayLike, ms: float, options: dict[str, Any]) -> None:
@@ -36,7 +41,7 @@ class _SingleLaunch:
 
     @classmethod
     def from_dem(cls, dem: stim.DetectorErrorModel, *settings: Any, **named: Any) -> Self:
-        """Takes the constructor's settings."""
+        """Makes a decoder for a stim model. The other arguments go to the constructor."""
         checks, priors, observables = matrices(dem)
         decoder = cls(checks, priors, *settings, **named)
         decoder._model = decoder._model._replace(observables=observables)
@@ -104,7 +109,7 @@ class _SingleLaunch:
         }
 
 
-class BpMegaTriton(_SingleLaunch):
+class BpMegaTriton(_Megakernel):
     """Min-sum BP in float32. `block_s`, `block` and `num_warps` are ignored."""
 
     def __init__(
@@ -147,7 +152,7 @@ class BpMegaTriton(_SingleLaunch):
         return {"posterior": posterior, "hard": (posterior < 0).astype(np.uint8)}
 
 
-class RelayBpMegaTriton(_SingleLaunch):
+class RelayBpMegaTriton(_Megakernel):
     """Relay-BP as published. `block_s`, `block` and `num_warps` are ignored."""
 
     last_stats: dict[str, NDArray[Any]] | None = None
@@ -181,7 +186,8 @@ class RelayBpMegaTriton(_SingleLaunch):
 
     def decode_batch(self, dets: ArrayLike, device: object = "cuda") -> NDArray[np.bool_]:
         results = self._predict(dets, device)
-        # qbaton's weights count from the likeliest error pattern.
+        # qbaton measures a weight from the likeliest error pattern, and tridec from the pattern
+        # with no errors. The two differ by the weights of the errors with p > 1/2.
         weights = results.weight + self.lam[self.lam < 0].sum()
         self.last_stats = {
             "nconv": results.solutions.astype(np.int32),
