@@ -31,8 +31,7 @@ static inline void append_or_clear(PyObject **list, PyObject *item) {
 }
 
 /* Converters for the "O&" format of PyArg_ParseTuple. convert_model takes a model's capsule.
- * convert_options takes a tuple of encoded options, and makes a qb_options for the caller to free.
- */
+ * convert_options takes a tuple of encoded options, and makes options that the caller frees. */
 int convert_model(PyObject *capsule, const qb_model **model);
 int convert_options(PyObject *encoded, qb_options **options);
 

@@ -122,9 +122,8 @@ class _Search:
         """
 
         def failures_at(boost: float) -> int:
-            return int(
-                self._sample(decoder, self._screening_count, boost).trial(decoder).failed.sum()
-            )
+            shots = self._sample(decoder, self._screening_count, boost)
+            return int(shots.trial(decoder).failed.sum())
 
         wanted = min(
             _WANTED_FAILURES * _SCREENING_SHARE, _HIGHEST_FAILURE_RATE * self._screening_count

@@ -143,10 +143,8 @@ def collect(
             "a Dask client has get_executor()"
         )
     options["seed"] = decoder_seed
-    checked_tasks, encoded = (
-        read_tasks(tasks, options, max_shots, max_errors),
-        _options.encode(**options),
-    )
+    checked_tasks = read_tasks(tasks, options, max_shots, max_errors)
+    encoded = _options.encode(**options)
 
     def submit(tally: Tally, first: int, shots: int) -> _Result:
         work = Range(tally.task.model, encoded, seed, first, shots)

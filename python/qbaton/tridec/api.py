@@ -97,9 +97,8 @@ class BpDecoder(_Decoder):
         if cuda_graph not in (True, False, "auto"):
             raise ValueError(f"cuda_graph must be True, False or 'auto', not {cuda_graph!r}")
         place = place_of(backend, device)
-        default_precision = (
-            "float32" if place.backend in ("triton", "metal", "cuda", "opencl") else "float64"
-        )
+        on_gpu = place.backend in ("triton", "metal", "cuda", "opencl")
+        default_precision = "float32" if on_gpu else "float64"
         super().__init__(
             _inputs.model_of(H, priors, observables),
             place,
