@@ -17,9 +17,22 @@ need() {
     "${as_root[@]}" apt-get -qq install -y --no-install-recommends "$@" >/dev/null
 }
 
+# need_header header debian-package
+need_header() {
+    need "test -e '${CONDA_PREFIX:-/usr}/include/$1' || cc -E -include $1 - </dev/null" "$2"
+}
+
+# Every build of the library needs a compiler, and the headers of xxHash and DLPack. CMake copies
+# those headers into the build's folder, where a cross compiler finds them apart from the host's libc.
+need_build_tools() {
+    need 'command -v cc && command -v make' gcc libc6-dev make
+    need_header xxhash.h libxxhash-dev
+    need_header dlpack/dlpack.h libdlpack-dev
+}
+
 # install_qbaton pip-argument...
 install_qbaton() {
-    need 'command -v cc && command -v make' gcc libc6-dev make
+    need_build_tools
     need 'python3 -c "import ensurepip, os, sysconfig as s; os.stat(s.get_path(\"include\") + \"/Python.h\")"' \
         python3 python3-venv python3-dev
     [ -x .venv/bin/pip ] || python3 -m venv .venv
