@@ -1,4 +1,4 @@
-# Needs no test library, so that it also builds for other processors.
+# test_cpu uses no test library, so that it also builds for other processors.
 add_executable(test_cpu relay/cpu/test_cpu.c)
 target_link_libraries(test_cpu PRIVATE qbaton_static)
 add_test(NAME cpu COMMAND test_cpu)
@@ -10,7 +10,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 include_directories(.)
 
-# test_api sees only what the shared library exports; the others reach inside.
+# test_api sees only what the shared library exports; the other tests link the static library
+# to call internal functions.
 add_executable(test_api api/test_api.c)
 target_link_libraries(test_api PRIVATE PkgConfig::cmocka m qbaton)
 add_test(NAME api COMMAND test_api)
@@ -24,7 +25,7 @@ target_link_libraries(test_gpu_layout PRIVATE PkgConfig::cmocka m qbaton_static)
 add_test(NAME gpu_layout COMMAND test_gpu_layout)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  # pytest builds its own copy of these two.
+  # The simulated CUDA driver and compiler. pytest builds its own copies of them.
   add_library(simulated_cuda SHARED simulator/cuda.c)
   add_library(simulated_nvrtc MODULE simulator/nvrtc.c)
   set(simulator ${CMAKE_CURRENT_BINARY_DIR}/simulator)
@@ -47,7 +48,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     "ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0;QBATON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endif()
 
-# scripts/fuzz builds these with libFuzzer. Otherwise they replay what it has found.
+# scripts/fuzz links the fuzz targets with libFuzzer. In other builds they replay its saved finds.
 foreach(name dem shots decode)
   add_executable(fuzz_${name} fuzz/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE qbaton_static m)

@@ -1,7 +1,7 @@
 #ifndef QB_TESTS_CMOCKA_SUPPORT_H
 #define QB_TESTS_CMOCKA_SUPPORT_H
 
-/* cmocka needs these before its own header. */
+/* cmocka.h needs these standard headers to be included before it. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

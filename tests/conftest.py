@@ -57,7 +57,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The stand-ins are slow. PoCL gets the cases of test_opencl.py alone."""
+    """Under --gpu=simulated, leaves out the tests that are too slow without a real GPU. PoCL
+    compiles slowly, so it runs only the tests marked `opencl`, not those marked `opencl_gpu`."""
     if config.getoption("--gpu") != "simulated":
         return
     too_slow = {"real_gpu"} if is_real("opencl") else {"real_gpu", "opencl_gpu"}
@@ -85,7 +86,8 @@ def simulated():
 
 @pytest.fixture
 def simulator_environment(tmp_path):
-    """With a cache of its own, and no OpenCL to fall back on."""
+    """Environment variables under which a child process sees the simulated CUDA GPU, an empty
+    kernel cache, and no OpenCL device to fall back on."""
     if sys.platform != "linux":
         pytest.skip("the simulator runs on Linux")
     (tmp_path / "no-vendors").mkdir()
@@ -118,7 +120,8 @@ GPU_TARGETS = [
 def choose_target(request, monkeypatch):
     backend, _, kernel = request.param.partition("-")
     if kernel == "tiled":
-        # Small tiles, pieces and launches, so that small models have several of each.
+        # These limits make even a small model need several tiles and several launches, and
+        # split its checks into several pieces.
         shape = "tiled=1,threads=64,tile_kib=3,piece_quads=5,launch_iterations=25"
         monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     return backend
@@ -126,7 +129,7 @@ def choose_target(request, monkeypatch):
 
 @pytest.fixture(params=GPU_TARGETS)
 def gpu_backend(request, monkeypatch):
-    """Each API, with each of the two kernels."""
+    """Runs a test on CUDA and on OpenCL, each with the resident and with the tiled kernel."""
     return choose_target(request, monkeypatch)
 
 

@@ -1,4 +1,7 @@
-"""Cases on which every back end must give the reference's bits."""
+"""Models, shots and options on which every back end must match the reference bit for bit.
+
+Each function named *_case returns a pair: a function that makes a decoder from options, and shots.
+"""
 
 import numpy as np
 import scipy.sparse
@@ -19,13 +22,14 @@ VARIED_OPTIONS = [
 
 
 def compare_with_reference(make, shots, variants, **options):
-    """Returns the last variant's decoder, and the reference's results."""
+    """Asserts that each variant, a dict of further options, gives the reference's results. Returns
+    the last variant's decoder and the reference's results."""
     expected = everything(make(backend="reference", **options), shots)
     for variant in variants:
         decoder = make(**variant, **options)
         assert decoder.backend == variant["backend"]
         assert_same_bits(everything(decoder, shots), expected)
-        # Without the large results, a kernel may take another path.
+        # A kernel may take another path when errors and posteriors are not requested.
         brief = vars(decoder.decode_detailed(shots))
         assert_same_bits(brief, {k: v for k, v in expected.items() if brief[k] is not None})
     return decoder, expected
@@ -41,7 +45,7 @@ def maker(dem):
 
 
 def high_degree_case(degree):
-    """One variable that hears many saturated messages, of either sign."""
+    """One error lies in `degree` checks, so it sums many saturated messages of either sign."""
     checks = np.hstack([np.ones((degree, 1)), np.eye(degree)])
     priors = np.where(np.arange(degree + 1) < degree // 2, 1e-30, 1e-3)
     priors[0] = 0.2
@@ -52,7 +56,7 @@ def high_degree_case(degree):
 
 
 def long_check_case(degree):
-    """One check of every error, and a chain of short ones."""
+    """One check holds all `degree` errors, and a chain of checks joins each error to the next."""
     rng = np.random.default_rng(degree)
     chain = scipy.sparse.eye(degree - 1, degree) + scipy.sparse.eye(degree - 1, degree, 1)
     checks = scipy.sparse.vstack([np.ones((1, degree)), chain]).tocsr()
@@ -62,7 +66,8 @@ def long_check_case(degree):
 
 
 def small_matrices():
-    """Quick to compile, yet with long and empty checks, a wide error and a likely one."""
+    """Returns checks, priors, observables and shots. The model's GPU kernel compiles quickly, yet
+    it has a long check, an empty check, an error in many checks and an error with p > 1/2."""
     rng = np.random.default_rng(0)
     checks = np.zeros((24, 90), np.uint8)
     for column in checks.T:
@@ -81,7 +86,8 @@ def small_case():
 
 
 def random_case(seed):
-    """Empty, short and long rows and columns, any priors, and some unsolvable shots."""
+    """A random model with random options. Its rows and columns may be empty, short or long, its
+    priors range from 0 to 1, and some of its shots may have no solution."""
     rng = np.random.default_rng(seed)
     rows, columns = rng.integers(1, [300, 700]) if seed % 3 else rng.integers(1, [12, 40])
     appeal = rng.pareto(1.5, (rows, 1)) * (rng.random((rows, 1)) < 0.9)

@@ -44,12 +44,13 @@ def sample(dem, shots, seed=1):
 
 
 def matrices(dem):
-    """Dense, with a column per error."""
+    """Returns the dense check matrix, priors and observables matrix, with a column per error."""
     checks, priors, observables = adapters.matrices(dem)
     return checks.toarray(), priors, observables.toarray()
 
 
 def everything(decoder, shots):
+    """Decodes the shots and returns every result field by name, errors and posteriors included."""
     return vars(decoder.decode_detailed(shots, errors=True, posteriors=True))
 
 
@@ -66,14 +67,14 @@ def run_program(*arguments, stdin=b"", wrapper=(), **more):
 
 @functools.cache
 def first_device(backend):
-    """What `qbaton info` says of the back end's device 0, or nothing."""
+    """The line that `qbaton info` prints for the back end's device 0. Empty if there is none."""
     lines = run_program("info").stdout.decode().splitlines()
     return "".join(line for line in lines if line.startswith(f"backend {backend}, device 0"))
 
 
 @contextlib.contextmanager
 def interrupted_after(seconds):
-    """The body must end with the KeyboardInterrupt that a signal raises."""
+    """Simulates Ctrl-C after `seconds`, and asserts that the body raises KeyboardInterrupt."""
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
@@ -91,7 +92,7 @@ REPETITION_CIRCUIT = stim.Circuit.generated(
 
 
 def stats_in(text):
-    import sinter  # Most tests can do without the second that this takes.
+    import sinter  # Imported here because it takes a second, and most tests do not need it.
 
     return sinter.read_stats_from_csv_files(io.StringIO(text))
 

@@ -1,4 +1,5 @@
-/* Stands between the library and a GPU driver, to fail a call and to count what is held. */
+/* Wraps the library's table of GPU driver functions, so that a test can make one call fail and can
+ * count the driver objects that the library has not released. */
 #ifndef QB_TESTS_DRIVER_FAULTS_H
 #define QB_TESTS_DRIVER_FAULTS_H
 
@@ -6,14 +7,14 @@
 #include "device/cuda/api.h"
 #include "device/opencl/api.h"
 
-/* The test's: whether this call is the one to fail. */
+/* Whether the current call should fail. The test that includes this header defines it. */
 static bool is_next_fault(void);
 
-/* What a failing call returns, and the driver's objects that have not been released. */
+/* The error code that a failing call returns, and the number of unreleased driver objects. */
 static int injected_result;
 static _Atomic long objects_held;
 
-/* All arguments are integers or pointers, so one signature can pass any call on. */
+/* All arguments are integers or pointers, so one signature can forward every driver call. */
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k
 #define PARAMETERS                                                                                 \
     void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j,      \
@@ -26,19 +27,22 @@ static bool has_any(const char *name, const char *const *parts) {
 }
 
 static int pass_on(const char *name, int (*function)(PARAMETERS), PARAMETERS) {
-    /* A read's event is an object too. */
+    /* A function's name tells whether it acquires or releases an object. "Read" acquires one
+     * because an OpenCL read returns an event. */
     static const char *const TAKING[] = {"Create", "Alloc", "Load", "Retain", "Push", "Read", NULL};
     static const char *const GIVING[] = {"Destroy", "Free",  "Unload", "Release",
                                          "Pop",     "Unmap", NULL};
+    /* Releases never fail here. Nor does pushing a CUDA context, which every release needs. */
     if (has_any(name, GIVING))
         objects_held--;
-    else if (!strstr(name, "Push") && is_next_fault()) /* Releases need their push. */
+    else if (!strstr(name, "Push") && is_next_fault())
         return injected_result;
     const int result = function(ARGUMENTS);
     objects_held += result == 0 && has_any(name, TAKING);
     return result;
 }
 
+/* Forwards an OpenCL call that returns an object and writes its status to argument `result_at`. */
 static void *make(void *(*maker)(PARAMETERS), size_t result_at, PARAMETERS) {
     if (is_next_fault()) {
         *(int *)(void *[]){ARGUMENTS}[result_at] = injected_result;
@@ -70,7 +74,7 @@ QB_OPENCL_MAKERS(WRAP_MAKER)
     memcpy(&real_##name, &api->name, sizeof api->name);                                            \
     memcpy(&api->name, &(void (*)(void)){(void (*)(void))wrapped_##name}, sizeof api->name);
 
-/* Each is for one use, after its driver has started. */
+/* Call each of these functions only once, after the library has loaded that driver. */
 static void interpose_on_cuda(void) {
     qb_cuda_api *api = &qb_cu;
     QB_CUDA_FUNCTIONS(INTERPOSE)

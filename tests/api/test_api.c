@@ -1,4 +1,4 @@
-/* The public C interface. */
+/* Tests of the public C interface, which use only what the shared library exports. */
 #include "cmocka_support.h"
 
 #include <math.h>

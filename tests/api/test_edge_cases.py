@@ -106,7 +106,7 @@ def test_twin_columns(from_rows):
 )
 @pytest.mark.parametrize("precision", ["fixed"])
 def test_osd_order_above_the_free_columns(from_rows, rows, shot):
-    # One iteration of faint messages flips nothing, which leaves the shot to OSD.
+    # With one iteration and strongly scaled-down messages BP flips nothing, so OSD gets the shot.
     decoder = from_rows(*rows, algorithm="bposd", osd_order=10, max_iter=1, alpha=0.1)
     results = decoder.decode_detailed([shot], errors=True)
     assert (results.solutions.tolist(), results.converged.tolist()) == ([0], [True])

@@ -1,5 +1,6 @@
-/* Each of the library's allocations and driver calls fails in turn. The call must say so or get by,
- * the objects must still give the right answers, and nothing may leak. */
+/* Makes each of the library's allocations and driver calls fail in turn. The public function must
+ * report the failure or recover from it, the model and decoder must still give the right answers
+ * afterwards, and nothing may leak. */
 #include "cmocka_support.h"
 #include "driver_faults.h"
 
@@ -8,7 +9,7 @@
 
 enum { MOST_SHOTS = 2000, SKIPPED = 77 };
 
-/* The call that brings this to 0 fails. */
+/* Every allocation and driver call lowers this counter. The call that brings it to 0 fails. */
 static atomic_long countdown;
 
 static bool is_next_fault(void) {
@@ -79,7 +80,8 @@ static uint64_t use_everything(const char *const *settings, size_t count) {
     return digest;
 }
 
-/* On a GPU these calls take the direct path, and the fourth builds the wide kernel. */
+/* On a GPU, single shots are decoded without copies to the device, and the fourth such call builds
+ * the low-latency kernel. This scenario lets the calls on both of those paths fail. */
 static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     static const char DEM[] = "repeat 150 {\nerror(0.2) D0 D1 L0\nshift_detectors 1\n}";
     qb_model *model = NULL;
@@ -99,7 +101,7 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
-    const uint64_t expected = use(settings, shots); /* This also fills the caches. */
+    const uint64_t expected = use(settings, shots); /* The first run fills the caches. */
     countdown = 0;
     use(settings, shots);
     const long calls = -countdown;
@@ -151,7 +153,7 @@ TEST(opencl_out_of_resources) {
     fail_on_a_gpu("opencl", "tiled=0", QB_CL_OUT_OF_RESOURCES);
 }
 
-/* The argument is a GPU back end. Without one, this tests the host's. */
+/* The argument names the GPU back end to test. With no argument, reference and cpu are tested. */
 int main(int count, char **words) {
     const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
                                       cmocka_unit_test(threads_with_relay_and_osd)};

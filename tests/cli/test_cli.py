@@ -42,7 +42,7 @@ def predict(*arguments, dem="rep3.dem", stdin=b""):
 
 
 def copying_model(folder, width):
-    """A model whose predictions are its detection events."""
+    """Writes a model whose predictions equal the detection events, so the program copies shots."""
     (folder / "copy.dem").write_text("".join(f"error(0.1) D{k} L{k}\n" for k in range(width)))
     return "copy.dem"
 

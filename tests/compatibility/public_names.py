@@ -12,7 +12,7 @@ COMMANDS = ["predict", "count_mistakes", "collect", "info", "tune"]
 
 
 def flags_of(command):
-    """The flags that head a line of the command's help, which is made from its table of flags."""
+    """The command's flags, read from its help. The program prints that from its flag table."""
     text = run_program(command, "--help").stdout.decode()
     return sorted(set(re.findall(r"^  (--\w+)", text, re.MULTILINE)))
 

@@ -1,4 +1,4 @@
-"""Programs written against the first release still fit: in Python, in the shell and in C."""
+"""Programs written against the first release still work: in Python, in the shell and in C."""
 
 import re
 import subprocess

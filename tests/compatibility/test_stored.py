@@ -20,7 +20,8 @@ DEM = lzma.decompress((DATA / "bb72.dem.xz").read_bytes()).decode()
 SHOTS = np.frombuffer(lzma.decompress((DATA / "bb72.b8.xz").read_bytes()), np.uint8).reshape(-1, 34)
 EVENTS, ACTUAL = SHOTS[:, :32], SHOTS[:, 32:]
 
-# Failures, iterations, and the start of the predictions' SHA-256.
+# For each algorithm and precision: the number of failures, the total of iterations, and the first
+# digits of the predictions' SHA-256.
 PINNED = {
     ("relay", "fixed"): (15, 29481, "9ae6803ecff2"),
     ("relay", "float32"): (16, 30966, "118bc70608c9"),

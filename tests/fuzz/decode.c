@@ -1,5 +1,5 @@
-/* On any small model, with any options, the cpu back end gives the reference's bits, and both agree
- * with brute force on which shots are explained. */
+/* Fuzzes decoding. On any small model, with any options, the cpu back end must match the reference
+ * bit for bit, and must agree with a brute-force search on which shots have a solution. */
 #include "target.h"
 
 #include "base/bits.h"
@@ -10,7 +10,7 @@ enum { MOST_ERRORS = 12, SHOTS = 6 };
 
 static const double PRIORS[] = {0.1, 0.01, 0.3, 0.5, 0, 1, 0.9, 1e-9, 1e-300, 0.49999, 0.1, 0.02};
 
-/* The first of each is the option's name. */
+/* Four families of three options. Each row holds an option's name and then four values for it. */
 static const char *const CHOICES[][3][5] = {
     {{"num_sets", "3", "0", "9", "1"},
      {"preset", "none", "fast", "balanced", "accurate"},

@@ -1,4 +1,5 @@
-/* Any text is a model that can be sampled, or is refused with a message. */
+/* Fuzzes the DEM reader. Any text must either give a model that can be sampled, or be refused with
+ * a message. */
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -5,7 +5,8 @@
 
 enum { RANDOM_INPUTS = 1000, LONGEST_RANDOM = 64, LONGEST_FILE = 1 << 16 };
 
-/* A copy of exactly the size lets the sanitizer see a read past the end. */
+/* The target gets an allocation of the input's exact size, so that the address sanitizer catches a
+ * read past the end. */
 static void run(const uint8_t *bytes, size_t size) {
     uint8_t *copy = malloc(qb_max(size, 1));
     EXPECT(copy);

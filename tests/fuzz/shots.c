@@ -1,4 +1,5 @@
-/* Any bytes are shots or are refused, and shots come back from being written and read again. */
+/* Fuzzes the shot readers and writers. Any bytes must either be read as shots or be refused with a
+ * message. Shots that were read must be unchanged after they are written and read again. */
 #include "target.h"
 
 #include "base/bits.h"
@@ -7,7 +8,7 @@
 
 enum { SHOTS = 2 * QB_PTB64_SHOTS };
 
-/* The rows have exactly their size, so that the sanitizer sees a byte too many. */
+/* Allocates no spare bytes, so that the address sanitizer catches any access past the last row. */
 static uint8_t *rows_of(size_t bits) {
     uint8_t *rows = malloc(qb_max(1, SHOTS * qb_bytes_for(bits)));
     EXPECT(rows);

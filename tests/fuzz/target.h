@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each runs under libFuzzer, or under replay.c. */
+/* Helpers for the fuzz targets. A target is linked either with libFuzzer or with replay.c. */
 #ifndef QB_TESTS_FUZZ_TARGET_H
 #define QB_TESTS_FUZZ_TARGET_H
 
@@ -23,7 +23,7 @@ typedef struct input {
     size_t size;
 } input;
 
-/* Zeros once the input is used up. */
+/* Returns the input's next byte, or 0 once the input is used up. */
 static inline size_t next_byte(input *in) {
     if (!in->size)
         return 0;

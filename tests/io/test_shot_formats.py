@@ -48,7 +48,7 @@ def random_rows(rng, shots, width):
 @pytest.mark.parametrize("form", FORMATS)
 def test_any_format_converts_to_any_other(copy, written, form, out_form):
     rng = np.random.default_rng([FORMATS.index(form), FORMATS.index(out_form)])
-    # r8 starts a new byte every 255 zeros.
+    # The second width lies near a multiple of 255, where r8 splits a run of zeros.
     for width in rng.integers(1, 70), rng.choice([254, 255, 256, 509, 510, 511]):
         shots = 64 * rng.integers(1, 3) if "ptb64" in (form, out_form) else rng.integers(1, 99)
         rows = random_rows(rng, shots, width)
@@ -65,7 +65,8 @@ def damage(rng, data, alphabet):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_damaged_files_are_read_as_stim_reads_them(folder, copy, written, form):
-    """We take more text than stim does, and refuse only a repeated index that it takes."""
+    """qbaton must read every file that stim reads, except one that lists an index twice. It may
+    also accept text that stim refuses, because its text readers are more lenient."""
     rng, width = np.random.default_rng(FORMATS.index(form)), 11
     alphabet = b"0129,D \n" if form in TEXT_FORMATS else b"\x00\x01\x05\x0b\xff"
     refusals = []
@@ -93,7 +94,7 @@ def test_damaged_files_are_read_as_stim_reads_them(folder, copy, written, form):
 def test_untidy_text_gives_the_clean_files_result(copy, written, form, line_end):
     rng, width = np.random.default_rng(len(line_end)), 19
     rows = random_rows(rng, 200, width)
-    rows[-1, 0] = True  # An empty last line of hits would need its line end.
+    rows[-1, 0] = True  # The text has no final line end, so an empty last shot would vanish.
     lines = []
     for line in written(rows, form, num_detectors=width).splitlines():
         before, gap, after = (rng.choice([b"", b" ", b"\t", b" \t "]) for _ in range(3))
@@ -113,7 +114,8 @@ def test_a_line_end_may_straddle_two_reads(copy, line_end):
 
 @pytest.mark.parametrize("form", [form for form in FORMATS if form != "dets"])
 def test_observables_appended_without_the_flag(copy, written, form):
-    """In b8 and ptb64 only the file's size can show it, and here it does."""
+    """The error must suggest the missing flag. In b8 and ptb64 only the file's size can reveal
+    appended observables, so these widths give a size that no whole number of shots has."""
     rows = np.zeros((64, 17 + 9), bool)
     rows[:, -1] = True
     data = written(rows, form, num_detectors=17, num_observables=9)

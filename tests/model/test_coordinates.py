@@ -1,4 +1,4 @@
-"""Detector coordinates, against stim's. They have no public interface, so a C program prints them."""
+"""Compares detector coordinates with stim's. A C program prints them, as they are not public."""
 
 import json
 import random

@@ -235,7 +235,8 @@ def stims_sizes(text):
 
 
 def test_mistyped_models_are_taken_or_refused_as_by_stim():
-    """One slip cannot reach what we take beyond stim, which is two targets on a declaration."""
+    """Inserts, replaces or deletes one character at each position. qbaton, unlike stim, accepts
+    several targets on a declaration, but no single typo in this text produces that."""
     text = (
         "error[t](0.25) D1 ^ D2 L1\nrepeat 2 {\n  error(1e-2) d0 # c\n"
         "  shift_detectors(0, 1) 2\n}\ndetector(1, -2.5) D3\nlogical_observable L2"
@@ -243,7 +244,7 @@ def test_mistyped_models_are_taken_or_refused_as_by_stim():
     slips = ["", *" \t\n\f\v#[](){}^,.+-eDL07\\é"]
     taken = 0
     for at, slip, dropped in itertools.product(range(len(text)), slips, (0, 1)):
-        # Without the last newline, stim would never leave an open tag.
+        # The final newline matters: stim hangs on an unclosed tag at the end of the text.
         mistyped = f"{text[:at]}{slip}{text[at + dropped :]}\n"
         if sizes := stims_sizes(mistyped):
             taken += 1

@@ -61,7 +61,8 @@ def test_an_error_with_too_many_detectors():
 
 @linux_only
 def test_memory_stays_level_on_a_stream(tmp_path):
-    """The few errors make decoding quick, and the wide shots fill the largest batch soon."""
+    """The model has one error, so that decoding is quick, and many detectors, so that the program
+    reaches its largest batch before the first reading of its peak memory."""
     (tmp_path / "model.dem").write_text("error(0.1) D0 L0\ndetector D32767")
     command = [PROGRAM, "predict", "--dem=model.dem", "--in_format=b8", "--out=out"]
     command += ["--backend=cpu", "--threads=2", "--algorithm=bp"]

@@ -61,7 +61,7 @@ static char *start_error(char *to, uint64_t seed, size_t error) {
            sprintf(to, "\nerror(%g)", CHOICES[qb_random_at(seed, error) % QB_COUNT_OF(CHOICES)]);
 }
 
-/* A set of detectors and observables as a mask. There are so few that errors often share one. */
+/* A set of detectors and observables as a mask. With only 32 masks, errors often share one. */
 static unsigned random_symptom(uint64_t seed, size_t error) {
     return qb_random_at(~seed, error) % (1U << (DETECTORS + OBSERVABLES));
 }
@@ -133,7 +133,7 @@ TEST(an_impossible_error_may_flip_any_number_of_detectors) {
     test_free(rows);
 }
 
-/* The points lie in the arena alone, so they outlive the model. */
+/* The points are allocated in the arena, so they stay valid after the model is freed. */
 static qb_status unroll(const char *text, qb_arena *arena, qb_point **points) {
     qb_model *model = read_dem(text);
     const qb_status status =
@@ -185,7 +185,7 @@ TEST(endless_loops_that_do_nothing_are_skipped) {
     qb_arena_free(&arena);
 }
 
-/* Stim has no answer here, because it takes one target on a line. */
+/* This case cannot be compared with stim, which allows only one target on a declaration. */
 TEST(all_targets_of_a_declaration_get_its_coordinates) {
     qb_arena arena = {0};
     qb_point *points;

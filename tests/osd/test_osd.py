@@ -14,7 +14,8 @@ from support import REP3, assert_same_bits, bb72, everything, interrupted_after,
 
 
 def dense_osd(checks, weights, posteriors, shot, order):
-    """The lightest candidate's weight, or None. An order of None is OSD-0."""
+    """OSD by dense Gaussian elimination. Returns the weight of the lightest candidate, or None if
+    the shot has no solution. An order of None means OSD-0, and a number means OSD-CS."""
     ranking = np.argsort(posteriors.clip(-3e38, 3e38).astype(np.float32), kind="stable")
     rows, weights, pivots = np.column_stack([checks[:, ranking], shot]), weights[ranking], []
     for column in range(len(ranking)):
@@ -39,7 +40,8 @@ def dense_osd(checks, weights, posteriors, shot, order):
 
 
 def random_model(seed):
-    """Distinct columns, in a band or not, of full rank or not, and noisy or unsolvable shots."""
+    """Returns a check matrix with distinct columns, its priors and eight shots. The seed decides
+    whether the matrix is banded and has full rank. Two shots are random and may be unsolvable."""
     rng = np.random.default_rng(seed)
     rows = [5, 64, 127, 200, 450][seed % 5]
     reach = rows if seed % 2 else min(rows, 40)
@@ -164,7 +166,7 @@ print(decoder.decode(shot).sum(), resource.getrusage(resource.RUSAGE_SELF).ru_ma
 def test_memory_follows_the_band_and_not_the_square():
     flips, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", LONG_MODEL]).split())
     assert flips == 70
-    assert kilobytes < 100_000  # A square of bits would take 11 GB.
+    assert kilobytes < 100_000  # A dense bit matrix of this size would take 11 GB.
 
 
 def test_ctrl_c_ends_a_batch():

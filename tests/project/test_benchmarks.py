@@ -1,4 +1,4 @@
-"""Scripts of bench/, on a few shots. Nothing here judges a speed."""
+"""Runs the scripts of bench/ on a few shots to check their results. No speed is judged."""
 
 import importlib.util
 import json
@@ -22,7 +22,7 @@ def test_cpu_throughput_gives_every_decoder_the_same_shots(monkeypatch):
     relay, bp = script.compare_relay(workload, 5, 3), script.compare_bp(workload)
     runs = relay["runs"] + bp["runs"]
     assert [run["shots"] for run in runs] == [40, 40, 40, 3, 3, 40, 40, 40]
-    assert max(run["failures"] for run in runs) <= 3  # Under 1% should fail.
+    assert max(run["failures"] for run in runs) <= 3  # Under 1% of shots should fail.
 
 
 def test_one_cell_of_tridecs_grid(tmp_path):

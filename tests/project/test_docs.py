@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its first steps work as they are written."""
+"""Checks the manual's links, and runs the code in docs/getting-started.md as it is written."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""qbaton.circuits."""
+"""The bivariate bicycle codes and memory circuits of qbaton.circuits."""
 
 import numpy as np
 import pytest
@@ -51,7 +51,7 @@ def test_logical_operators(code):
 @pytest.mark.parametrize("code", [CODES["bb72"], CODES["bb90"], *OTHER_CODES], ids=repr)
 @pytest.mark.parametrize("basis", "XZ")
 def test_detectors_and_observables_are_deterministic(code, basis):
-    """stim refuses to make a model otherwise."""
+    """Making the model is the check: stim raises an error for a random detector or observable."""
     sites = code.n // 2
     for detectors, count in ("basis", 4 * sites), ("all", 6 * sites):
         circuit = memory_circuit(code, 0.001, rounds=3, basis=basis, detectors=detectors)

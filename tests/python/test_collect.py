@@ -1,4 +1,4 @@
-"""`collect`: its totals, its file, and what survives a crash."""
+"""qbaton.collect: the totals it returns, the file it saves, and resuming after a crash."""
 
 import concurrent.futures
 import dataclasses

@@ -1,4 +1,4 @@
-"""`qbaton collect`."""
+"""The command `qbaton collect`: its flags, its messages and its output."""
 
 import signal
 import subprocess
@@ -20,7 +20,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run_here(monkeypatch, capsys):
-    """Saves the second that a new process takes to import sinter."""
+    """Runs the command in this process, because a new one takes a second to import sinter."""
 
     def run(*flags):
         monkeypatch.setattr("sys.argv", ["qbaton-collect", *flags])

@@ -1,3 +1,5 @@
+"""The Python interface: the inputs it accepts, its messages for bad ones, and the examples."""
+
 import os
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""qbaton.sinter, through the released sinter."""
+"""The decoders of qbaton.sinter, called through the installed sinter package."""
 
 import os
 import pickle
@@ -18,7 +18,7 @@ from qbaton.sinter import SinterDecoder, SinterSampler, sinter_decoders
 from qbaton.validation import wilson_consistent
 from support import REP3, bb72, matrices, sample, surface_code
 
-# From tridec's table for this circuit, in 16,667 shots.
+# The failures in 16,667 shots that tridec publishes for tridec_circuit(0.003).
 KNOWN_FAILURES = {"qbaton_relay": 284, "qbaton_bp": 1346}
 
 
@@ -50,7 +50,7 @@ def test_two_workers_give_the_known_rates(backend, simulated):
     assert {each.decoder for each in stats} == set(KNOWN_FAILURES)
     for each in stats:
         assert (each.shots, each.discards) == (shots, 0)
-        # The shots are not seeded, so the intervals are wide.
+        # sinter's shots cannot be seeded, so the intervals are wide to make chance failures rare.
         assert wilson_consistent(each.errors, shots, KNOWN_FAILURES[each.decoder], 16_667, z=3.3)
 
 
@@ -114,7 +114,8 @@ def test_a_decomposed_model_is_the_same_model():
     whole, split = (surface_code(3, decompose=flag) for flag in (False, True))
     assert split.num_errors > whole.num_errors
     shots = matrices(whole)[0].T
-    # Unlike Relay-BP's draws, plain BP does not depend on the order of the errors.
+    # The two models order their errors differently. That would change Relay-BP's random gammas,
+    # so this test uses plain BP.
     compile_for = SinterDecoder("bp").compile_decoder_for_dem
     decoders = [compile_for(dem=dem).decoder for dem in (whole, split)]
     assert decoders[1].num_variables == whole.num_errors
@@ -127,7 +128,7 @@ def test_a_device_is_first_used_by_the_worker_whose_failure_can_be_sent_back():
     decoder = pickle.loads(pickle.dumps(SinterDecoder(backend="cuda", device=99)))
     with pytest.raises(qbaton.BackendError) as caught:
         predict(decoder, REP3, [[1]])
-    # sinter would take that for a request to go through files.
+    # sinter treats NotImplementedError as a request to decode through files instead.
     assert not isinstance(caught.value, NotImplementedError)
     assert repr(pickle.loads(pickle.dumps(caught.value))) == repr(caught.value)
 

@@ -1,4 +1,4 @@
-"""qbaton.tridec, against the installed tridec where that runs without a GPU."""
+"""Compares qbaton.tridec with the parts of the installed tridec that run without a GPU."""
 
 import importlib.metadata
 import inspect
@@ -47,7 +47,8 @@ def test_tridecs_readme_runs(module, needs_gpu, simulated, tmp_path, monkeypatch
     pytest.importorskip("pymatching", reason="it has no wheel for this Python")
     if needs_gpu and simulated:
         pytest.skip("too slow for the simulator")
-    # Not get_payload(), which is empty once Dask has imported the backport of importlib.metadata.
+    # The README comes from the Description field, because get_payload() is empty once Dask has
+    # imported the backport of importlib.metadata.
     readme = importlib.metadata.metadata("tridec")["Description"]
     code = "\n".join(re.findall(r"```python\n(.*?)```", readme, re.DOTALL))
     code = code.replace("import tridec", "from qbaton import tridec")
@@ -99,7 +100,7 @@ def test_bp_has_tridecs_attributes_and_nearly_its_answers():
     assert ours.dem is bb72()
     assert theirs.config.items() <= ours.config.items()
     events, _ = sample(bb72(), 150)
-    # Its numpy back end treats equal magnitudes in its own way.
+    # A few shots differ: tridec's numpy back end treats messages of equal magnitude differently.
     assert (ours.decode_batch(events) != theirs.decode_batch(events)).any(axis=1).mean() < 0.06
 
 

@@ -1,4 +1,4 @@
-"""qbaton.validation and qbaton.adapters, against the installed tridec where it has the same."""
+"""qbaton.validation and qbaton.adapters, compared with tridec's functions of the same names."""
 
 import json
 import pickle
@@ -17,7 +17,7 @@ from support import REP3, bb72, sample, surface_code
 
 
 def random_counts(rng):
-    """Two rates that are often close, and sometimes 0 or 1."""
+    """Returns failures and shots for two runs, whose rates are often close and sometimes 0 or 1."""
     n1, n2 = map(int, 10 ** rng.uniform(0, 6, 2))
     rate = rng.choice([0, 1, rng.random(), rng.random() ** 4, rng.random() ** 4])
     other = min(1, rate * rng.choice([1, rng.uniform(0.8, 1.2)]))
@@ -168,7 +168,7 @@ def test_ldpc_adapters_equal_tridecs(name, package):
         assert getattr(ours, attribute) == getattr(expected, attribute)
     events, _ = sample(bb72(), 150)
     differing = (ours.decode_batch(events) != expected.decode_batch(events)).any(axis=1)
-    assert differing.sum() <= (name == "make_bplsd")  # LSD is not quite repeatable.
+    assert differing.sum() <= (name == "make_bplsd")  # LSD's answers vary between runs.
 
 
 @pytest.mark.parametrize(

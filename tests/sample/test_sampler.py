@@ -1,4 +1,4 @@
-"""The library's own sampler, and the counting of its shots on every back end."""
+"""The library's sampler, and count_failures, which samples and decodes, on every back end."""
 
 import hashlib
 
@@ -30,7 +30,8 @@ def sampler_for(dem):
 
 
 def parities(events, flips):
-    """How often each bit is set, on the diagonal, and how often each two differ."""
+    """Returns a matrix whose entry (i, j) counts the shots in which bits i and j differ. Entry
+    (i, i) counts the shots in which bit i is set."""
     bits = np.hstack([events, flips]).astype(np.float32)
     both = bits.T @ bits
     ones = both.diagonal()
@@ -52,7 +53,8 @@ def test_marginals_and_pairs_agree_with_stim(dem):
 
 
 def test_priors_of_one_in_a_billion():
-    """300,000 distinct such errors flip D0 and D1, and as many near-certain ones D2 and D3."""
+    """300,000 errors of p = 1e-9 flip D0 and D1, and 300,000 of p = 1 - 1e-9 flip D2 and D3. Each
+    pair should fire about 600 times in two million shots, unless the sampler rounds such priors."""
     text = "error(0.1) D4\n"
     for p, target in (1e-9, 0), (1 - 1e-9, 2):
         pairs = ((a, b) for a in range(600) for b in range(600, 1100))
@@ -87,7 +89,7 @@ def test_a_shot_depends_on_its_seed_and_index_alone():
 
 
 def test_a_seeds_shots_never_change():
-    """Saved runs resume within a seed."""
+    """A saved run resumes part-way through a seed's shots, so every version must draw the same."""
     shots = np.hstack(sampler_for(AWKWARD).sample(1000, seed=7, first_shot=10**12))
     assert hashlib.sha256(shots).hexdigest()[:16] == "313f9be9978e5734"
 
