@@ -30,6 +30,11 @@ need_build_tools() {
     need_header dlpack/dlpack.h libdlpack-dev
 }
 
+# PoCL runs OpenCL kernels on the processor.
+need_opencl_device() {
+    need 'ls /etc/OpenCL/vendors/pocl*' pocl-opencl-icd ocl-icd-libopencl1
+}
+
 # install_qbaton pip-argument...
 install_qbaton() {
     need_build_tools
@@ -41,22 +46,28 @@ install_qbaton() {
     pip install --quiet "$@"
 }
 
-# build_sanitized [cmake-build-argument...]
-build_sanitized() {
-    cmake -S . -B build/sanitized -DQBATON_TESTS=ON -DQBATON_WERROR=ON --log-level=WARNING \
-        -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-Og -DQBATON_SANITIZE=address,undefined
-    cmake --build build/sanitized --parallel 4 "$@" >/dev/null
+# build_with_tests folder target cmake-setting...
+build_with_tests() {
+    cmake -S . -B "$1" -DQBATON_TESTS=ON --log-level=WARNING "${@:3}"
+    cmake --build "$1" --parallel 4 --target "$2" >/dev/null
 }
 
-# .ci/run sets QBATON_INSTALLED once it has done this for the scripts that it calls.
+# build_sanitized target
+build_sanitized() {
+    build_with_tests build/sanitized "$1" -DQBATON_WERROR=ON -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_C_FLAGS=-Og -DQBATON_SANITIZE=address,undefined
+}
+
+# Exports QBATON_INSTALLED, so that the scripts which the caller runs share this installation.
 install_for_tests() {
     export PATH="$PWD/.venv/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
     [ -z "${QBATON_INSTALLED:-}" ] || return 0
     need 'test -e /usr/include/CL/cl_ext.h' opencl-c-headers
     need 'pkg-config --exists cmocka' pkg-config libcmocka-dev
     install_qbaton '.[cuda]' --requirement tests/requirements.txt
-    # Oracles. Where one has no wheel, its tests are skipped and say so.
+    # Other decoders to compare with. If one has no wheel, its tests are skipped and say so.
     for peer in ldpc pymatching relay-bp tesseract-decoder; do
         pip install --quiet --only-binary "$peer" "$peer" || echo "Going on without $peer" >&2
     done
+    export QBATON_INSTALLED=1
 }
