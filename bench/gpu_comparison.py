@@ -176,7 +176,7 @@ def measure_batch(contender, size, seconds_wanted):
 def measure(contender, arguments):
     cells = []
     for size in BATCHES:
-        # tridec's rate climbs up to its largest batch, so no size up to that is skipped as too slow.
+        # tridec's rate climbs up to its largest batch, so no smaller size is skipped as too slow.
         too_long = (
             size > TRIDEC_MOST_SHOTS
             and size / cells[-1]["shots_per_second"] > arguments.longest_call

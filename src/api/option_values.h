@@ -3,7 +3,6 @@
 #ifndef QB_API_OPTION_VALUES_H
 #define QB_API_OPTION_VALUES_H
 
-#include "api/options.h"
 #include "osd/solver.h"
 #include "relay/settings.h"
 
@@ -63,5 +62,11 @@ option_value qb_option_value(const qb_options *options, option_id id);
 
 /* The word for the value in force, for an option that is a choice. */
 const char *qb_option_word(const qb_options *options, option_id id);
+
+/* Whether the chosen algorithm has the option of this index. */
+bool qb_options_include(const qb_options *options, size_t index);
+
+/* What that option is if it is not given, under the chosen algorithm and preset, or NULL. */
+const char *qb_options_default(const qb_options *options, size_t index);
 
 #endif

@@ -37,7 +37,9 @@ def test_cmake(c_library, tmp_path, target):
 
 
 def test_only_the_headers_functions_are_exported(c_library):
-    names = output_of("nm", "-D", "--defined-only", "-j", c_library / "lib" / "libqbaton.so").split()
+    names = output_of(
+        "nm", "-D", "--defined-only", "-j", c_library / "lib" / "libqbaton.so"
+    ).split()
     header = (c_library / "include" / "qbaton.h").read_text()
     assert len(names) == header.count("\nQB_API ")
     assert all(name.startswith("qb_") and f"{name}(" in header for name in names)

@@ -9,13 +9,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import stim
-
 import release_cases as cases
+import stim
 from public_names import COMMANDS, flags_of, public_names
+from release_cases import RELEASE
+
 from qbaton.circuits import tridec_circuit
 from qbaton.validation import model_fingerprint
-from release_cases import RELEASE
 from same_bits import small_matrices
 
 # Errors that are impossible, certain, likely, equal, decomposed and undetectable, with coordinates,
@@ -79,7 +79,9 @@ def write_answers():
 
 
 def write_stored_forms(scratch):
-    decoders = {case: pickle.dumps(cases.make_decoder(*case, "cpu")) for case in cases.PICKLED_CASES}
+    decoders = {
+        case: pickle.dumps(cases.make_decoder(*case, "cpu")) for case in cases.PICKLED_CASES
+    }
     (RELEASE / "decoders.pickle.xz").write_bytes(lzma.compress(pickle.dumps(decoders)))
 
     (RELEASE / "collect.csv").unlink(missing_ok=True)

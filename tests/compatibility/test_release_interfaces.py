@@ -4,7 +4,6 @@ import re
 import subprocess
 
 import pytest
-
 from public_names import COMMANDS, accepts_the_same_calls, flags_of, public_names
 from release_cases import RELEASE, c_program_output, stored
 

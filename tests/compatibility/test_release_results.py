@@ -5,11 +5,11 @@ import pickle
 import shutil
 
 import pytest
-import stim
-
 import release_cases as cases
-from qbaton.validation import model_fingerprint
+import stim
 from release_cases import RELEASE, stored, stored_answers
+
+from qbaton.validation import model_fingerprint
 from support import PRECISIONS
 
 # Each case costs a GPU back end a compilation. The simulator and PoCL therefore take every set of

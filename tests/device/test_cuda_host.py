@@ -127,9 +127,7 @@ class Bb72:
 
 
 @pytest.mark.parametrize("tiled", [0, 1])
-def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(
-    simulator_environment, tmp_path, tiled
-):
+def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(simulator_environment, tmp_path, tiled):
     program = Bb72(tmp_path, simulator_environment, 12)
     flags = ["--algorithm=bp", "--early_exit=false", "--max_iter=100"]
     shape = f"tiled={tiled},threads=32,groups_per_unit=16"
