@@ -16,13 +16,12 @@ add_executable(test_api api/test_api.c)
 target_link_libraries(test_api PRIVATE PkgConfig::cmocka m qbaton)
 add_test(NAME api COMMAND test_api)
 
-add_executable(test_model model/test_model.c)
-target_link_libraries(test_model PRIVATE PkgConfig::cmocka m qbaton_static)
-add_test(NAME model COMMAND test_model)
-
-add_executable(test_gpu_layout relay/gpu/test_gpu_layout.c)
-target_link_libraries(test_gpu_layout PRIVATE PkgConfig::cmocka m qbaton_static)
-add_test(NAME gpu_layout COMMAND test_gpu_layout)
+foreach(path model/test_model compose/test_composite relay/gpu/test_gpu_layout)
+  string(REGEX REPLACE ".*/test_" "" name ${path})
+  add_executable(test_${name} ${path}.c)
+  target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka m qbaton_static)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # The simulated CUDA driver and compiler. pytest builds its own copies of them.

@@ -128,8 +128,8 @@ TEST(threads_with_relay_and_osd) {
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
     setenv("QBATON_KERNEL_SHAPE", shape, 1);
     injected_result = result;
-    const char *const settings[] = {"backend",  backend, "num_sets",     "1",
-                                    "pre_iter", "2",     "set_max_iter", "2", NULL};
+    const char *const settings[] = {"backend", backend,        "num_sets", "1", "pre_iter",
+                                    "2",       "set_max_iter", "2",        NULL};
     /* The kernels that sample and count enter the cache only once many shots have tested them. */
     use_everything(settings, MOST_SHOTS);
     fail_each_call(use_everything, 16, settings);

@@ -63,6 +63,20 @@ def test_results_equal_those_on_the_host(library, precision, seed):
     assert_same_as_on_host(make(backend="cuda", precision=precision), shots[:12], library)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"algorithm": "bposd", "max_iter": 1}, {"pre_iter": 1, "num_sets": 1, "set_max_iter": 1}],
+    ids=["bp", "relay"],
+)
+def test_osd_takes_the_unsolved_shots_off_the_gpu(library, options):
+    decoder = qbaton.from_dem(bb72(), backend="cuda", osd_method="osd_0", **options)
+    shots = np.vstack([np.zeros((2, decoder.num_detectors), bool), sample(bb72(), 6)[0]])
+    results = decoder.decode_detailed(shots)
+    assert results.converged.all()
+    assert 0 < (results.solutions == 0).sum() < len(shots)
+    assert_same_as_on_host(decoder, shots, library)
+
+
 @pytest.mark.parametrize("shape", ["tiled=0", "tiled=1,launch_iterations=20"])
 def test_packed_strided_and_long_batches(library, shape, simulated, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{shape},threads=128")
@@ -99,8 +113,6 @@ def test_bad_shots_are_refused(library):
         decoder.decode_batch(to_gpu(np.zeros((1, 3))))
     with pytest.raises(qbaton.BackendError, match="the backend is cpu"):
         qbaton.from_dem(REP3, backend="cpu").decode_batch(to_gpu(np.zeros((1, 2))))
-    with pytest.raises(qbaton.BackendError, match="OSD runs on the host"):
-        qbaton.from_dem(REP3, "bposd", "cuda").decode_batch(to_gpu(np.zeros((1, 2))))
 
 
 def test_work_in_another_stream_is_waited_for(simulated):
