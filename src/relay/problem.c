@@ -8,11 +8,15 @@
 /* A prior of exactly 0 would count as a flip even in a shot with no detection events. */
 static const double SMALLEST_FLOAT_PRIOR = 0x1p-16;
 
+/* USUAL_STEPS is the fixed precision's usual number of steps in a log-likelihood ratio of 1. With
+ * 8, messages saturate sooner, and failures measured 1% to 3% more frequent. */
 enum { USUAL_STEPS = 4, MOST_STEPS = 1024, COARSE_PRIOR = 8, CRAMPED_PRIOR = 32 };
 
-/* Min-sum does not care about the unit of its messages. If all errors are very rare or all are very
- * likely, another power of two leaves the priors both resolution and room to grow. A median would
- * be led astray by many errors of p = 1/2, or of p near 0. */
+/* Min-sum does not depend on the unit of its messages, so the step can suit the model. If all
+ * errors are very rare or all are very likely, another power of two leaves the priors both
+ * resolution and room to grow. The extreme priors decide, because many errors of p = 1/2, or of p
+ * near 0, pull a median away from the errors that matter, which gives wrong answers on small
+ * models. */
 static double choose_steps_per_unit(const qb_model *model) {
     double steps = USUAL_STEPS, smallest = model->num_variables ? INFINITY : 0, largest = 0;
     for (size_t v = 0; v < model->num_variables; v++) {
@@ -34,7 +38,8 @@ qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
         problem->message_limit = QB_FIXED_MESSAGE_LIMIT;
         problem->posterior_limit = QB_FIXED_POSTERIOR_LIMIT;
     } else {
-        /* As large as leaves the sum at a variable of the highest allowed degree finite. */
+        /* This is about the largest limit at which the sum of the messages stays finite at a
+         * variable of the highest allowed degree. */
         problem->message_limit = settings->precision == QB_FLOAT32 ? 0x1p100 : 0x1p996;
         problem->posterior_limit = 16 * problem->message_limit;
     }
@@ -65,6 +70,8 @@ static double round_float(const qb_problem *problem, double value) {
     return problem->settings.precision == QB_FLOAT32 ? (float)value : value;
 }
 
+/* Rounds a gamma or a scale to the problem's precision. In fixed, that is the nearest odd multiple
+ * of 1/2048 below 1. */
 static inline double round_factor(const qb_problem *problem, double factor) {
     if (problem->settings.precision != QB_FIXED)
         return round_float(problem, factor);

@@ -1,5 +1,6 @@
-/* A model and settings, as the numbers that every back end must use. docs/algorithm.md gives the
- * reasons for them. */
+/* A problem is a model and Relay-BP's settings, turned into the exact numbers that every back end
+ * must use in order to give the same answers. docs/algorithm.md gives the reasons for the
+ * numbers. */
 #ifndef QB_RELAY_PROBLEM_H
 #define QB_RELAY_PROBLEM_H
 
@@ -29,18 +30,21 @@ typedef struct qb_problem {
 qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
                           const qb_relay_settings *settings, qb_arena *arena);
 
-/* The same problem with at most so many legs and iterations in each. */
+/* Returns a copy of the problem that has at most `later_legs` legs after the first, and at most
+ * `iterations` iterations in any leg. The copy shares the original's model and gammas. */
 qb_problem qb_problem_cut_short(const qb_problem *problem, size_t later_legs, size_t iterations);
 
-/* Each of these is exact in the problem's precision. Legs and iterations count from 0. */
+/* The next three functions return numbers that the problem's precision holds exactly, so storing
+ * them rounds nothing. Legs and iterations count from 0. */
 double qb_prior(const qb_problem *problem, size_t variable);
 double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable);
 double qb_scale(const qb_problem *problem, uint32_t iteration);
 
-/* The memory strength with which an average follows the posteriors. */
+/* The share of the way that a posterior's running average moves toward the posterior in each
+ * iteration. OSD can rank the variables by these averages. */
 double qb_average_share(const qb_problem *problem);
 
-/* qb_gamma for many variables, at a fraction of the time. */
+/* Gives the same results as a call of qb_gamma for each variable, in a fraction of the time. */
 void qb_gammas(const qb_problem *problem, uint32_t leg, const uint32_t *variables, size_t count,
                double *gammas);
 

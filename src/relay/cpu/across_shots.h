@@ -1,6 +1,7 @@
-/* A shot per lane. One sweep over the variables is a whole iteration: each edge keeps only its last
- * message to the check, from which the check's answer is rebuilt, and the new message goes straight
- * into the check's next minima. The large arrays are thus streamed once, in order. */
+/* The method that decodes a shot in each lane. One sweep over the variables is a whole iteration.
+ * Each edge stores only its variable's last message, from which the sweep rebuilds the check's
+ * answer, and the new message goes straight into the check's minima for the next iteration. The
+ * large arrays are thus read once per iteration, in order. */
 #ifndef QB_RELAY_CPU_ACROSS_SHOTS_H
 #define QB_RELAY_CPU_ACROSS_SHOTS_H
 
@@ -16,7 +17,7 @@ typedef struct across_shots {
     const qb_cpu_layout *layout;
     check_state *checks;
     sums *posteriors, *gammas;
-    sums *reported; /* The posteriors, or their averages. */
+    sums *reported; /* What records get: `posteriors` itself, or an array of their averages. */
     vec *messages, *spare;
 } across_shots;
 
@@ -37,7 +38,8 @@ static qb_status create_across_shots(const qb_cpu_layout *layout, qb_arena *aren
     return QB_OK;
 }
 
-/* A lane that starts a leg has heard the priors. */
+/* Turns what each check heard in the last sweep into its answers for the next. The `restart` lanes
+ * begin a leg, so their checks answer as if every variable had sent its prior. */
 static void conclude_checks(const across_shots *self, const qb_lanes *lanes, bits restart) {
     const qb_cpu_layout *layout = self->layout;
     const sum_number *prior_minima = layout->prior_minima;
@@ -61,13 +63,15 @@ static void conclude_checks(const across_shots *self, const qb_lanes *lanes, bit
     }
 }
 
+/* Writes a run's gammas for the lanes in `changing`, which begin a new leg. */
 static void change_gammas(const across_shots *self, const qb_lanes *lanes, uint64_t changing,
                           qb_run run) {
     QB_FOR_EACH_LANE_IN(changing, lane) {
         sum_number room[QB_LONGEST_RUN];
         const sum_number *gammas =
             qb_cpu_gammas(self->layout, lanes->lane[lane].history.legs, run.first, run.count, room);
-        /* Volatile, because compilers vectorise this copy into something slower. */
+        /* The pointer is volatile because compilers otherwise vectorise this copy into slower
+         * code. */
         volatile sum_number *column =
             (sum_number *)&self->gammas[run.first] + qb_sum_slot(self->layout, lane);
         _Pragma("GCC unroll 8") for (size_t k = 0; k < run.count; k++) column[k * LANES] =
@@ -80,16 +84,20 @@ typedef struct sweep {
     bits new_legs;
     sums posterior_limit;
 #if FIXED
-    sums early_legs; /* For look_up. */
+    sums early_legs; /* Each lane's leg, in the form of an index for look_up. */
 #endif
-    sums overridden; /* Fixed: lanes whose gammas are in `gammas`. Floats: those of new shots. */
+    /* A mask. In fixed, it marks the lanes that are past the early legs, whose gammas are in the
+     * array `gammas`. In floats, it marks the new and idle lanes, whose last posterior is taken to
+     * be the prior. */
+    sums overridden;
     uint64_t running, changing_gammas;
 } sweep;
 
 #if FIXED
-/* With this many lanes, some start a leg in almost every iteration, and writing their gammas one by
- * one takes a sixth of the time. Most legs are early ones, whose gammas a shuffle can look up. A
- * new shot gets gamma 0, which makes its bias the prior whatever the lane last held. */
+/* Decides where each lane's gammas come from in this sweep. With 16 to 64 lanes, some lane starts a
+ * leg in almost every iteration, and writing every new leg's gammas lane by lane measured about a
+ * fifth slower. Most legs are early ones, so a shuffle looks their gammas up instead. A shot's
+ * first iteration gets gamma 0, which makes its bias the prior whatever the lane last held. */
 static void plan_memory(sweep *now, const qb_lanes *lanes) {
     uint64_t late = 0;
     now->early_legs = splat_sums(-1);
@@ -127,7 +135,8 @@ INLINE sums recall_bias(const across_shots *self, const sweep *now, const int16_
 
 INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run run, size_t degree,
                           bool unrolled, bool remember, qb_flip *flip) {
-    /* Copies, since the compiler must assume that any store of a vector changes the originals. */
+    /* These are local copies, because the compiler must assume that any store of a vector changes
+     * the originals, and would load them again. */
     const across_shots self = *state;
     const sweep now = *shared;
     const size_t first_edge = self.layout->checks.starts[run.first];
@@ -158,7 +167,8 @@ INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run
         for (size_t k = 0; k < degree; k++)
             hear(&(unrolled ? few_checks[k] : &self.checks[edges[k]])->heard,
                  stored[k] = messages[k]);
-        /* No branch: whether any lane flips is hard to predict. */
+        /* The entry is always written, and is kept only if some lane flips. A branch on that would
+         * be hard to predict. */
         *flip = (qb_flip){flipped, v};
         flip += flipped != 0;
     }
@@ -193,7 +203,8 @@ static void average_together(const across_shots *state, bits new_legs) {
 static void iterate_across_shots(void *state, qb_lanes *lanes, uint64_t running, bool remember) {
     const across_shots *self = state;
     const qb_cpu_layout *layout = self->layout;
-    /* Idle lanes start afresh every time, so their numbers stay ordinary and cost no extra time. */
+    /* Idle lanes start a new leg in every iteration, so that their numbers never drift into values,
+     * such as subnormal floats, that take the processor extra time. */
     sweep now = {.new_legs = mask_of(lanes->new_legs | ~running),
                  .posterior_limit = splat_sums((sum_number)layout->problem->posterior_limit),
                  .running = running};

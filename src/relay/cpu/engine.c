@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Starting a thread repays itself if the thread gets at least this many shots times edges. */
+/* A thread is worth starting only if its number of shots, times the model's edges, reaches this. */
 enum { WORK_PER_THREAD = 1 << 15 };
 
 typedef struct cpu_engine {

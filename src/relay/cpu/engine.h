@@ -7,7 +7,8 @@
 
 qb_relay_engine_maker qb_cpu_engine;
 
-/* Appends what the back end would run on with the default options. */
+/* Appends the instruction set and the number of threads that the back end would use with the
+ * default options. */
 qb_status qb_describe_cpu(qb_text *hardware);
 
 #endif

@@ -1,24 +1,30 @@
-/* The iteration kernels for one instruction set and precision. */
+/* A kernel is the code that runs iterations, compiled for one instruction set and one precision. */
 #ifndef QB_RELAY_CPU_KERNEL_H
 #define QB_RELAY_CPU_KERNEL_H
 
 #include "relay/cpu/lanes.h"
 
-/* A way to iterate. Its state holds messages and posteriors. */
+/* A method is one of a kernel's two ways to run an iteration. Its state holds the messages and the
+ * posteriors. */
 typedef struct qb_cpu_method {
     qb_status (*create)(const qb_cpu_layout *layout, qb_arena *arena, void **state);
-    /* Runs one iteration of the given lanes and lists their flips. Posteriors are kept up only if
-     * `remember` is set. */
+    /* Runs one iteration of the `running` lanes, and lists the variables that they flip in
+     * lanes->flips. Unless `remember` is set, the bias is the prior, and the method need not store
+     * the posteriors. */
     void (*iterate)(void *state, qb_lanes *lanes, uint64_t running, bool remember);
-    /* Writes a lane's posteriors as a record holds them. */
+    /* Writes a lane's posteriors, or their averages, in the type and order that a record has. */
     void (*read_posteriors)(const void *state, size_t lane, void *posteriors);
 } qb_cpu_method;
 
 typedef struct qb_cpu_kernel {
     size_t lanes;
-    qb_cpu_method across_shots; /* A shot per lane. It overwrites the lanes that are not running. */
-    qb_cpu_method within_shot;  /* One shot at a time, from the start of a leg. */
-    /* Moves the posteriors of a shot that is between legs from `together` to `alone`. */
+    /* This method decodes a shot in each lane. It overwrites the state of the lanes that are not
+     * running. */
+    qb_cpu_method across_shots;
+    /* This method uses all lanes for one shot, which it must take up at the start of a leg. */
+    qb_cpu_method within_shot;
+    /* Copies the posteriors of a shot that is between legs from the state of `across_shots` to that
+     * of `within_shot`. Messages need no copy, because a new leg resets them. */
     void (*hand_over)(const void *across_shots, size_t lane, void *within_shot);
 } qb_cpu_kernel;
 

@@ -41,6 +41,7 @@ void qb_lanes_start(qb_lanes *lanes, const qb_batch *batch, size_t first_shot, s
     lanes->new_shots |= lanes->busy & ~busy;
 }
 
+/* Returns the lanes whose flips do not explain their syndromes. */
 static uint64_t find_unexplained(const qb_lanes *lanes) {
     const size_t num_checks = lanes->layout->problem->model->num_detectors;
     const qb_lists checks = lanes->layout->checks;
@@ -57,7 +58,8 @@ static uint64_t find_unexplained(const qb_lanes *lanes) {
     return unexplained;
 }
 
-/* Drops the other lanes' flips, without a branch that the processor would often guess wrong. */
+/* Drops the flips of all lanes but the `wanted` ones. The loop has no branch, because the processor
+ * would often predict it wrongly. */
 static void narrow_flips(qb_lanes *lanes, uint64_t wanted) {
     size_t kept = 0;
     for (size_t k = 0, count = lanes->num_flips; k < count; k++) {

@@ -5,7 +5,7 @@
 
 enum { WINDOW = 2048, GAMMA_TABLE_BYTES = 12 << 20, MOST_TABLED_LEGS = 1024 };
 
-/* A fixed-point factor is in units of 2^-15. */
+/* In fixed, a gamma or a scale is stored in units of 2^-15, as multiply_rounding expects. */
 static const double FACTOR_UNITS = 1 << 15;
 
 static void store(const qb_cpu_layout *layout, void *table, size_t index, double value) {
@@ -104,7 +104,8 @@ static qb_status make_priors(qb_cpu_layout *layout, const qb_model *model, qb_ar
     return QB_OK;
 }
 
-/* Early legs are short and frequent, so they gain the most from a table. */
+/* Makes the tables of gammas and scales. If the gammas of all legs would take too much memory, the
+ * table has the early legs, which are short and frequent and so gain the most. */
 static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
     const size_t leg_bytes = layout->padded_variables * layout->sum_bytes;
     layout->tabled_legs = qb_min(
@@ -130,7 +131,8 @@ static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
     return QB_OK;
 }
 
-/* `order` lists the nodes. A group never spans two windows, so its first has its highest degree. */
+/* Sizes a side whose nodes are listed in `order`. The degrees fall within each window and a group
+ * never spans two windows, so a group's first node has its highest degree. */
 static qb_status size_side(qb_side *side, qb_lists lists, const uint32_t *order, size_t count,
                            size_t lanes, qb_arena *arena) {
     side->groups = qb_divide_up(count, lanes);
@@ -154,7 +156,7 @@ static void point_at_padding(const qb_side *side, const qb_side *other, size_t l
 static qb_status make_sides(qb_cpu_layout *layout, const qb_model *model, qb_arena *arena) {
     const size_t lanes = layout->lanes, checks = model->num_detectors;
     qb_side *variable_side = &layout->variable_side, *check_side = &layout->check_side;
-    uint32_t *next_places; /* Per check, where its next message goes. */
+    uint32_t *next_places; /* For each check, the index at which its next message goes. */
     QB_TAKE(arena, layout->checks_by_degree, checks);
     QB_TAKE(arena, next_places, checks);
     QB_TRY(qb_sort_by_length(model->check_edges, 0, checks, layout->checks_by_degree));

@@ -7,10 +7,11 @@
 typedef struct qb_instruction_set {
     const char *name;
     qb_vector_level level;
-    const qb_cpu_kernel *kernels[3]; /* By precision. */
+    const qb_cpu_kernel *kernels[3]; /* Indexed by qb_precision. */
 } qb_instruction_set;
 
-/* The best that the processor and the operating system support, up to the cap. */
+/* Returns the widest instruction set that the processor and the operating system support, and that
+ * does not exceed `cap`. */
 const qb_instruction_set *qb_best_instruction_set(qb_vector_level cap);
 
 #endif

@@ -1,5 +1,5 @@
-/* The algorithm's rules on vectors. Both kernels use them: one with a shot per lane, the other with
- * a check or a variable per lane. */
+/* The steps of min-sum and Relay-BP, on vectors. across_shots.h uses them with a shot in each lane,
+ * and within_shot.h with a check or a variable in each lane. */
 #ifndef QB_RELAY_CPU_RULES_H
 #define QB_RELAY_CPU_RULES_H
 
@@ -17,12 +17,15 @@ enum { UNROLLED_DEGREE = 9 };
 #endif
 #define FOR_EACH_UNROLLED_DEGREE(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9)
 
-/* What a check has heard so far. The sign of `signs` is the product of theirs. */
+/* A summary of the messages that a check has received so far: the two smallest magnitudes, and a
+ * number whose sign is the product of the messages' signs. */
 typedef struct minima {
     vec smallest, second, signs;
 } minima;
 
-/* What it says in return, before each receiver's own sign is taken out. */
+/* What a check sends back: `to_smallest` goes to a variable whose message had the magnitude
+ * `smallest`, and `to_others` goes to the rest. Both carry the product of all the signs, from which
+ * `answer` removes the receiver's own. */
 typedef struct answers {
     vec smallest, to_smallest, to_others;
 } answers;
@@ -48,7 +51,8 @@ INLINE sums multiply(sums factor, sums a) {
     return a;
 }
 
-/* `scale` is NULL for a scale of 1. */
+/* Turns a check's summary into its answers. `fired` is set in the lanes where the check has a
+ * detection event. `scale` is NULL for a scale of 1. */
 INLINE answers conclude(minima heard, bits fired, const sums *scale) {
     const vec signs = (vec)((bits)heard.signs ^ fired);
     vec first = heard.smallest, second = heard.second;
@@ -94,7 +98,8 @@ INLINE sums add_messages(sums total, const vec *messages, size_t count) {
     return total;
 }
 
-/* A total past 1024 saturates every message and the posterior, so it can stop there. */
+/* Adds more messages than a 16-bit sum can hold. A total past 1024 saturates every outgoing message
+ * and the posterior, so clamping it there changes no result. */
 static sums add_very_many(sums part, const vec *messages, size_t count) {
     int32_t totals[LANES] = {0};
     sum_number *numbers = (sum_number *)&part;
@@ -112,14 +117,16 @@ static sums add_very_many(sums part, const vec *messages, size_t count) {
     return part;
 }
 
-/* Replaces each message by the bias plus the others, and the bias by the sum of all. Returns the
- * lanes in which that is not positive. `spare` has room for the messages. */
+/* Updates a variable: replaces each message by the bias plus the other messages, and the bias by
+ * the posterior, which is the sum of all. Returns the lanes in which the posterior is not positive,
+ * where the variable flips. `spare` is scratch for `degree` vectors, which only floats need. */
 INLINE uint64_t exchange(sums *bias, vec *messages, size_t degree, vec *spare) {
     (void)spare;
     const sums total = *bias = degree <= MOST_TERMS ? add_messages(*bias, messages, degree)
                                                     : add_very_many(*bias, messages, degree);
-    /* Split into two bytes of one sign, the total can lose a message without being widened again:
-     * if either step saturates, so does the true result. */
+    /* The total is split into two bytes of the same sign, so that each message can be subtracted in
+     * 8 bits, without widening it. This is exact: if either step saturates, so does the true
+     * result. */
     const sums half_down = {{total.halves[0] >> 1, total.halves[1] >> 1}};
     const vec lower = narrow(half_down), upper = narrow(subtract(total, half_down));
     UNROLL
@@ -136,7 +143,8 @@ INLINE sums bias_of(sums prior, sums gamma, sums posterior) {
     return to_sums((1 - to_vec(gamma)) * to_vec(prior) + to_vec(gamma) * to_vec(posterior));
 }
 
-/* The same, in the reference's order of operations. */
+/* Updates a variable as the fixed `exchange` above does. Floating-point sums depend on their order,
+ * so this adds in the same order as the reference. */
 INLINE uint64_t exchange(sums *bias, vec *messages, size_t degree, vec *spare) {
     vec total = to_vec(*bias), after = messages[degree - 1];
     UNROLL

@@ -1,8 +1,10 @@
 /* Vectors for one precision (QB_SCALAR_BITS: 8, 32 or 64) and one instruction set. Only the
- * simd_*.h files know intrinsics.
+ * simd_*.h files use intrinsics.
  *
- * A `vec` holds a message per lane. `sums` hold a posterior or a factor per lane: the same type for
- * floats, and two vectors of 16-bit numbers, in the order of qb_sum_slot, for fixed. */
+ * A lane is one element of a vector. A `vec` holds a message in each lane, and a `sums` holds a
+ * posterior or a factor (a gamma or a scale) for each lane. For floats the two have the same form.
+ * In fixed, messages are bytes but sums need 16 bits, so a `sums` is two vectors, its halves, whose
+ * numbers are in the order that qb_sum_slot gives. */
 #ifndef QB_RELAY_CPU_SIMD_H
 #define QB_RELAY_CPU_SIMD_H
 
@@ -40,10 +42,11 @@ typedef struct __attribute__((may_alias)) sums {
     half halves[HALVES];
 } sums;
 
-/* Unrolled, so that vectors of constants are built at compile time. */
+/* This loop is unrolled so that vectors of constants are built at compile time. */
 #define FOR_EACH_LANE _Pragma("GCC unroll 64") for (int lane = 0; lane < LANES; lane++)
 
-/* Subtracting zero changes no number, not even -0. */
+/* Puts the value in every lane. Subtracting zero changes no number, whereas adding zero would turn
+ * -0 into 0. */
 INLINE vec splat(number value) {
     return value - (vec){0};
 }
@@ -95,7 +98,7 @@ INLINE sums choose_sums(sums mask, sums a, sums b) {
     return a;
 }
 
-/* These two keep each lane's value, so they also convert masks. */
+/* to_sums and to_vec keep each lane's value, so they also convert masks. */
 INLINE sums to_sums(vec a) {
 #if FIXED
     return add_widely(a, splat(0));

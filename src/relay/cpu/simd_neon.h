@@ -1,4 +1,4 @@
-/* 64-bit Arm's NEON. simd.h lists the operations. */
+/* The vector operations that simd.h lists, for NEON on 64-bit Arm. */
 #include <arm_neon.h>
 
 #define BINARY(type, name, intrinsic, native)                                                      \

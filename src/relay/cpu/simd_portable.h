@@ -1,4 +1,4 @@
-/* Any other processor: the compiler's generic vectors. simd.h lists the operations. */
+/* The vector operations that simd.h lists, for any processor, in the compiler's generic vectors. */
 
 INLINE vec choose(bits mask, vec a, vec b) {
     return (vec)((mask & (bits)a) | (~mask & (bits)b));
@@ -42,7 +42,8 @@ INLINE bits mask_of(uint64_t lanes) {
 }
 
 #if FIXED
-/* Unsigned lanes wrap, where signed ones would overflow. */
+/* The next functions compute in unsigned lanes, which wrap around where signed ones would
+ * overflow. */
 INLINE vec times_sign(vec a, vec b) {
     return choose(b < 0, (vec) - (comparable)a, a);
 }

@@ -1,4 +1,4 @@
-/* SSE4.1, AVX2 and AVX-512BW. simd.h lists the operations. */
+/* The vector operations that simd.h lists, for SSE4.1, AVX2 and AVX-512BW. */
 #include <immintrin.h>
 
 #if VECTOR_BYTES == 64
@@ -97,7 +97,8 @@ INLINE vec times_sign(vec a, vec b) {
     return (vec)_mm512_mask_sub_epi8(NATIVE(a), _mm512_movepi8_mask(NATIVE(b)), NATIVE(splat(0)),
                                      NATIVE(a));
 #else
-    /* The instruction gives 0 where b is 0. */
+    /* The sign instruction gives 0 where its second operand is 0, so b's lowest bit is set
+     * first. */
     return (vec)OP(sign_epi8)(NATIVE(a), NATIVE(b | 1));
 #endif
 }

@@ -1,5 +1,7 @@
-/* One shot, with a check or a variable per lane. Between the two halves of an iteration its
- * messages are copied one by one into the other side's order, which is most of the time taken. */
+/* The method that decodes one shot, with a check or a variable in each lane. The checks and the
+ * variables each keep the messages in an order of their own, which qb_side describes. Before each
+ * half of an iteration the messages are copied one by one into that side's order, and those copies
+ * take most of the time. */
 #ifndef QB_RELAY_CPU_WITHIN_SHOT_H
 #define QB_RELAY_CPU_WITHIN_SHOT_H
 
@@ -11,10 +13,10 @@
 typedef struct within_shot {
     const qb_cpu_layout *layout;
     vec *at_checks, *at_variables, *spare;
-    bits *fired;             /* Per group of checks. */
-    sums *posteriors, *room; /* Per group of variables. */
-    sums *reported;          /* The posteriors, or their averages. */
-    const sums *gammas;      /* In the layout's table, or in `room`. */
+    bits *fired; /* For each group of checks, a mask of those that have a detection event. */
+    sums *posteriors, *room; /* Each has an entry for each group of variables. */
+    sums *reported;     /* What records get: `posteriors` itself, or an array of their averages. */
+    const sums *gammas; /* The present leg's gammas, in the layout's table or in `room`. */
 } within_shot;
 
 static qb_status create_within_shot(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
@@ -31,13 +33,16 @@ static qb_status create_within_shot(const qb_cpu_layout *layout, qb_arena *arena
     if (layout->problem->settings.averages_posteriors)
         QB_TAKE(arena, self->reported, variables->groups);
     QB_TAKE(arena, self->room, variables->groups);
-    /* Padding sends a check the limit, and a variable 0. */
+    /* Padding must change no result, so it sends a check the largest message. It sends a variable
+     * 0, which the last vector of at_checks already holds. */
     self->at_variables[variables->starts[variables->groups]] =
         splat((number)layout->problem->message_limit);
     *state = self;
     return QB_OK;
 }
 
+/* Copies the other side's messages into this side's order. Packing the bytes into words before
+ * storing them measured no faster. */
 static void fetch(const qb_side *side, vec *to, const vec *from) {
     const uint32_t *restrict sources = side->sources;
     const number *restrict numbers = (const number *)from;

@@ -1,7 +1,9 @@
 #include "relay/cpu/worker.h"
 
-/* With this many shots left or fewer, decoding them one at a time is faster than an iteration of
- * all the lanes. With 32 lanes, 1 measured slower than 3, and 6 no faster. */
+/* Returns the number of remaining shots at or below which decoding them one at a time is faster
+ * than iterating all the lanes. An iteration of 32 lanes costs about four of a lone shot, and one
+ * of 64 lanes six or more. With 32 lanes, a batch of the gross code measured 0.64 s with a limit of
+ * 3, against 0.9 s with 1 and 0.65 s with 6. */
 static size_t few_shots(size_t lanes) {
     return lanes > 32 ? 6 : qb_min(3, lanes / 2);
 }
@@ -37,8 +39,8 @@ static void step(qb_lanes *lanes, const qb_cpu_job *job, const qb_cpu_method *me
         qb_progress_add_shots(count_of(finished));
 }
 
-/* With few shots left, one that is between legs goes on alone while the others wait. Returns that
- * lane's bit, or 0. */
+/* When few shots are left, one that is between legs is finished by the within_shot method while the
+ * others wait. Returns the bit of that shot's lane, or 0 if no shot should go on alone. */
 static uint64_t pick_lone_shot(const qb_lanes *lanes, const qb_cpu_kernel *kernel) {
     const uint64_t between_legs = lanes->busy & lanes->new_legs;
     if (count_of(lanes->busy) > few_shots(kernel->lanes))

@@ -4,7 +4,8 @@
 
 #include "relay/cpu/kernel.h"
 
-/* Starts as {0}. Its memory is taken when first needed and serves later batches. */
+/* One thread's state, which starts as {0}. Its memory is allocated when first needed, and is kept
+ * for later batches. */
 typedef struct qb_worker {
     _Alignas(64) qb_arena arena;
     qb_lanes lanes;
@@ -24,7 +25,7 @@ typedef struct qb_cpu_job {
     _Alignas(64) atomic_size_t shots_taken;
 } qb_cpu_job;
 
-/* Its context is a qb_cpu_job. */
+/* Runs one thread's worker until the batch has no shots left. The context is a qb_cpu_job. */
 qb_thread_work qb_worker_run;
 
 #endif
