@@ -1,7 +1,8 @@
-/* An access takes as many turns as its fullest bank has edges, so one conflict costs as much as
- * sixteen. The search therefore aims at accesses with none, and lets a few take an extra turn to
- * absorb the conflicts that cannot go away. Minimising the number of conflicts instead leaves one
- * in almost every second access. */
+/* An access is the group of seats that local memory serves together. It takes as many turns as its
+ * fullest bank has edges, so one conflict costs as much as sixteen in different banks. The search
+ * therefore aims at accesses with no conflict, and lets a few take an extra turn to absorb the
+ * conflicts that cannot be removed. Minimising the number of conflicts instead measured 1.46 turns
+ * an access on the gross code, against 1.13. */
 #include "relay/gpu/banks.h"
 
 #include "base/bits.h"
@@ -10,24 +11,29 @@
 #include <string.h>
 
 enum {
-    TURN_BYTES = 128, /* What local memory serves at once. */
+    TURN_BYTES = 128, /* Local memory serves this many bytes in one turn. */
     VECTOR_BYTES = 16,
     MOST_PARTNERS = 64,
-    PATIENCE = 400, /* Moves per edge in conflict, on average, before its access gives in. */
-    /* Large models get less, so that this times their edges bounds the search's time. */
+    /* An edge in conflict tries this many moves, on average, before its access is allowed another
+     * turn. */
+    PATIENCE = 400,
+    /* A large model's patience is cut to this divided by its edges, which bounds the search's
+     * time. */
     TOTAL_PATIENCE = 16000000,
-    /* With seats to trade, a search goes on gaining for this many times as long. */
+    /* When seats can be traded too, the search goes on gaining for this many times as long. */
     PATIENCE_FOR_SEATS = 4,
-    TRADES_PER_BAD_ONE = 100, /* A few that add a conflict lead out of dead ends. */
-    /* Part of the cache's key: a change to the search needs a new one. */
+    /* One trade in this many may add a conflict, which leads the search out of dead ends. */
+    TRADES_PER_BAD_ONE = 100,
+    /* This is part of the cache's key, so raise it with any change to the search. */
     VERSION = 2,
 };
 
 typedef struct search {
     qb_seating seating;
     uint32_t banks;
-    uint8_t *loads; /* Per access (the seats that are served together) and bank: its edges. */
-    uint8_t *turns; /* Per access: how many it may take, less one. */
+    /* For each access and bank, the number of edges whose words are in that bank. */
+    uint8_t *loads;
+    uint8_t *turns; /* For each access, the turns that it may take beyond the first. */
     uint32_t *edge_variables;
 } search;
 
@@ -39,7 +45,8 @@ static uint8_t *load_of(const search *self, uint32_t edge, uint32_t word) {
     return &self->loads[access_of(self, edge) | (word & (self->banks - 1))];
 }
 
-/* How many more edges of this one's access the word's bank can take; negative in a conflict. */
+/* Returns how many more edges the word's bank can take in this edge's access. The number is
+ * negative if the bank has a conflict. */
 static int room_for(const search *self, uint32_t edge, uint32_t word) {
     return self->turns[access_of(self, edge)] + 1 - *load_of(self, edge, word);
 }
@@ -48,8 +55,9 @@ static int conflicts_added(const search *self, uint32_t edge, uint32_t from, uin
     return (room_for(self, edge, to) <= 0) - (room_for(self, edge, from) < 0);
 }
 
-/* Makes the best swap with another edge of the row, from a random start. Swaps that gain nothing
- * are made too: they move a conflict to where a later swap can resolve it. */
+/* Swaps the edge's word with that of another edge of its row: the best of up to MOST_PARTNERS,
+ * tried from a random start. Swaps that gain nothing are made too, because they move a conflict to
+ * where a later swap can resolve it. */
 static void move_edge(const search *self, uint32_t edge, uint32_t random) {
     const qb_lists rows = self->seating.rows;
     const uint32_t row = self->seating.edge_rows[edge], degree = qb_list_length(rows, row);
@@ -91,7 +99,8 @@ static int trade_seats(const search *self, uint32_t edge, uint32_t other) {
            (room_for(self, other, words[other]) < 0);
 }
 
-/* Keeps a trade with another edge of the variable unless it adds conflicts. */
+/* Trades seats with a random edge of the same variable. A trade that adds conflicts is nearly
+ * always undone. */
 static void reseat_edge(const search *self, uint32_t edge, uint32_t random) {
     const uint32_t *starts = self->seating.variable_starts + self->edge_variables[edge];
     const uint32_t other = starts[0] + random % (starts[1] - starts[0]);

@@ -1,4 +1,5 @@
-/* A problem laid out for one kernel on one device: the kernel's text and the tables it reads. */
+/* A plan is a problem laid out for one kernel on one device: the kernel's text and the tables that
+ * it reads. */
 #ifndef QB_RELAY_GPU_PLAN_H
 #define QB_RELAY_GPU_PLAN_H
 
@@ -13,11 +14,12 @@ typedef struct qb_gpu_table {
     size_t bytes, offset;
 } qb_gpu_table;
 
-/* Variables take positions. A table of numbers has the entry of position step * width + k at
- * (step / packing * width + k) * packing + step % packing, so that a thread can read a few of its
- * own in one word. */
+/* A kernel keeps the variables in an order of its own, and a variable's place in that order is its
+ * position. A table of priors or gammas has the entry of position step * width + k at index (step /
+ * packing * width + k) * packing + step % packing. In the resident kernel k is a thread, which can
+ * thus read the entries of `packing` steps as one word. */
 typedef struct qb_positions {
-    const uint32_t *variables; /* Per position; QB_NONE if it has none. */
+    const uint32_t *variables; /* Each position's variable, or QB_NONE if it is padding. */
     size_t count, width, packing;
 } qb_positions;
 
@@ -26,10 +28,11 @@ typedef struct qb_plan {
     qb_arena arena;
     qb_shape shape;
     const char *source;
-    qb_text defines;                   /* They hold numbers only. */
-    size_t local_bytes, scratch_bytes; /* For each group. */
+    qb_text defines; /* The #define lines that precede the source. They hold only numbers. */
+    size_t local_bytes, scratch_bytes; /* The local and the device memory that each group needs. */
 
-    /* All tables share one buffer. The gammas are not among them here, as they can be many. */
+    /* All tables share one buffer on the device. The gammas can be very large, so the plan only
+     * reserves their place, at `gammas_offset`, and qb_fill_gammas makes them later. */
     qb_gpu_table tables[QB_MOST_TABLES];
     size_t num_tables, table_bytes, gammas_offset;
     qb_positions positions;
@@ -48,7 +51,9 @@ typedef struct qb_define {
 
 qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count);
 
-/* Each defines <name>_AT. The plan borrows a table's data. */
+/* Each of these reserves a place, in the tables' buffer or in a group's scratch memory, and defines
+ * <name>_AT as its offset for the kernel. A table's data is not copied, so it must last as long as
+ * the plan. */
 qb_status qb_plan_add_table(qb_plan *plan, const char *name, const void *data, size_t bytes);
 qb_status qb_plan_add_scratch(qb_plan *plan, const char *name, size_t bytes);
 qb_status qb_plan_add_gammas(qb_plan *plan, size_t bytes);

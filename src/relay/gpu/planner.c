@@ -54,7 +54,8 @@ size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape) {
             WORK_PER_THREAD * shape->threads);
 }
 
-/* The resident kernel cannot end a launch within a shot. */
+/* A watchdog kills a launch that runs too long. The resident kernel cannot end a launch in the
+ * middle of a shot, so its longest possible shot must be short enough. */
 static bool could_wake_watchdog(const qb_plan *plan, const qb_problem *problem,
                                 const qb_gpu_limits *limits) {
     return limits->has_watchdog &&
@@ -62,7 +63,8 @@ static bool could_wake_watchdog(const qb_plan *plan, const qb_problem *problem,
                LONGEST_UNBROKEN_WORK;
 }
 
-/* A wish for a resident kernel that does not serve says nothing about the tiled one. */
+/* If the wish names the resident kernel and that cannot serve, the wish's other choices were not
+ * meant for the tiled kernel, which then gets its built-in shape. */
 static qb_status lay_out(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
                          const qb_shape *wish) {
     if (wish->tiled == 1)

@@ -4,11 +4,13 @@
 
 #include "relay/gpu/plan.h"
 
-/* Takes the resident kernel where it serves, and otherwise the tiled one. */
+/* Plans the resident kernel if the model fits on chip, no shot could outlast the device's watchdog,
+ * and the wish does not ask for the tiled kernel. Otherwise it plans the tiled one. */
 qb_status qb_plan_init(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
                        const qb_shape *wish);
 
-/* The time of an iteration on a full unit, counted in edge updates. */
+/* Estimates the time of one iteration on a unit (a multiprocessor) that runs all its groups,
+ * counted in edge updates. */
 size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape);
 
 #endif

@@ -10,7 +10,8 @@ static inline size_t qb_scalar_bytes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
 }
 
-/* The shots that share a word. */
+/* A word is the value that the kernels compute on. It holds one number for each of this many shots,
+ * and each shot's part of it is a lane. */
 static inline size_t qb_word_lanes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : 1;
 }
@@ -19,8 +20,9 @@ static inline size_t qb_word_bytes(qb_precision precision) {
     return qb_word_lanes(precision) * qb_scalar_bytes(precision);
 }
 
-/* A half float is a float with a smaller exponent bias and fewer digits. This covers zero and the
- * normal numbers that it holds exactly, which is all that the fixed precision uses. */
+/* A half float is a float with a smaller exponent bias and fewer digits, so subtracting this and
+ * shifting converts one. That is right only for zero and for the normal numbers that a half float
+ * holds exactly, which are all that the fixed precision uses. */
 enum { QB_HALF_REBIAS = (127 - 15) << 10 };
 
 typedef union qb_float_view {
@@ -38,7 +40,7 @@ static inline uint64_t qb_scalar_encode(qb_precision precision, double value) {
     return magnitude ? (bits >> 16 & 0x8000) | ((magnitude >> 13) - QB_HALF_REBIAS) : 0;
 }
 
-/* The number in every lane of a word. */
+/* Returns a word that has the value in every lane. */
 static inline uint64_t qb_word_encode(qb_precision precision, double value) {
     return qb_scalar_encode(precision, value) * (precision == QB_FIXED ? 0x10001 : 1);
 }

@@ -16,7 +16,8 @@ static inline void store_scalar(qb_precision precision, void *table, size_t inde
         ((uint64_t *)table)[index] = bits;
 }
 
-/* The first case is the tiled kernel's usual one, which a loop of its own makes faster. */
+/* Stores `count` values, `stride` entries apart. Consecutive half floats are the tiled kernel's
+ * usual case, which a loop of its own makes faster. */
 static void store_run(qb_precision precision, void *table, size_t first, size_t stride,
                       const double *values, size_t count) {
     if (precision == QB_FIXED && stride == 1)
@@ -68,7 +69,8 @@ static qb_status fill_legs(void *context, size_t thread, size_t first, size_t en
     return QB_OK;
 }
 
-/* On a large model this is most of the time that a cached start takes, so threads share it. */
+/* On a large model whose kernel is cached, filling the gammas is most of the time that a decoder
+ * takes to start, so threads share the work. */
 qb_status qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg,
                          size_t legs, void *rows) {
     enum { GAMMAS_AT_ONCE = 1 << 19 };

@@ -4,21 +4,24 @@
 
 #include "relay/gpu/plan.h"
 
-/* Adds these, for the plan's positions:
- *   PRIORS       a scalar per position, placed as qb_positions says
- *   SCALES       a word per iteration
- *   VARIABLES    per position
- *   WEIGHTS      per position
- *   CLASSES      per position
- *   OBSERVABLES  only with more than 32: lists per variable, which begin at OBSERVABLE_STARTS. */
+/* Adds these tables to the plan. qb_positions in plan.h explains positions.
+ *   PRIORS       each position's prior, packed as qb_positions says
+ *   SCALES       a word with the scale for each of a leg's first QB_SCALE_STEPS iterations
+ *   VARIABLES    each position's variable in the model, or QB_NONE
+ *   WEIGHTS      each position's weight
+ *   CLASSES      each position's logical class
+ *   OBSERVABLES  each variable's list of observables, which begins where OBSERVABLE_STARTS says.
+ *                These two exist only if there are too many observables for a class to hold. */
 qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem);
 
-/* GAMMAS has a row like PRIORS for each leg. Filling skips the positions without a variable. */
+/* The table GAMMAS has a row for each leg, which is laid out like PRIORS and takes qb_leg_bytes.
+ * qb_fill_gammas writes the rows of some legs, and skips the positions that have no variable. */
 size_t qb_leg_bytes(const qb_plan *plan, const qb_problem *problem);
 qb_status qb_fill_gammas(const qb_plan *plan, const qb_problem *problem, size_t first_leg,
                          size_t legs, void *rows);
 
-/* The place of item step * width + k in a table with `packing` steps to an entry. */
+/* Returns the index of item step * width + k in a packed table, where the items of `packing`
+ * consecutive steps with the same k lie side by side. */
 static inline size_t qb_packed_place(size_t item, size_t width, size_t packing) {
     const size_t step = item / width;
     return (step / packing * width + item % width) * packing + step % packing;

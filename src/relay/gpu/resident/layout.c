@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    /* Addresses, rows and counts of rows are 16 bits each. */
+    /* The kernel holds a message's address, a row's number and a count of rows in 16 bits each. */
     MOST_WORDS = 0xffff,
     MOST_ROWS = 0xffff - 1024,
     /* The kernel is unrolled over a thread's edges, and compiling takes too long past these. */

@@ -15,7 +15,9 @@ static qb_status write_list(qb_text *text, const char *name, const uint32_t *ite
     return qb_text_append(text, "\n");
 }
 
-/* A band is cut where it passes from one round to the next. */
+/* Defines FOR_EACH_BAND, which gives the kernel each band's round, first thread, number of threads,
+ * first word, stride, and shortest and longest row. A band that passes from one round into the next
+ * is listed as two. */
 static qb_status write_bands(const qb_resident_layout *layout, qb_text *text) {
     const size_t threads = layout->shape.threads;
     QB_TRY(qb_text_append(text, "#define FOR_EACH_BAND(X)"));
@@ -49,12 +51,15 @@ static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout) 
     return write_bands(layout, &plan->defines);
 }
 
-/* Never 0, so that a lone unexplained check always shows. */
+/* Returns a check's hash for the convergence test. It is never 0, so that a single unexplained
+ * check always shows. */
 static uint32_t hash_of(const qb_resident_layout *layout, uint32_t check) {
     return 1 + (uint32_t)(qb_random_at(0, check) % ((1U << layout->shape.hash_bits) - 1));
 }
 
-/* A position's hash is the xor of its checks'. Each half of an entry has as many as fit. */
+/* Adds the table HASHES. A position's hash is the xor of its checks' hashes. Each 16-bit half of an
+ * entry holds a thread's hashes for as many rounds as fit, and the two halves are equal so that
+ * each lane has a copy. */
 static qb_status add_hashes(qb_plan *plan, const qb_resident_layout *layout,
                             const qb_model *model) {
     const size_t threads = layout->shape.threads, bits = layout->shape.hash_bits;
@@ -71,8 +76,10 @@ static qb_status add_hashes(qb_plan *plan, const qb_resident_layout *layout,
     return QB_OK;
 }
 
-/* ADDRESSES has each slot's message, two slots to an entry. ROWS has each row's detector.
- * VARIABLE_ROWS has each position's rows, then QB_NO_ROW. */
+/* Adds these tables:
+ *   ADDRESSES      the word of each thread's message in each slot, two slots to a 32-bit entry
+ *   ROWS           each row's detector and hash, as kernels/interface.h describes
+ *   VARIABLE_ROWS  the rows of each position's checks, padded with QB_NO_ROW */
 static qb_status add_tables(qb_plan *plan, const qb_resident_layout *layout,
                             const qb_model *model) {
     const size_t threads = layout->shape.threads, num_rows = layout->row_rounds * threads;

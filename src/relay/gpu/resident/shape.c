@@ -3,12 +3,15 @@
 #include "base/bits.h"
 
 enum {
-    /* Loop control, addresses and the temporaries of a row, read off the compiler's reports. */
+    /* The registers that a thread needs for loop control, addresses and a row's temporaries. The
+     * number comes from the compiler's reports. */
     SPARE_REGISTERS = 22,
     REGISTER_GRAIN = 8,
-    /* A unit needs the first many warps to hide latency, and gains a little up to the second. */
+    /* A unit needs FEWEST_WARPS to hide latency, and gains a little from more, up to ENOUGH_WARPS.
+     * On [[72,12,6]] on an H100, 4 groups of 64 threads measured 6% slower than 4 of 128. */
     FEWEST_WARPS = 8,
     ENOUGH_WARPS = 16,
+    /* With 5 bits, false matches made the gross code 3% slower on an H100. */
     HASH_BITS = 8,
 };
 
@@ -20,7 +23,8 @@ static size_t slots_of(const qb_workload *workload, size_t threads) {
     return qb_divide_up(workload->edges, threads) + 2;
 }
 
-/* The registers that a thread holds throughout, with its addresses packed. */
+/* Estimates the registers that a thread holds throughout a launch, if its addresses are packed two
+ * to a register. */
 static size_t state_registers(const qb_workload *workload, size_t threads) {
     const size_t rounds = qb_divide_up(workload->variables, threads);
     const size_t priors = workload->precision == QB_FIXED ? qb_divide_up(rounds, 2) : rounds;
@@ -35,7 +39,8 @@ static size_t row_quads(const qb_workload *workload) {
     return qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
 }
 
-/* Fills in the rest for a group size: as many groups as fit, then what the registers allow. */
+/* Completes a shape for a given number of threads. It takes as many groups as fit on a unit, and
+ * then spends the registers that are left on kept quads and unpacked addresses. */
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
                           const qb_shape *wish) {
     const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
@@ -57,6 +62,8 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.groups_per_unit = groups;
     shape.kept_quads =
         qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload))));
+    /* A unit with few warps needs more loads in flight. With 256 threads on an H100, a lookahead of
+     * 1 measured 3% slower than 2. */
     shape.lookahead =
         qb_wish_or(wish->lookahead, groups * threads > FEWEST_WARPS * limits->warp_threads ? 1 : 2);
     shape.unpack_once = qb_wish_or(wish->unpack_once, spare >= shape.kept_quads * quad +
@@ -70,7 +77,12 @@ static double slowdown_with(size_t warps) {
            0.15 * (double)(FEWEST_WARPS - qb_min(warps, FEWEST_WARPS));
 }
 
-/* An estimate of the time per shot and iteration; only the order among shapes matters. */
+/* Estimates the time per shot and iteration. Only the order among shapes matters.
+ *
+ * More threads are not always faster. On an H100, the gross code measured 2% slower with 384
+ * threads than with 256 and 8% slower with 512, because fewer registers make addresses spill and
+ * rows be read twice. [[72,12,6]] measured 12% slower with 256 than with 128, because every warp
+ * repeats the work at a leg's end. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
     const size_t threads = shape.threads, state = state_registers(workload, threads);
     const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),

@@ -1,5 +1,6 @@
-/* The resident kernel's built-in shape. More threads, more kept quads and unpacked addresses each
- * measured slower than what is chosen here; docs/design.md has the figures. */
+/* Chooses the resident kernel's shape from an estimate of the registers that it needs. More
+ * threads, more kept quads and unpacked addresses each measured slower than what is chosen here.
+ * layout.h explains rows, quads, rounds and slots. */
 #ifndef QB_RELAY_GPU_RESIDENT_SHAPE_H
 #define QB_RELAY_GPU_RESIDENT_SHAPE_H
 
@@ -7,11 +8,13 @@
 #include "relay/gpu/shape.h"
 #include "relay/problem.h"
 
-/* What the choice depends on. */
+/* The facts about a problem on which the choice of a shape depends. */
 typedef struct qb_workload {
     size_t variables, edges, checks, longest_row, message_bytes;
     qb_precision precision;
-    bool has_memory; /* Or averages: either takes a second register per variable. */
+    /* This is also set if posteriors are averaged, since gammas and averages each take another
+     * register for every variable. */
+    bool has_memory;
 } qb_workload;
 
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,

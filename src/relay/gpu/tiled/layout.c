@@ -23,7 +23,7 @@ size_t qb_words_for_variable(size_t degree, size_t word_bytes) {
     return degree * qb_row_stride(1, word_bytes) + spare_words_for(degree);
 }
 
-/* A check's edges in the tile that is being filled. */
+/* Counts a check's edges in `tile`, which is the latest tile that has any of them. */
 typedef struct tally {
     uint32_t tile, edges;
 } tally;
@@ -97,7 +97,8 @@ static qb_status place_variables(const planner *self) {
     return QB_OK;
 }
 
-/* Lists each check's edges in the order of their positions, and gives every edge a seat. */
+/* Lists each check's edges in the order of their variables' positions, and gives every edge a seat,
+ * as banks.h defines it. */
 static qb_status sort_edges(planner *self) {
     qb_tiled_layout *layout = self->layout;
     const qb_model *model = self->model;
@@ -153,7 +154,8 @@ static qb_status cut_pieces(planner *self) {
     return QB_OK;
 }
 
-/* A row's padding comes first. */
+/* Gives a piece's edges their words, and returns the words that its row takes. The padding that
+ * fills the row up to whole quads comes before the messages. */
 static size_t place_piece(const qb_tiled_layout *layout, uint32_t piece, size_t first_word) {
     const size_t length = qb_list_length(layout->piece_edges, piece);
     const uint32_t *edges = layout->piece_edges.items + layout->piece_edges.starts[piece];

@@ -1,9 +1,12 @@
 /* Where the tiled kernel keeps each variable and message.
  *
- * The variables are cut into tiles, each with as many as local memory has room for the messages of.
- * Within a tile they take positions by falling degree. A check's edges within one tile make one or
- * more pieces, and each piece is a row of local memory that one thread writes and reads. A tile's
- * pieces are in order of falling length. */
+ * The variables are cut into tiles, each small enough for its messages to fit in local memory, at
+ * one word for each edge. Within a tile the variables are sorted by falling degree, and a
+ * variable's place in the resulting order of all tiles is its position.
+ *
+ * A check's edges within one tile are cut into pieces of at most `longest_piece` edges. A piece's
+ * messages are consecutive words of local memory, its row, which one thread writes and reads in
+ * quads of four words. A tile's pieces are sorted by falling number of quads. */
 #ifndef QB_RELAY_GPU_TILED_LAYOUT_H
 #define QB_RELAY_GPU_TILED_LAYOUT_H
 
@@ -12,27 +15,32 @@
 #include "relay/gpu/kernels/interface.h"
 
 typedef struct qb_tiled_layout {
-    /* Set by the caller. */
+    /* The caller sets these: a word's size, the most edges in a piece, and the most words in a
+     * tile. */
     size_t word_bytes, longest_piece, word_limit;
 
     size_t num_tiles, tile_words;
     qb_tile *tiles;
 
-    size_t positions;    /* Each tile starts at a multiple of 32. */
-    uint32_t *variables; /* Per position, or QB_NONE. */
+    size_t positions;    /* The count includes padding, as each tile starts at a multiple of 32. */
+    uint32_t *variables; /* Each position's variable, or QB_NONE if it is padding. */
 
-    /* Pieces are numbered check by check, and the kernel knows them by their index. */
+    /* The planner numbers the pieces check by check. The kernel has them tile by tile, and a
+     * piece's place in that order is its index. */
     size_t num_pieces;
-    uint32_t *check_starts; /* Per check and one more: its first piece. */
+    uint32_t *check_starts; /* Each check's first piece, and then the number of pieces. */
     qb_lists piece_edges;
-    uint32_t *piece_indices, *piece_words; /* The latter is its row's first word. */
+    uint32_t *piece_indices, *piece_words; /* Each piece's index, and the first word of its row. */
 
     uint32_t *edge_variables;
     uint32_t *edge_words;
-    uint32_t *spare_words; /* Per tile: the first word past its rows, for its wide variables. */
+    /* For each tile, the first word past its rows. From there on, each edge of a wide variable has
+     * a word for a partial sum. */
+    uint32_t *spare_words;
 } qb_tiled_layout;
 
-/* A variable's degree, or QB_WIDE. */
+/* Returns a variable's degree, or QB_WIDE if it is wide: if it has too many edges for the kernel's
+ * unrolled code. */
 static inline size_t qb_listed_degree(const qb_model *model, size_t variable) {
     const size_t degree = qb_list_length(model->checks, variable);
     return degree < QB_WIDE ? degree : QB_WIDE;
@@ -41,7 +49,7 @@ static inline size_t qb_listed_degree(const qb_model *model, size_t variable) {
 /* The words that a tile needs to hold this variable alone. */
 size_t qb_words_for_variable(size_t degree, size_t word_bytes);
 
-/* Every variable must fit within the word limit. */
+/* The caller must make `word_limit` at least qb_words_for_variable of the highest degree. */
 qb_status qb_tiled_layout_init(qb_tiled_layout *layout, const qb_model *model, qb_arena *arena);
 
 #endif

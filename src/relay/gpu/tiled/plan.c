@@ -9,14 +9,17 @@
 
 enum {
     MOST_WORDS = 0xfffc,
-    /* Groups that share a unit fill each other's waits at barriers, but more mean smaller tiles. */
+    /* Groups that share a unit fill each other's waits at barriers, but more groups mean smaller
+     * tiles. On an H200, 4 groups of 256 threads measured 10% to 14% slower than 2 of 512. */
     USUAL_GROUPS = 2,
     WORDS_PER_THREAD = 22,
     THREAD_GRAIN = 256,
-    /* More threads with fewer registers each measured slower. */
+    /* These registers for each thread limit the number of threads. On an H200, 2 groups of 1,024
+     * threads, which spill with 32 registers, measured up to 12% slower than 2 of 768. */
     FIXED_REGISTERS = 40,
     FLOAT_REGISTERS = 64,
-    /* Long pieces take less device memory, but in a small tile they leave threads idle. */
+    /* Long pieces have fewer summaries to keep in device memory, but in a small tile they leave
+     * threads idle. On an H200, pieces of 7 quads measured 11% to 13% slower than pieces of 15. */
     LARGE_TILE_WORDS = 1 << 14,
     LONG_PIECE_QUADS = 23,
     SHORT_PIECE_QUADS = 15,
@@ -51,7 +54,8 @@ static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,
     return shape;
 }
 
-/* A tile is larger than the shape says if one variable needs that. */
+/* Sets the layout's limits on tiles and pieces. A tile may be larger than the shape says, if one
+ * variable alone needs that. */
 static qb_status limit_tiles(qb_tiled_layout *layout, const qb_shape *shape, const qb_model *model,
                              const qb_gpu_limits *limits) {
     const size_t word_bytes = layout->word_bytes, degree = highest_degree(model);
@@ -82,8 +86,14 @@ static qb_status define_degrees(qb_plan *plan, const qb_model *model, size_t *hi
     return qb_text_append(&plan->defines, "\n");
 }
 
-/* LISTS has a row of positions for each pair of entries. EDGE_STARTS and EDGE_CHECKS give each
- * position's checks, and WIDE_EDGES their places for wide variables. */
+/* Adds the tables that the variables read:
+ *   LISTS        Each position's list of 16-bit entries: its degree, then its messages' words. The
+ *                first two entries of all positions come first, then the next two, and so on, so
+ *                that neighbouring threads read neighbouring memory.
+ *   EDGE_STARTS  Each position's first edge in the next two tables.
+ *   EDGE_CHECKS  Each edge's check.
+ *   WIDE_EDGES   For each edge of a wide variable, its message's word in the low half, and a spare
+ *                word in the high half. */
 static qb_status add_variable_side(qb_plan *plan, const qb_tiled_layout *layout,
                                    const qb_model *model, size_t highest_listed) {
     const size_t positions = layout->positions;
@@ -117,7 +127,8 @@ static qb_status add_variable_side(qb_plan *plan, const qb_tiled_layout *layout,
     return QB_OK;
 }
 
-/* What the kernel would make of a piece whose messages are the priors. */
+/* Computes the summary that the kernel's `summarize` would make of a piece whose messages are the
+ * priors, as they are at the start of a leg. */
 static void summarize_priors(const qb_tiled_layout *layout, const qb_problem *problem,
                              const double *priors, size_t piece, double minima[2],
                              uint32_t *place) {
@@ -135,7 +146,9 @@ static void summarize_priors(const qb_tiled_layout *layout, const qb_problem *pr
     }
 }
 
-/* PIECES has each one's first word and length. CHECK_STARTS and CHECK_PIECES give each check's. */
+/* Adds the tables that the checks read. PIECES has each piece's first word in the low half and its
+ * length in the high half. CHECK_PIECES lists each check's pieces, from where CHECK_STARTS says.
+ * FRESH_PAIRS and FRESH_PLACES have each piece's summary at the start of a leg. */
 static qb_status add_check_side(qb_plan *plan, const qb_tiled_layout *layout,
                                 const qb_problem *problem) {
     const qb_model *model = problem->model;
