@@ -1,9 +1,10 @@
-/* What the host and the decoding kernels agree on. This file is portable.
+/* What the host and the decoding kernels agree on. This file is portable: it compiles both as host
+ * C and as part of a kernel. The kernels' buffers hold:
  *
- *   tables    the plan's
+ *   tables    the plan's tables
  *   input     the packed detection events
  *   output    the records
- *   counters  those below, which start at 0
+ *   counters  the counters below, which start at 0
  *   extra     the tiled kernel's scratch memory */
 #ifndef QB_RELAY_GPU_KERNELS_INTERFACE_H
 #define QB_RELAY_GPU_KERNELS_INTERFACE_H
@@ -11,7 +12,8 @@
 #include "device/kernels/buffers.h"
 #include "relay/stop_rule.h"
 
-/* The shots taken are those beyond each lane's first. */
+/* Each lane of each group decodes one shot at a time, and gets its first without a counter.
+ * QB_SHOTS_TAKEN counts only the shots that lanes ask for after that. */
 enum { QB_SHOTS_TAKEN, QB_SHOTS_DONE, QB_SHOT_COUNTERS };
 
 typedef struct qb_decode_numbers {
@@ -23,22 +25,25 @@ typedef struct qb_decode_numbers {
     u32 zero_copy; /* 1 if the host watches the records, which lie in its memory. */
 } qb_decode_numbers;
 
-/* In place of a detector or a variable. */
+/* This stands in a table where there is no detector or no variable. */
 #define QB_NONE 0xffffffffU
 
-/* Local memory for everything but the messages and the residuals. */
+/* The bytes of local memory that a group has for everything but its messages and residuals. */
 enum { QB_CONTROL_BYTES = 208 };
 
+/* The values of a kernel's SCALING: the checks' messages are multiplied by 1, by a constant, or by
+ * a scale that depends on the iteration. */
 #define QB_UNSCALED 0
 #define QB_SCALED 1
 #define QB_SCALED_BY_ITERATION 2
 
-/* Resident: a row's entry has its detector in the low half, and then its hash. This bit is set if
- * the model's offset flips it. */
+/* In the resident kernel's table ROWS, an entry has the row's detector in its low 16 bits and the
+ * detector's hash in the next 15. The top bit is set if the model's offset inverts the detector. */
 #define QB_ROW_INVERTED 0x80000000U
 #define QB_NO_ROW 0xffffU
 
-/* Tiled: a variable of higher degree is wide, and has this in place of its degree. */
+/* In the tiled kernel, a variable with more than QB_MOST_LISTED_EDGES edges is called wide. It
+ * takes a slower loop, and its list has QB_WIDE in place of its degree. */
 enum { QB_MOST_LISTED_EDGES = 15, QB_WIDE = QB_MOST_LISTED_EDGES + 1 };
 
 typedef struct qb_tile {

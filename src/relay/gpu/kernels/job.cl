@@ -8,11 +8,12 @@ typedef struct Job {
     qb_decode_numbers numbers;
 } Job;
 
-/* The plan gives each table's place. src/relay/gpu/tables.h describes those that both kernels have.
- */
+/* Finds a table at the offset that the plan defines for it. src/relay/gpu/tables.h describes the
+ * tables that both kernels have. */
 #define TABLE_OF(job, type, name) ((GLOBAL const type *)((job)->tables + name##_AT))
 
-/* In a batch's first launch, every lane's first shot is given by its place. */
+/* In a batch's first launch, a lane's first shot follows from the numbers of the lane and its
+ * group, which saves an atomic operation. */
 INLINE u32 first_shot(u32 lane) {
     return lane * group_count() + group_index();
 }
@@ -50,7 +51,8 @@ INLINE void flip_bit(GLOBAL u32 *bits, u32 index) {
     global_xor(bits + index / 32, 1U << index % 32);
 }
 
-/* One word of observables is the answer's class, and needs no record of each flip. */
+/* Returns whether each flipped variable must be written into the record. If the observables fit in
+ * one word, they equal the answer's class, which record_end writes. */
 INLINE bool records_flips(const Job *job) {
     return OBSERVABLE_WORDS > 1 || job->numbers.record.variables_at;
 }

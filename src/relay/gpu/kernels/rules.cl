@@ -1,13 +1,15 @@
 /* The steps of min-sum and Relay-BP that both kernels take on words in registers. */
 
 typedef struct Minima {
-    word smallest, second; /* Among the words absorbed. */
-    word parity;           /* The sign bits' xor, where word_least does not carry it. */
+    word smallest, second; /* The two smallest magnitudes among the messages absorbed so far. */
+    /* The xor of the messages' signs. Where LEAST_MULTIPLIES_SIGNS, the sign of `smallest` carries
+     * it too. */
+    word parity;
 } Minima;
 
 INLINE void absorb(Minima *minima, word message) {
     const word smallest = word_least(minima->smallest, message);
-    /* Of two magnitudes, xor with the smaller leaves the larger. */
+    /* The xor of two magnitudes with the smaller of them is the larger, which saves a maximum. */
     minima->second = word_least(minima->second, minima->smallest ^ message ^ smallest);
     minima->smallest = smallest;
 }
@@ -27,6 +29,7 @@ INLINE word current_scale(GLOBAL const word *scales, const u32 *iterations_run) 
     return scale;
 }
 
+/* Returns `from`, moved by `share` of the way toward the clamped posterior. */
 INLINE word drawn_toward(word posterior, word from, word share) {
     const word memory = clamp_magnitude(posterior, POSTERIOR_LIMIT);
 #if LANES == 2
@@ -44,7 +47,8 @@ INLINE word bias_of(word prior, word gamma, word posterior) {
 /* A bias and this many fixed-point messages still sum to at most 2048. */
 #define MOST_EXACT_TERMS 11
 
-/* A total past 1024 saturates every message and the posterior, so it can stop there. */
+/* A total past 1024 saturates every outgoing message and the posterior, so clamping it there
+ * changes no result, and keeps it exact as a half float. */
 INLINE float saturated(float total) {
     return total > 1024 ? 1024 : total < -1024 ? -1024 : total;
 }
@@ -58,7 +62,8 @@ INLINE float sum_widely(word bias, const word *messages, int degree, int lane) {
     return saturated(total);
 }
 
-/* Replaces each message by the bias plus the others, and returns the sum of all. */
+/* Updates a variable: replaces each message by the bias plus the other messages, and returns the
+ * posterior, which is the sum of all. */
 INLINE word exchange(word bias, word *messages, int degree) {
     word total = bias;
     UNROLL
@@ -75,7 +80,8 @@ INLINE word exchange(word bias, word *messages, int degree) {
     return total;
 }
 #else
-/* The same, in the reference's order of operations. */
+/* Updates a variable as the fixed `exchange` above does. Floating-point sums depend on their order,
+ * so this adds in the same order as the reference. */
 INLINE word exchange(word bias, word *messages, int degree) {
     word before[MAX_DEGREE], total = bias, after = 0;
     UNROLL

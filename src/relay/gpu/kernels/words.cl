@@ -1,5 +1,7 @@
-/* Numbers. A word holds one float, or two shots' fixed-point numbers as half floats, which are
- * exact for integers up to 2048. Each shot in flight is a lane. */
+/* The kernels compute on words. A word holds one shot's float or double or, in the fixed precision,
+ * two shots' numbers as half floats, which are exact for integers up to 2048. Each shot's part of a
+ * word is a lane, so a group of threads decodes LANES shots at a time. A scalar is the number in
+ * one lane. */
 
 #if SCALAR_BITS == 16
 #define LANES 2
@@ -21,14 +23,15 @@ typedef u32 scalar;
 typedef u64 scalar;
 #endif
 
-/* Flags and counts that exist per lane take 16 bits each of a u32. */
+/* A u32 that holds a flag or a count for each lane gives each lane 16 bits. This is the mask of one
+ * lane's bits, and LANE_BITS has the lowest bit of every lane. */
 #define LANE_FIELD(lane) (0xffffU << 16 * (lane))
 
 INLINE scalar lane_of(word a, int lane) {
     return (scalar)(a >> 16 * lane);
 }
 
-/* Local memory's words are also written a lane at a time. */
+/* Words in local memory are also written one lane at a time, through this type. */
 typedef scalar MAY_ALIAS aliasing_scalar;
 
 INLINE void store_lane(LOCAL word *to, int lane, scalar value) {
@@ -46,7 +49,8 @@ INLINE word clamp_magnitude(word a, word limit) {
 
 INLINE word multiply(word factor, word a) {
 #if LANES == 2
-    /* Half floats between 1024 and 2048 are the integers, so passing through 1536 rounds. */
+    /* The half floats between 1024 and 2048 are exactly the integers, so adding 1536 and
+     * subtracting it again rounds the product to an integer. */
     const word rounder = 0x66006600U;
     return word_subtract(word_multiply_add(factor, a, rounder), rounder);
 #else

@@ -1,7 +1,9 @@
-/* The start and end of legs and shots. A lane goes through these while the other waits, and then
- * both iterate on. All of a group's threads take the same branches around each barrier. */
+/* The start and end of legs and shots. One lane goes through these steps while the other lane's
+ * shot waits, and then both iterate on. All of a group's threads take the same branches around each
+ * barrier. */
 
-/* A barrier must come between this and the next iteration. */
+/* Resets a lane's messages to the priors and loads the leg's gammas. A barrier must come between
+ * this and the next iteration. */
 INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 leg) {
     GLOBAL const word *table =
         TABLE_OF(job, word, GAMMAS) + (u64)leg * (PACKED(ROUNDS) * THREADS) + me->index;
@@ -23,7 +25,8 @@ INLINE bool row_fired(const Job *job, u32 shot, u32 entry) {
            event_of(job, shot, entry & 0xffff) != entry / QB_ROW_INVERTED;
 }
 
-/* Past the last shot, the lane idles on an empty syndrome. */
+/* Loads a shot's syndrome into a lane. If `shot` is past the batch's last, the lane idles on an
+ * empty syndrome. */
 INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     const u32 lane_bit = 1U << 16 * lane;
     u32 change = 0;
@@ -44,7 +47,8 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     if (me->index == 0) {
         const Tally empty = {0, 0, 0};
         chip->tallies[lane] = empty;
-        /* No sooner: the compiler may widen end_leg's reads over this, which racecheck reports. */
+        /* This must not be cleared before the last barrier. The compiler may widen end_leg's reads
+         * to cover it, which NVIDIA's racecheck would report as a race. */
         chip->mismatch &= ~LANE_FIELD(lane);
     }
     UNROLL
@@ -59,7 +63,8 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
         me->settled[mask] &= ~LANE_FIELD(lane);
     if (shot >= job->numbers.num_shots) {
         me->idle |= lane_bit;
-        me->iterations_left[lane] = 0x7fffffff; /* More than the other lane's shot can take. */
+        /* The other lane's shot ends before this runs out. */
+        me->iterations_left[lane] = 0x7fffffff;
     }
 }
 
@@ -76,7 +81,8 @@ INLINE void keep_decisions(Thread *me, const Job *job, int lane, u32 shot) {
                          AVERAGING ? me->averages[round] : me->posteriors[round], lane);
 }
 
-/* A group that has spent its budget finishes the shots that it holds, and takes no more. */
+/* Returns a lane's next shot, or num_shots for none. A group that has spent its budget of
+ * iterations finishes the shots that it holds and takes no more, which ends the launch. */
 INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
     const u32 spent = chip->spent + iterations;
     chip->spent = spent;
@@ -97,8 +103,8 @@ INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int end
     *history = qb_history_at_start(shot);
 }
 
-/* Every thread works the lane's history forward for itself, which saves a barrier. Returns whether
- * the shot has ended. */
+/* Ends a lane's leg and starts its next. Every thread updates a copy of the lane's history, which
+ * saves the barrier that sharing one result would need. Returns whether the shot has ended. */
 INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     qb_history history = chip->history[lane];
     const Tally tally = chip->tallies[lane];
@@ -117,8 +123,10 @@ INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     return verdict.last;
 }
 
-/* A bit for each lane whose leg may be over. The whole group waits on this in every iteration, so
- * it tests both lanes at once: a hash has at most 15 bits, and only 0 fails to carry. */
+/* Returns a bit for each lane whose leg may be over, because its hash is 0 or it has no iterations
+ * left. The whole group waits on this in every iteration, so one addition tests both lanes: a
+ * lane's field has at most 15 bits, and adding 0x7fff carries into the 16th unless the field is 0.
+ * Vector instructions measured 3% to 4% slower here. */
 INLINE u32 suspect_lanes(const Thread *me, LOCAL const Chip *chip) {
     u32 running = 0;
     UNROLL
@@ -128,7 +136,8 @@ INLINE u32 suspect_lanes(const Thread *me, LOCAL const Chip *chip) {
     return ~(going_on + 0x7fff7fff) >> 15 & LANE_BITS;
 }
 
-/* Keep both barriers outside the branches: otherwise PoCL's code goes wrong. */
+/* Ends the leg of each suspect lane that is solved or out of iterations. Both barriers must stay
+ * outside the branches, or PoCL compiles the kernel wrongly. */
 INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects) {
     settle_decisions(me, chip, job, suspects);
     group_barrier();

@@ -1,9 +1,13 @@
-/* What a group of threads holds while it decodes. src/relay/gpu/resident/layout.h describes the
- * layout.
- */
+/* What a group of threads holds while it decodes. src/relay/gpu/resident/layout.h explains rows,
+ * quads, positions, rounds and slots, and words.cl explains words and lanes.
+ *
+ * A decision is whether a variable's posterior flips it. The residuals and tallies do not follow
+ * the decisions in every iteration: decisions.cl brings them up to date only when a leg may be
+ * over. The decisions that they then reflect are called settled. */
 
 #define HALVES(count) (((count) + 1) / 2)
-#define PACKED(count) (((count) + LANES - 1) / LANES) /* Words, at a number per lane. */
+/* The words that hold `count` numbers, one in each lane. */
+#define PACKED(count) (((count) + LANES - 1) / LANES)
 #define ROWS (ROW_ROUNDS * THREADS)
 #define MASKS ((ROUNDS + 15) / 16)
 #define HASHES_PER_WORD (16 / HASH_BITS)
@@ -12,39 +16,54 @@
 TABLE int round_starts[ROUNDS + 1] = {ROUND_STARTS};
 TABLE u32 slot_threads[SLOTS] = {SLOT_THREADS};
 
-/* Of a lane's settled decisions. */
+/* The total weight and the logical class of the variables that one lane's settled decisions
+ * flip. */
 typedef struct Tally {
-    u32 low_weights, high_weights, classes; /* The weights in halves of 16 bits. */
+    /* The low and the high 16 bits of the weights are summed apart, so that 32-bit atomics
+     * suffice. */
+    u32 low_weights, high_weights, classes;
 } Tally;
 
 /* The group's local memory. */
 typedef struct Chip {
-    word messages[MESSAGE_WORDS]; /* To the checks and to the variables, in turn. */
-    /* One thread writes the second while the others still read the first. */
+    /* These hold the messages to the checks and those to the variables in turn. */
+    word messages[MESSAGE_WORDS];
+    /* At a leg's end, one thread writes next_history while the others still read history. */
     qb_history history[LANES], next_history[LANES];
-    u32 mismatch;    /* Per lane, the hash of the checks that the posteriors leave unexplained. */
-    u32 unexplained; /* Per lane, the residual bits that are set. */
+    u32 mismatch; /* For each lane, the hash of the checks that the posteriors leave unexplained. */
+    u32 unexplained; /* For each lane, the number of rows whose residual bit is set. */
     Tally tallies[LANES];
-    /* The iterations of the shots that ended in this launch. Only one thread uses it; volatile
-     * keeps the compiler from having all read it early, which racecheck reports. */
+    /* The total iterations of the shots that have ended in this launch. Only one thread uses it. It
+     * is volatile to keep the compiler from having all threads read it early, which NVIDIA's
+     * racecheck reports as a race. */
     volatile u32 spent;
-    u32 residuals[ROWS]; /* Per row and lane, the syndrome xor the settled decisions. */
+    /* For each row, a bit per lane that is set if the settled decisions leave the row's check
+     * unexplained. */
+    u32 residuals[ROWS];
 } Chip;
 
 typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];
 
-/* A thread's registers. Every index into these is known at compile time. */
+/* A thread's own state. Every index into these arrays is known at compile time, so that they can
+ * stay in registers. */
 typedef struct Thread {
     u32 index;
     u32 addresses[HALVES(SLOTS)];
     word priors[PACKED(ROUNDS)], gammas[ROUNDS], posteriors[ROUNDS];
-    word averages[ROUNDS];           /* Of the posteriors, if AVERAGING. */
-    word seeds[ROW_ROUNDS];          /* The message limit, with the syndrome bit as its sign. */
-    u32 settled[MASKS], best[MASKS]; /* Decisions, a bit per lane and round. Slower in Chip. */
-    u32 hashes[HASH_WORDS];          /* Of each round's checks, the same in both halves. */
-    u32 hash; /* Per lane: xor this with the decisions' hash, and chip->mismatch is up to date. */
+    word averages[ROUNDS]; /* The posteriors' running averages, if AVERAGING is set. */
+    /* The value from which each row's minima start: the message limit, with the row's syndrome bit
+     * as its sign. */
+    word seeds[ROW_ROUNDS];
+    /* The settled decisions and those of the best answer, with a bit for each lane and round.
+     * Keeping them in Chip measured 5% slower with plain BP, and under 1% faster with Relay-BP. */
+    u32 settled[MASKS], best[MASKS];
+    u32 hashes[HASH_WORDS]; /* The hash of each round's variable, with a copy for each lane. */
+    /* For each lane, the hash of this thread's decisions as chip->mismatch last took it in. When a
+     * shot starts, it is instead the hash of the thread's fired rows, which the first update thus
+     * adds to chip->mismatch. */
+    u32 hash;
     u32 iterations_left[LANES], iterations_run[LANES];
-    u32 idle; /* A bit per lane that found no shot to take. */
+    u32 idle; /* A bit for each lane that found no shot to take. */
 } Thread;
 
 /* The place of this thread's entry in a table with a row of THREADS entries per `step`. */
@@ -52,7 +71,8 @@ INLINE u32 own(const Thread *me, u32 step) {
     return step * THREADS + me->index;
 }
 
-/* Runs the body with `position` and `lane` set for each bit of one of a thread's masks. */
+/* Runs `body` for each set bit of `bits`, which is laid out like settled[mask]. The body can use
+ * `bit`, and the `position` and `lane` that the bit stands for. */
 #define FOR_EACH_BIT(me, mask, bits, body)                                                         \
     for (u32 pending = (bits); pending;) {                                                         \
         const u32 bit = highest_bit(pending), lane = bit / 16;                                     \

@@ -13,14 +13,17 @@ INLINE word prior_of(const Thread *me, int round) {
 }
 
 INLINE LOCAL word *message_of(const Thread *me, LOCAL Chip *chip, int slot) {
-    /* Zero, but not to the compiler, which would keep every address unpacked and spill them. */
+    /* This is always zero, but without UNPACK_ONCE the compiler cannot tell. Otherwise it would
+     * unpack every address once, before the loop, and spill them for lack of registers. */
     const u32 zero = UNPACK_ONCE ? 0 : me->iterations_left[0] >> 31;
     return index_by_half(chip->messages + zero * me->index, me->addresses[slot / 2], slot % 2,
                          sizeof(word));
 }
 
-/* Loads run LOOKAHEAD rounds ahead of stores. The compiler cannot arrange that, since it does not
- * know that no two edges share an address. */
+/* Updates each of the thread's variables. Loads run LOOKAHEAD rounds ahead of stores, to hide their
+ * latency. The compiler cannot arrange that itself, since it does not know that no two edges share
+ * an address. Computing the biases before the preceding barrier measured no faster, because this
+ * loop waits on memory. */
 INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
     word messages[ROUNDS][MAX_DEGREE];
     LOCAL word *places[SLOTS];
@@ -50,7 +53,7 @@ INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
     }
 }
 
-/* Makes one lane's messages to the checks the priors. */
+/* Sets one lane of every message to the checks to its variable's prior, as a new leg needs. */
 INLINE void send_priors(const Thread *me, LOCAL Chip *chip, int lane) {
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {

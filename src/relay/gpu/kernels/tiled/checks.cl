@@ -1,13 +1,16 @@
-/* The checks' side. Min-sum needs little of a piece's messages: their signs, the two smallest
- * magnitudes and the place of the smallest. Only these go to device memory.
+/* The checks' half of an iteration. Min-sum needs only a summary of a piece's messages: their
+ * signs, the two smallest magnitudes, and the place of the smallest in the row. Only the summaries
+ * go to device memory, in the scratch arrays SIGNS, PAIRS and PLACES.
  *
- * A piece's Pair has two meanings in turn. From `summarize`: its two minima, signed with its parity
- * and with the smallest message's sign. From `answer_checks`: the answer to a positive message, and
- * the answer to the smallest. */
+ * A piece's Pair has two meanings in turn. After `summarize`, `smallest` is the smallest magnitude
+ * with the product of all the piece's signs, and `second` is the next magnitude with the smallest
+ * message's sign. After `answer_checks`, `smallest` is the check's answer to any other positive
+ * message, and `second` is its answer to the piece's smallest message. */
 
 typedef struct Piece {
     LOCAL word *row;
-    int quads, padding; /* The padding comes first, where its place is known at compile time. */
+    /* The padding comes first in the row, so that only the first quad can have any. */
+    int quads, padding;
 } Piece;
 
 INLINE Piece piece_at(LOCAL Chip *chip, const Job *job, u32 index) {
@@ -17,12 +20,13 @@ INLINE Piece piece_at(LOCAL Chip *chip, const Job *job, u32 index) {
     return piece;
 }
 
-/* Each word has the signs of four quads. */
+/* Returns the address of a piece's k-th u32 of signs, which covers four quads in every lane. */
 INLINE GLOBAL u32 *signs_of(const Thread *me, u32 index, int k) {
     return SCRATCH(me, u32, SIGNS) + (u64)k * PIECES + index;
 }
 
-/* Writes out a piece's messages to its variables. */
+/* Rebuilds the check's messages to a piece's variables from the summary, and writes them into the
+ * piece's row. */
 INLINE void expand(const Thread *me, LOCAL Chip *chip, const Job *job, u32 index) {
     const Piece piece = piece_at(chip, job, index);
     const Pair answers = SCRATCH(me, Pair, PAIRS)[index];
@@ -48,8 +52,10 @@ INLINE void expand(const Thread *me, LOCAL Chip *chip, const Job *job, u32 index
         store_lane(piece.row + (places >> 16 * lane & 0xffff), lane, lane_of(answers.second, lane));
 }
 
-/* `minima` are among the quads' own, and `places` has each lane's quad with the smallest. Reading
- * that quad again costs less than following the two smallest through every quad. */
+/* Completes a piece's summary. On entry, `minima` has the two smallest of the quads' minima, and
+ * `places` has each lane's first word of the quad with the smallest message. On return, `places`
+ * has that message's own word. Reading that quad again costs less than following the two smallest
+ * messages through every quad. */
 INLINE Pair look_into_best_quad(Piece piece, Minima minima, u32 *places) {
     word best[4];
     load_quad(best, piece.row + (*places & 0xffff));
@@ -60,7 +66,8 @@ INLINE Pair look_into_best_quad(Piece piece, Minima minima, u32 *places) {
     for (int k = 0; k < 4; k++)
         best[k] = word_insert(best[k], 1, other[k], 1);
 #endif
-    /* Starting from the last word, which is never padding, makes the place a message's. */
+    /* The search starts from the quad's last word, which is never padding, so the place that it
+     * finds is always a message's. */
     Minima within = {best[3], minima.second, 0};
     word smallest = best[3];
     u32 place = 3 * LANE_BITS;
@@ -78,7 +85,7 @@ INLINE Pair look_into_best_quad(Piece piece, Minima minima, u32 *places) {
     return pair;
 }
 
-/* Sums up a piece's messages from its variables. */
+/* Reduces the variables' messages in a piece's row to a summary in device memory. */
 INLINE void summarize(const Thread *me, LOCAL Chip *chip, const Job *job, u32 index) {
     const Piece piece = piece_at(chip, job, index);
     Minima minima = {MESSAGE_LIMIT, MESSAGE_LIMIT, 0};
@@ -108,7 +115,8 @@ INLINE void summarize(const Thread *me, LOCAL Chip *chip, const Job *job, u32 in
             *signs_of(me, index, k) = signs[k];
 }
 
-/* Joins each check's pieces, and leaves them their answers. */
+/* Combines the summaries of each check's pieces, and replaces each piece's Pair with the check's
+ * answers. */
 INLINE void answer_checks(const Thread *me, const Job *job) {
     GLOBAL const u32 *starts = TABLE_OF(job, u32, CHECK_STARTS);
     GLOBAL const u32 *pieces = TABLE_OF(job, u32, CHECK_PIECES);

@@ -1,12 +1,13 @@
-/* The start and end of legs and shots. One lane goes through these while the other waits. All of a
- * group's threads take the same branches around each barrier. */
+/* The start and end of legs and shots. One lane goes through these steps while the other lane's
+ * shot waits. All of a group's threads take the same branches around each barrier. */
 
 INLINE void enter_leg(Thread *me, const Job *job, int lane, u32 leg, u32 iterations_run) {
     me->gammas[lane] = TABLE_OF(job, scalar, GAMMAS) + (u64)leg * POSITIONS;
     me->iterations_run[lane] = iterations_run;
 }
 
-/* Makes one lane's messages to the checks the priors, whose summaries are a table. */
+/* Resets one lane's messages to the checks to the priors. The plan has a table of the pieces'
+ * summaries for that case, so this only copies them. */
 INLINE void start_leg(Thread *me, const Job *job, int lane, u32 leg) {
     const u32 field = LANES == 2 ? LANE_FIELD(lane) : ~0U;
     enter_leg(me, job, lane, leg, 0);
@@ -30,7 +31,8 @@ INLINE void start_leg(Thread *me, const Job *job, int lane, u32 leg) {
     }
 }
 
-/* Past the last shot, the lane idles on an empty syndrome. */
+/* Loads a shot's syndrome into a lane. If `shot` is past the batch's last, the lane idles on an
+ * empty syndrome. */
 INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
     const bool exists = shot < job->numbers.num_shots;
     me->idle |= (u32)!exists << 16 * lane;
@@ -68,7 +70,8 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
     }
 }
 
-/* Every thread works the lane's history forward for itself. */
+/* Ends a lane's leg and starts its next leg or shot. Every thread updates a copy of the lane's
+ * history, so all reach the same verdict without exchanging it. */
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
     GLOBAL u32 *record = record_of(job, state.history.shot);

@@ -1,7 +1,7 @@
-/* The tiled kernel: for models of any size. Each group of threads decodes LANES shots at a time
+/* The tiled kernel, for models of any size. Each group of threads decodes LANES shots at a time,
  * and takes another as soon as one ends. The model passes through local memory a tile at a time.
- * Between iterations all else is in device memory, so a launch can end there and a later one go on.
- */
+ * Between iterations a shot's messages and posteriors are all in device memory, so a launch can end
+ * there and a later launch can go on. */
 
 INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     if (me->index < LANES) {

@@ -1,30 +1,33 @@
-/* What a group of threads holds while it decodes. src/relay/gpu/tiled/layout.h describes the
- * layout.
- */
+/* What a group of threads holds while it decodes. src/relay/gpu/tiled/layout.h explains tiles,
+ * positions, pieces, rows and quads, and words.cl explains words and lanes. */
 
 #define SIGN_WORDS ((PIECE_QUADS + 3) / 4)
 #define SIGNS_IN_U32 (LANES == 2 ? 0x80008000U : 0x80000000U)
 
-/* A check's word has the residual in each lane's lowest bit, and the syndrome in the next. */
+/* In the scratch array RESIDUALS, a check has 16 bits for each lane. The lowest is set if the
+ * present flips leave the check unexplained, and the next is the check's syndrome bit. */
 #define SYNDROME_SHIFT 1
 
+/* The progress of one lane's shot. It is saved in device memory between launches. */
 typedef struct Lane {
     qb_history history;
     u32 iterations_run;
-    u32 weight[2]; /* Of the variables that are flipped now: the low and the high word. */
+    u32 weight[2]; /* The weight of the variables that are flipped now, low 32 bits first. */
     u32 flipped_class;
 } Lane;
 
+/* The two words that device memory keeps for each piece. checks.cl explains their meaning. */
 typedef struct Pair {
     word smallest, second;
 } ALIGNED(2 * sizeof(word)) Pair;
 
 /* The group's local memory. */
 typedef struct Chip {
-    word messages[TILE_WORDS]; /* One tile's: to the variables, and then to the checks. */
+    /* One tile's messages: first those to the variables, and then those to the checks. */
+    word messages[TILE_WORDS];
     Lane lanes[LANES];
-    u32 unexplained; /* Per lane, whether any residual is set. */
-    u32 next_shot;   /* From the thread that takes a shot to the others. */
+    u32 unexplained; /* A bit for each lane in which some check is unexplained. */
+    u32 next_shot;   /* The thread that takes a shot passes its number to the others here. */
 } Chip;
 
 typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];
@@ -35,7 +38,7 @@ typedef struct Thread {
     GLOBAL u8 *scratch; /* The group's own device memory. */
     GLOBAL const scalar *gammas[LANES];
     u32 iterations_run[LANES];
-    u32 idle; /* A bit per lane that found no shot to take. */
+    u32 idle; /* A bit for each lane that found no shot to take. */
 } Thread;
 
 #define SCRATCH(me, type, name) ((GLOBAL type *)((me)->scratch + name##_AT))
@@ -43,7 +46,7 @@ typedef struct Thread {
 #define FOR_OWN(me, item, first, end)                                                              \
     for (u32 item = (first) + (me)->index; item < (end); item += THREADS)
 
-/* Takes `mask` from word_smaller. */
+/* Chooses between two words lane by lane. `mask` has the form that word_smaller returns. */
 INLINE word word_select(u32 mask, word where_set, word elsewhere) {
     return LANES == 2 ? (where_set & mask) | (elsewhere & ~mask) : mask ? where_set : elsewhere;
 }
@@ -52,7 +55,8 @@ INLINE word with_sign(word magnitude, word sign) {
     return (magnitude & ~SIGN_BITS) | (sign & SIGN_BITS);
 }
 
-/* Between a word and the 32 bits at its top, which hold its signs. */
+/* top_of and with_top convert between a word and its top 32 bits, which hold the signs of all its
+ * lanes. */
 INLINE u32 top_of(word a) {
     return (u32)(a >> 8 * (sizeof(word) - 4));
 }

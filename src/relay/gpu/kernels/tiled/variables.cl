@@ -1,15 +1,18 @@
-/* The variables' side, for one tile. */
+/* The variables' half of an iteration, for one tile. */
 
 #define CHECKS_AT_ONCE 6
 #define LIST_WORDS(degree) ((degree) / 2 + 1)
 
-/* What device memory holds of a variable. */
+/* A thread's copy of what device memory holds for one variable. */
 typedef struct Variable {
-    u32 list[LIST_WORDS(MAX_DEGREE)]; /* 16 bits each: the degree, then the messages' places. */
+    /* The list has entries of 16 bits: the degree, and then the word of each message. */
+    u32 list[LIST_WORDS(MAX_DEGREE)];
     word posterior, prior, gammas[LANES];
 } Variable;
 
-/* A tile's degrees fall, so a variable's own is enough to fetch the thread's next. */
+/* Loads the variable at `position`, unless that is past the tile's end. Its list is read only as
+ * far as `highest_degree` needs. Degrees fall within a tile, so the degree of a thread's present
+ * variable is a bound for its next. */
 INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 position, u32 end,
                   int highest_degree) {
     if (position >= end)
@@ -50,7 +53,9 @@ INLINE word update_listed(LOCAL Chip *chip, const Variable *variable, int degree
     return total;
 }
 
-/* `exchange` for any degree. An edge's entry has its message's place, and then a spare word's. */
+/* Does what `exchange` does, for a variable with too many edges to hold in registers. An edge's
+ * entry in WIDE_EDGES has its message's word in the low half, and in the high half a spare word in
+ * which floats keep a partial sum. */
 INLINE word update_wide(LOCAL Chip *chip, const Job *job, word bias, u32 position) {
     GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
     GLOBAL const u32 *entries = TABLE_OF(job, u32, WIDE_EDGES) + starts[0];
@@ -80,19 +85,22 @@ INLINE word update_wide(LOCAL Chip *chip, const Job *job, word bias, u32 positio
     return total;
 }
 
-/* Adds a signed amount to a sum of two words, with 32-bit atomics. */
+/* Adds an amount, which may be negative, to a 64-bit sum, using only 32-bit atomics. */
 INLINE void add_weight(LOCAL u32 *sum, u64 amount) {
     const u32 low = (u32)amount, before = local_add(sum, low);
     local_add(sum + 1, (u32)(amount >> 32) + (before + low < before));
 }
 
-/* Few decisions change in an iteration, so the residuals and weights follow the changes alone. */
+/* Updates the residuals, the weight and the class for a variable whose decision has changed in the
+ * lanes of `changed`. Few decisions change in an iteration, so this is cheaper than computing those
+ * anew. */
 INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32 position,
                          u32 changed, u32 flipped) {
     GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
     const u64 weight = TABLE_OF(job, u32, WEIGHTS)[position];
     const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position], end = starts[1];
-    /* Loads that alternated with the atomics would each wait for the last. */
+    /* Several checks are loaded before any is toggled, because a load that follows an atomic
+     * operation would wait for it. */
     for (u32 first = starts[0]; first < end; first += CHECKS_AT_ONCE) {
         u32 checks[CHECKS_AT_ONCE];
         UNROLL
@@ -111,8 +119,9 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
         }
 }
 
-/* `variable` starts as the thread's first. Fetching further ahead than the next measured no faster.
- */
+/* Updates the thread's variables in a tile. The caller has already fetched the first into
+ * `variable`, and each update fetches the next. Fetching two or three ahead takes more registers
+ * and measured no faster. */
 INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job, qb_tile tile,
                              Variable *variable) {
     FOR_OWN(me, position, tile.first_position, tile.end_position) {
@@ -138,7 +147,8 @@ INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job,
     }
 }
 
-/* The posteriors are the part of a tile that is least likely to be in a cache. */
+/* Prefetches a tile's posteriors, which are the part of it least likely to be in a cache. This
+ * measured 3% to 8% faster on an H200. */
 INLINE void prefetch_posteriors(const Thread *me, qb_tile tile) {
     const u32 line = 128 / sizeof(word);
     for (u32 position = tile.first_position + line * me->index; position < tile.end_position;
