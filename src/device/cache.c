@@ -45,7 +45,8 @@ static qb_status find_path(const char *kind, qb_digest key, char path[PATH_MAX])
     return QB_OK;
 }
 
-/* A file is this seal, then the content. */
+/* A file holds this seal and then the content. The seal is a hash of the key and the content, so a
+ * damaged or misnamed file fails to match it. */
 static qb_digest seal_of(qb_digest key, const void *content, size_t bytes) {
     qb_digest_add(&key, content, bytes);
     return key;
@@ -75,7 +76,8 @@ qb_span qb_cache_load(const char *kind, qb_digest key, qb_arena *arena) {
     return content;
 }
 
-/* The folders are private, as they hold code. A failure shows when the file is made. */
+/* Makes the folders above a file. Only the user may use them, because the cache holds code that
+ * will be run. Errors are ignored here, since making the file then fails and reports them. */
 static void make_folders(char *path) {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = 0;

@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 
-/* A hash of all that an entry depends on. Starts as {0}. It guards against accidents only. */
+/* A hash of everything that an entry depends on, which serves as the entry's key. It starts as {0}.
+ * The hash is not cryptographic, so it guards against accidents only. */
 typedef struct qb_digest {
     uint64_t words[2];
 } qb_digest;
@@ -13,10 +14,11 @@ typedef struct qb_digest {
 void qb_digest_add(qb_digest *digest, const void *data, size_t bytes);
 void qb_digest_add_text(qb_digest *digest, const char *text);
 
-/* `kind` starts the file's name. The content is empty if there is no sound entry. */
+/* Returns an entry's content, or an empty span if the entry is missing or damaged. `kind` is the
+ * start of the file's name. */
 qb_span qb_cache_load(const char *kind, qb_digest key, qb_arena *arena);
 
-/* Readers and other writers see the whole entry or none of it. */
+/* Stores an entry atomically, so that readers and other writers see all of it or none of it. */
 qb_status qb_cache_store(const char *kind, qb_digest key, const void *content, size_t bytes);
 
 qb_status qb_cache_require_writable(void);

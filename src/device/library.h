@@ -17,7 +17,8 @@ static inline bool qb_load_symbol(void *library, const char *name, void *functio
     return symbol;
 }
 
-/* In a forked child, a driver's calls fail or hang. */
+/* Fails unless this is the process that started the driver, because in a forked child a driver's
+ * calls fail or hang. */
 static inline qb_status qb_require_same_process(pid_t starter) {
     QB_REQUIRE(getpid() == starter, QB_ERROR_UNAVAILABLE,
                "GPU drivers do not survive fork, and the parent process has used this one: start "
@@ -25,7 +26,8 @@ static inline qb_status qb_require_same_process(pid_t starter) {
     return QB_OK;
 }
 
-/* How a driver's one start went, to tell every later caller. */
+/* A driver is started only once in a process. This keeps the outcome, so that every later caller
+ * gets the same error. `failure` is empty after a success. */
 typedef struct qb_start {
     pid_t process;
     char failure[QB_MESSAGE_BYTES];
@@ -46,7 +48,9 @@ static inline qb_status qb_require_started(const qb_start *start) {
     "stop other programs that use the GPU, choose another with the option device, or use backend " \
     "cpu"
 
-/* For lists of X(name, parameters), each a function that returns an int. */
+/* These macros take a list of X(name, parameters), in which each entry is a function that returns
+ * an int. QB_LOAD_FUNCTIONS loads them from the caller's variable `library` into its variable
+ * `api`, and is true if all were found. */
 #define QB_DECLARE_FUNCTION(name, ...) int (*(name))(__VA_ARGS__);
 #define QB_LOAD_FUNCTION(name, ...) &&qb_load_symbol(library, #name, &api->name)
 #define QB_LOAD_FUNCTIONS(list) (true list(QB_LOAD_FUNCTION))

@@ -4,15 +4,16 @@
 
 #include <stdbool.h>
 
-/* Where Linux lists them. */
+/* The folder in which Linux lists the PCI devices. */
 #define QB_PCI_DEVICES "/sys/bus/pci/devices"
 
 enum { QB_PCI_NVIDIA = 0x10de, QB_PCI_AMD = 0x1002 };
 
-/* True even if it has no driver. */
+/* Returns whether the folder `devices` lists a GPU of this vendor, even one that has no driver. */
 bool qb_has_pci_gpu(const char *devices, unsigned vendor);
 
-/* False only if no GPU's driver could work. */
+/* Returns false only if the system has none of the device files through which GPU drivers work. On
+ * systems other than Linux it always returns true. */
 bool qb_may_have_gpu(void);
 
 #endif

@@ -70,7 +70,7 @@ typedef struct qb_cuda_api {
     QB_CUDA_FUNCTIONS(QB_DECLARE_FUNCTION)
 } qb_cuda_api;
 
-/* Valid once qb_cuda_start has succeeded. */
+/* The driver's functions, which may be called once qb_cuda_start has succeeded. */
 extern qb_cuda_api qb_cu;
 
 /* Loads and initialises the driver, once. Fails unless it sees a device. */

@@ -161,7 +161,8 @@ static void release_pinned(qb_gpu *gpu, qb_gpu_pinned pinned) {
         (void)IN_CONTEXT(gpu, cuMemFreeHost, pinned.memory);
 }
 
-/* The null stream is the legacy default stream, behind which DLPack's producers put their work. */
+/* Libraries that hand over memory through DLPack order their work on it before the legacy default
+ * stream. That is the null stream, so waiting for it waits for their work. */
 static qb_status adopt(qb_gpu *gpu, const void *address) {
     int ordinal;
     QB_REQUIRE(IN_CONTEXT(gpu, cuPointerGetAttribute, &ordinal, QB_CU_POINTER_DEVICE_ORDINAL,

@@ -42,7 +42,8 @@ static bool loaded;
                    result_);                                                                       \
     } while (0)
 
-/* NVRTC opens its built-ins by name alone, so outside the search path they must be loaded first. */
+/* NVRTC opens its library of built-ins by name alone. That fails if its folder is not on the
+ * loader's search path, unless the library is already loaded. */
 static void preload_builtins(const char *nvrtc_path) {
     const char *slash = strrchr(nvrtc_path, '/');
     int major, minor;
@@ -91,8 +92,8 @@ static bool search(int major) {
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         program[0] = 0;
     snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-    /* NVIDIA's wheel lies beside the Python package, and in the environment that has the program.
-     */
+    /* After the loader's own search path, this tries NVIDIA's Python wheel, first beside qbaton's
+     * package and then in the running program's environment, and lastly CUDA toolkits. */
     return load(name) || load_below(folder_of(module), "../nvidia/*/lib", major) ||
            load_below(folder_of(program), "../lib/python3*/*-packages/nvidia/*/lib", major) ||
            load_below(getenv("CUDA_HOME"), "lib*", major) ||
@@ -132,7 +133,8 @@ qb_status qb_nvrtc_start(int driver_version, int *version) {
     return QB_OK;
 }
 
-/* The newest architecture that NVRTC knows and the GPU can run. */
+/* Chooses the newest architecture that NVRTC knows, that the GPU can run, and that QBATON_CUDA_ARCH
+ * allows. */
 static qb_status choose_architecture(int capability, qb_arena *arena, int *chosen) {
     const char *text = getenv("QBATON_CUDA_ARCH");
     uint64_t newest = (uint64_t)capability;
@@ -163,7 +165,8 @@ static qb_status fail_with_log(void *program, qb_arena *arena) {
     return QB_FAIL(QB_ERROR_DEVICE, "NVRTC could not compile the kernel: %s", log);
 }
 
-/* Machine code where NVRTC knows the GPU, since a driver may be too old for this NVRTC's PTX. */
+/* Compiles to machine code if the chosen architecture is the GPU's own, because the driver may be
+ * too old for this NVRTC's PTX. Otherwise it compiles to PTX, which the driver translates. */
 static qb_status compile(void *program, int capability, qb_arena *arena, qb_span *image) {
     int architecture;
     QB_TRY(choose_architecture(capability, arena, &architecture));

@@ -1,4 +1,5 @@
-/* The vocabulary's arithmetic in plain OpenCL C 1.2. */
+/* The arithmetic of the kernels' vocabulary, in plain OpenCL C 1.2. README.md in this folder
+ * defines each name. */
 #if !PTX_CAPABILITY
 
 #define LEAST_MULTIPLIES_SIGNS 0
@@ -22,14 +23,15 @@ INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
 #define NUMBERS_OF(a) ((Halves){.bits = (a)}).numbers
 #define WORD_OF(a) ((Halves){.numbers = (a)}).bits
 
-/* With as_half2 this could not be tested on NVIDIA's OpenCL, which has the type but no built-ins.
- */
+/* A union converts the bits, in place of as_half2, so that this code can be tested on NVIDIA's
+ * OpenCL, which has the type half2 but none of its built-in functions. */
 typedef union Halves {
     word bits;
     half2 numbers;
 } Halves;
 #else
-/* Every device can load and store half floats. */
+/* A device without arithmetic on half floats can still load and store them, so this version
+ * computes in floats. */
 #define NUMBERS_OF floats_of
 #define WORD_OF halves_of
 
@@ -53,7 +55,8 @@ INLINE word word_subtract(word a, word b) {
     return WORD_OF(NUMBERS_OF(a) - NUMBERS_OF(b));
 }
 
-/* Magnitudes are in the order of their bits, so comparisons need no floating point. */
+/* Floating-point magnitudes are in the same order as their bits read as integers, so these
+ * comparisons need no floating point. */
 #if SCALAR_BITS == 16
 #define MAGNITUDES(a) as_short2((a)&0x7fff7fffU)
 
@@ -90,7 +93,8 @@ INLINE word word_from_floats(float first, float second) {
 #endif
 }
 
-/* The results in use are exact in floats, so they are rounded once. */
+/* For the operands that the kernels use, the product and the sum are exact in floats. The result is
+ * thus rounded only once, as a fused operation's is. */
 INLINE word word_multiply_add(word a, word b, word c) {
     return word_from_floats(word_to_float(a, 0) * word_to_float(b, 0) + word_to_float(c, 0),
                             word_to_float(a, 1) * word_to_float(b, 1) + word_to_float(c, 1));

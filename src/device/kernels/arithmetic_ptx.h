@@ -1,4 +1,5 @@
-/* The vocabulary's arithmetic on NVIDIA's GPUs, through CUDA or OpenCL. */
+/* The arithmetic of the kernels' vocabulary on NVIDIA's GPUs, through CUDA or OpenCL. README.md in
+ * this folder defines each name. */
 #if PTX_CAPABILITY
 
 INLINE u32 highest_bit(u32 bits) {
@@ -7,7 +8,8 @@ INLINE u32 highest_bit(u32 bits) {
     return place;
 }
 
-/* One 16-bit half of the pair times a scale below 256, plus the start, in one instruction. */
+/* Returns `start` plus one 16-bit half of `pair` times `scale`, in one instruction. The scale must
+ * be below 256. */
 INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
     u32 sum;
     asm("dp2a.lo.u32.u32 %0, %1, %2, %3;"
@@ -37,7 +39,8 @@ INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
         return result;                                                                             \
     }
 
-/* An explicit rounding mode also forbids the compiler to fuse these. */
+/* The explicit rounding mode also forbids the compiler to fuse a product with a sum, which would
+ * change the results. */
 BINARY(word_add, "add.rn")
 BINARY(word_subtract, "sub.rn")
 BINARY(word_multiply, "mul.rn")
@@ -56,7 +59,7 @@ INLINE word word_least(word a, word b) {
 }
 #else
 #define LEAST_MULTIPLIES_SIGNS 0
-/* Turing has no half-precision minimum. */
+/* GPUs before sm_80 have no instruction for the minimum of half floats. */
 INLINE word word_least(word a, word b) {
     word a_is_less;
     a &= 0x7fff7fffU;
@@ -87,7 +90,8 @@ INLINE word word_multiply_add(word a, word b, word c) {
     return result;
 }
 
-/* One lane's number in both. Arithmetic instructions do this to an operand for free. */
+/* Returns a word with one lane's number in both lanes. This usually costs nothing, because
+ * arithmetic instructions can do it to an operand. */
 INLINE word word_spread(word a, int lane) {
     word result;
     if (lane)
@@ -97,7 +101,7 @@ INLINE word word_spread(word a, int lane) {
     return result;
 }
 
-/* `old`, with one lane replaced by a lane of `from`. */
+/* Returns `old` with one lane replaced by a lane of `from`. */
 INLINE word word_insert(word old, int lane, word from, int from_lane) {
     const u32 bytes = from_lane ? 0x76 : 0x54;
     word result;

@@ -1,5 +1,5 @@
-/* Every kernel takes the same number of buffers, and then a struct of numbers. This file is
- * portable. */
+/* Every kernel takes the same five buffers, and then a struct of numbers. This file is portable: it
+ * compiles both as host C and as part of a kernel. */
 #ifndef QB_DEVICE_KERNELS_BUFFERS_H
 #define QB_DEVICE_KERNELS_BUFFERS_H
 

@@ -1,12 +1,15 @@
-/* The vocabulary's accesses to local memory, in CUDA. */
+/* The accesses to local memory of the kernels' vocabulary, in CUDA. README.md in this folder
+ * defines each name. */
 
-/* Dynamic shared memory has no constant address, so adding it afterwards costs an instruction. */
+/* Dynamic shared memory has no constant address, so adding its base to an offset would cost an
+ * instruction. Here scale_half adds the base as it scales the index. */
 INLINE word *index_by_half(word *words, u32 pair, int which, u32 bytes) {
     return (word *)__cvta_shared_to_generic(
         scale_half(pair, which, bytes, (u32)__cvta_generic_to_shared(words)));
 }
 
-/* A word of local memory, or 0. Written in C, these become branches that stop the loads from
+/* Returns a word of local memory, or 0 if it is not wanted. This and the next two functions use
+ * predicated instructions, because in C they would become branches that keep the loads from
  * overlapping. */
 INLINE word load_if(bool wanted, const word *from) {
     word result = 0;
@@ -24,7 +27,7 @@ INLINE void store_if(bool wanted, word *to, word value) {
                  : "memory");
 }
 
-/* An atomic xor in local memory. Returns the old bits, or 0. */
+/* Does an atomic xor in local memory if it is wanted. Returns the old bits, or 0 if it is not. */
 INLINE u32 xor_if(bool wanted, u32 *at, u32 bits) {
     u32 old = 0;
     asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p atom.shared.xor.b32 %0, [%2], %3;}"
@@ -34,9 +37,9 @@ INLINE u32 xor_if(bool wanted, u32 *at, u32 bits) {
     return old;
 }
 
-/* Four words at a 16-byte boundary. Volatile keeps the compiler from narrowing an access, which
- * causes bank conflicts, and from holding a row in registers that the kernel chose to read twice.
- */
+/* Loads a quad, which is four words at a 16-byte boundary. The load is volatile to keep the
+ * compiler from narrowing it, which causes bank conflicts, and from holding in registers a row that
+ * the kernel chose to read twice. */
 INLINE void load_quad(word *to, const word *from) {
     const u32 at = (u32)__cvta_generic_to_shared(from);
 #if SCALAR_BITS == 64

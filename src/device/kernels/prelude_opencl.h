@@ -14,7 +14,7 @@ typedef u32 word;
 typedef uint4 four_words;
 #endif
 
-/* The language reserves this name for a type. */
+/* OpenCL C reserves the name `quad` for a type, but the kernels use it for variables. */
 #define quad quad_of_words
 
 #define GLOBAL __global
@@ -57,7 +57,7 @@ INLINE u32 xor_if(bool wanted, LOCAL u32 *at, u32 bits) {
     return wanted ? atomic_xor(at, bits) : 0;
 }
 
-/* A vector of doubles would need a boundary of 32 bytes. */
+/* A vector of four 64-bit words would need a 32-byte boundary, and rows have only a 16-byte one. */
 #if SCALAR_BITS == 64
 #define LOAD_FOUR(from) vload4(0, from)
 #define STORE_FOUR(to, words) vstore4(words, 0, to)

@@ -22,7 +22,8 @@ qb_status qb_opencl_check(int result, const char *function) {
     return QB_OK;
 }
 
-/* An OpenCL that the process has already, such as a simulator's, comes before the system's. */
+/* If the process already has an OpenCL library, such as a simulator's, that one is used in place of
+ * the system's. */
 static qb_status load(qb_opencl_api *api) {
     void *library = dlopen(NULL, RTLD_NOW);
     if (!dlsym(library, "clGetPlatformIDs"))

@@ -73,7 +73,8 @@ enum { QB_OPENCL_CONSTANTS(QB_OPENCL_ENUMERATOR) };
     X(clFlush, void *)                                                                             \
     X(clFinish, void *)
 
-/* These return a pointer, and their result through a last argument. */
+/* These functions return the object that they make, and give their error code through an extra last
+ * argument. */
 #define QB_OPENCL_MAKERS(X)                                                                        \
     X(clCreateContext, const intptr_t *, uint32_t, void *const *, void *, void *)                  \
     X(clCreateCommandQueue, void *, void *, uint64_t)                                              \
@@ -91,7 +92,7 @@ typedef struct qb_opencl_api {
     QB_OPENCL_MAKERS(QB_DECLARE_MAKER)
 } qb_opencl_api;
 
-/* Valid once qb_opencl_start has succeeded. */
+/* OpenCL's functions, which may be called once qb_opencl_start has succeeded. */
 extern qb_opencl_api qb_cl;
 
 /* Loads the system's OpenCL library, once. */

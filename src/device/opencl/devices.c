@@ -30,7 +30,8 @@ static void add_devices(device_list *list, void *const *platforms, size_t count,
 
 static device_list known;
 
-/* A device may claim several types, so all but the GPUs are checked against those listed. */
+/* Lists the GPUs and then the other devices. A device may claim several types, so any that is
+ * already listed as a GPU is skipped the second time. */
 static void list_devices(void) {
     void *platforms[MOST_PLATFORMS];
     uint32_t count = 0;
@@ -52,8 +53,9 @@ static void list_devices(void) {
     }
 }
 
-/* Undoes two side effects. Drivers built on LLVM take over the program's signal handlers. And some
- * loaders cut OCL_ICD_FILENAMES in place, which hides drivers from the program's children. */
+/* Lists the devices, and undoes two side effects of that. Drivers built on LLVM take over the
+ * program's signal handlers. Some loaders also split OCL_ICD_FILENAMES in place, which hides
+ * drivers from the program's child processes. */
 static void list_once(void) {
     char *names = getenv("OCL_ICD_FILENAMES");
     const size_t length = names ? strlen(names) : 0;
@@ -98,7 +100,7 @@ qb_gpu_presence qb_opencl_find_gpu(void) {
     return exists ? QB_GPU_UNUSABLE : QB_GPU_ABSENT;
 }
 
-/* For numbers of 32 or 64 bits alike. 0 if the device does not know the name. */
+/* Queries a number of 32 or 64 bits. Returns 0 if the device does not know the query's name. */
 static size_t number_of(void *id, uint32_t name) {
     uint64_t value = 0;
     return qb_cl.clGetDeviceInfo(id, name, sizeof value, &value, NULL) == 0 ? (size_t)value : 0;
@@ -112,7 +114,8 @@ static qb_status text_of(int (*query)(void *, QB_OPENCL_QUERY), void *id, uint32
     return qb_opencl_check(query(id, name, bytes, *text, NULL), "a query");
 }
 
-/* OpenCL tells little of a unit. These suit most GPUs, and `qbaton tune` corrects for the rest. */
+/* OpenCL reports little about a compute unit's threads, registers and local memory. The guesses
+ * here suit most GPUs, and `qbaton tune` makes up for them on the others. */
 static qb_gpu_limits usual_limits(const qb_opencl_device *device) {
     const size_t threads = qb_min(1024, number_of(device->id, QB_CL_DEVICE_MAX_WORK_GROUP_SIZE));
     const size_t local_bytes = qb_min(64 * KIB, number_of(device->id, QB_CL_DEVICE_LOCAL_MEM_SIZE));
@@ -129,7 +132,7 @@ static qb_gpu_limits usual_limits(const qb_opencl_device *device) {
                             .memory_bytes = number_of(device->id, QB_CL_DEVICE_GLOBAL_MEM_SIZE),
                             .buffer_bytes = number_of(device->id, QB_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                             .has_watchdog = true};
-    /* A processor runs a group's threads in a loop, and one group at a time. */
+    /* A CPU runs a group's threads in a loop, and each core runs one group at a time. */
     if (!device->is_gpu) {
         limits.group_threads = qb_min(threads, 256);
         limits.unit_groups = 1;

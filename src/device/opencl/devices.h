@@ -10,7 +10,8 @@ typedef struct qb_opencl_device {
     bool is_gpu;
     qb_gpu_info info;
     bool is_nvidia;
-    /* Which arithmetic the kernels use: NVIDIA's own instructions, half floats, or neither. */
+    /* These choose the kernels' arithmetic: NVIDIA's own instructions if `ptx_capability` is not 0,
+     * or else OpenCL's half floats if the device has them, or else floats. */
     unsigned ptx_capability;
     bool has_half_floats;
 } qb_opencl_device;
@@ -18,7 +19,8 @@ typedef struct qb_opencl_device {
 /* Devices are numbered across the platforms, GPUs first. Fails if there are none. */
 qb_status qb_opencl_count_devices(size_t *count);
 
-/* QBATON_OPENCL_ARITHMETIC, "half" or "portable", passes over the faster kinds, to test them. */
+/* Describes a device. Setting QBATON_OPENCL_ARITHMETIC to "half" or "portable" makes it use that
+ * arithmetic even if it has a faster one, so that each kind can be tested. */
 qb_status qb_opencl_describe(size_t index, qb_opencl_device *device);
 
 /* A context takes long to make and much of the device's memory, so a device's users share one. */
@@ -27,7 +29,8 @@ void qb_opencl_leave_context(const qb_opencl_device *device);
 
 qb_status qb_opencl_require_gpu(size_t index);
 
-/* A GPU of AMD's that OpenCL does not list counts as unusable. */
+/* Tells whether OpenCL has a GPU to use. An AMD GPU that is on the PCI bus but that OpenCL does not
+ * list counts as unusable, so that the user hears of the missing driver. */
 qb_gpu_presence qb_opencl_find_gpu(void);
 
 #endif

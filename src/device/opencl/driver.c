@@ -67,8 +67,8 @@ static qb_status fail_with_log(const qb_gpu *gpu, void *program, int result) {
     return QB_ERROR_DEVICE;
 }
 
-/* -w, as some drivers print their warnings. NVIDIA's needs to be told how many groups should fit.
- */
+/* The flag -w turns warnings off, because some drivers print them. NVIDIA's driver also gets a cap
+ * on registers, without which the planned groups might not fit on a multiprocessor. */
 static qb_status compile(const qb_gpu *gpu, const qb_gpu_program *program, void *handle) {
     const qb_opencl_device *device = &gpu->device;
     const qb_gpu_limits *limits = &device->info.limits;
@@ -102,7 +102,8 @@ static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binar
     size_t most_threads;
     QB_TRY(QB_OPENCL_CALL(clGetKernelWorkGroupInfo, kernel->function, device->id,
                           QB_CL_KERNEL_WORK_GROUP_SIZE, sizeof most_threads, &most_threads, NULL));
-    /* NVIDIA's driver gives a low figure, but the cap on registers has made the group fit. */
+    /* NVIDIA's driver reports too low a limit here, and the cap on registers has already made the
+     * group fit. */
     if (!device->is_nvidia && program->threads > most_threads)
         return QB_ERROR_UNSUPPORTED;
     kernel->threads = program->threads;
@@ -146,7 +147,8 @@ static void release(qb_gpu *gpu, qb_gpu_buffer buffer) {
         qb_cl.clReleaseMemObject(memory_of(buffer));
 }
 
-/* Drivers find that they lack the memory only when a buffer is first used. */
+/* Drivers find that they lack the memory only when a buffer is first used, so this writes to the
+ * buffer at once in order to fail here. */
 static qb_status allocate(qb_gpu *gpu, size_t bytes, qb_gpu_buffer *buffer) {
     void *memory;
     QB_OPENCL_MAKE(memory, clCreateBuffer, gpu->context, QB_CL_MEM_READ_WRITE, bytes, NULL);
@@ -183,8 +185,8 @@ static qb_status upload(qb_gpu *gpu, size_t queue, qb_gpu_buffer to, size_t offs
                  : QB_OK;
 }
 
-/* A download ends the work that a caller queues before it waits, so the device is told to start
- * here. */
+/* A download is the last thing that a caller queues before it waits, so this also flushes the
+ * queue, which makes the device start on it. */
 static qb_status download(qb_gpu *gpu, size_t queue, void *to, qb_gpu_buffer from, size_t bytes) {
     forget_download(gpu, queue);
     QB_TRY(QB_OPENCL_CALL(clEnqueueReadBuffer, gpu->queues[queue], memory_of(from), false, 0, bytes,
@@ -212,7 +214,8 @@ static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
     return status;
 }
 
-/* A failed command has a negative status. */
+/* Asks after the queue's last download. A command that has failed has a negative status, and counts
+ * as done. */
 static qb_status is_done(qb_gpu *gpu, size_t queue, bool *done) {
     int state = QB_CL_COMPLETE;
     if (gpu->downloads[queue])
@@ -222,7 +225,8 @@ static qb_status is_done(qb_gpu *gpu, size_t queue, bool *done) {
     return qb_opencl_check(*done ? state : 0, "a launch");
 }
 
-/* clFinish need not report a command that failed. */
+/* clFinish need not report a command that failed, so this also checks the last download's
+ * status. */
 static qb_status wait_and_check(qb_gpu *gpu, size_t queue) {
     bool done;
     qb_status status = wait_for(gpu, queue);
