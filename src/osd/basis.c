@@ -37,7 +37,8 @@ void qb_basis_clear(qb_basis *basis) {
     basis->pool.count = 0;
 }
 
-/* Goes on from the remainder's row. A pivot's bit stays set, as the note that it was used. */
+/* Reduces the remainder from its present row down, until it meets a set row that is not a pivot or
+ * runs out of rows. The bit of each pivot that is added stays set, to record that it was used. */
 static inline void reduce(const qb_basis *basis, qb_remainder *remainder) {
     const uint64_t *pool = basis->pool.items;
     uint64_t *words = remainder->words;
@@ -116,7 +117,8 @@ qb_status qb_basis_offer(qb_basis *basis, uint32_t variable) {
     return status;
 }
 
-/* A word of the pivots that were added to this one's column. */
+/* Returns word `at` of the set of pivots whose reduced columns were added to the column of the
+ * pivot `row`. */
 static uint64_t used_by(const qb_basis *basis, size_t row, size_t at) {
     const uint64_t word = basis->pool.items[basis->pivots[row].word_zero + at];
     return at == row / 64 ? word & bits_above(row) : word;
@@ -144,7 +146,8 @@ static qb_slab sum_values(const qb_slab *values, uint64_t word) {
 }
 
 void qb_basis_extend(const qb_basis *basis, qb_slab *values) {
-    /* First the values of the reduced columns. */
+    /* The first loop turns the values on the variables' columns into values on the reduced columns.
+     * The second goes up through the rows, and turns those into values on the unit vectors. */
     for (size_t k = 0; k < basis->rank; k++) {
         const uint32_t row = basis->rows[k];
         for (size_t at = row / 64; at <= basis->pivots[row].last_word; at++)

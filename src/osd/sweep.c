@@ -23,7 +23,8 @@ static bool is_zero(qb_slab slab) {
     return !(slab[0] | slab[1]);
 }
 
-/* Makes `values` a map that is zero on the basis's span, and nowhere else. */
+/* Makes `values` a linear map that is zero on the basis's span and nowhere else. Each row that is
+ * not a pivot takes one bit of the slab, so there must be at most QB_SLAB_BITS of them. */
 static void map_free_rows(const qb_basis *basis, qb_slab *values) {
     for (size_t row = 0, free_rows = 0; row < basis->model->num_detectors; row++)
         values[row] =
@@ -31,15 +32,17 @@ static void map_free_rows(const qb_basis *basis, qb_slab *values) {
     qb_basis_extend(basis, values);
 }
 
-/* Keeps it so when the span gains a column of this value. */
+/* Updates the map of map_free_rows when the basis gains a column on which the map has `value`, so
+ * that the map is again zero on exactly the span. */
 static void cancel_value(const qb_model *model, qb_slab *values, qb_slab value) {
     const int half = !value[0], bit = __builtin_ctzll(value[half]);
     for (size_t row = 0; row < model->num_detectors; row++)
         values[row] ^= value & -(values[row][half] >> bit & 1);
 }
 
-/* The last few pivots hide among thousands of dependent columns, which the map rules out at a
- * fraction of a reduction's time. */
+/* The last few pivots hide among thousands of dependent columns. Once few enough rows are left, the
+ * map of map_free_rows tells those columns apart in a fraction of the time that reducing them
+ * takes. */
 qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *variables,
                             size_t first, size_t *count) {
     const qb_model *model = basis->model;
@@ -87,12 +90,14 @@ static void append_other_pivots(const qb_sweep *sweep, const qb_basis *basis, ui
             rows[count++] = basis->rows[k];
 }
 
-/* Adds to each candidate's change that of the given pivots, and returns how many candidates stay:
- * with `prune`, those that are still lighter. */
+/* Weighs the candidates against up to QB_SLAB_BITS pivots: adds to each candidate's change the
+ * effect of flipping those of the pivots that it needs. With `prune`, it drops the candidates that
+ * no longer lighten the solution. Returns how many candidates are left. */
 static size_t weigh_slab(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *rows,
                          size_t num_rows, size_t num_candidates, bool prune) {
     const qb_model *model = basis->model;
-    /* For each byte of a slab and each of its values, the change from flipping those pivots. */
+    /* changes[byte][bits] is the change in weight from flipping the pivots that those bits mark in
+     * that byte of a slab. */
     int64_t(*changes)[256] = sweep->changes;
     memset(sweep->values, 0, model->num_detectors * sizeof(qb_slab));
     for (size_t k = 0; k < num_rows; k++) {
@@ -118,8 +123,8 @@ static size_t weigh_slab(const qb_sweep *sweep, const qb_basis *basis, const uin
     return kept;
 }
 
-/* The solution's pivots are weighed first. All others only add weight, so most candidates drop out
- * early. */
+/* The solution's own pivots are weighed first, because only flipping those can remove weight. After
+ * that a candidate's change can only grow, so most candidates drop out early. */
 qb_candidate qb_sweep_choose(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *outside,
                              size_t num_outside, uint32_t *rows, size_t solution_rows) {
     size_t count = list_candidates(sweep, basis->model, outside, num_outside);
