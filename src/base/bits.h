@@ -1,4 +1,5 @@
-/* Packed bits, lowest first, and small integer arithmetic. */
+/* Helpers for small integer arithmetic, and for bits that are packed into bytes lowest bit
+ * first. */
 #ifndef QB_BASE_BITS_H
 #define QB_BASE_BITS_H
 

@@ -24,7 +24,8 @@ void *qb_arena_take(qb_arena *arena, size_t count, size_t item_bytes) {
         return out_of_memory(count, item_bytes);
     block->older = arena->newest;
     arena->newest = block;
-    /* calloc aligns to at least a pointer, so the gap always has room for the link. */
+    /* The items start at the first cache line's boundary after the block's start. calloc aligns to
+     * at least a pointer, so the gap before them always has room for `older`. */
     return (char *)block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
 }
 
