@@ -24,7 +24,8 @@ typedef struct qb_cpu_kernel {
     /* This method uses all lanes for one shot, which it must take up at the start of a leg. */
     qb_cpu_method within_shot;
     /* Copies the posteriors of a shot that is between legs from the state of `across_shots` to that
-     * of `within_shot`. Messages need no copy, because a new leg resets them. */
+     * of `within_shot`. Messages need no copy, because a new leg resets them. It reads the
+     * `reported` array, so it relies on posteriors being averaged only in problems of one leg. */
     void (*hand_over)(const void *across_shots, size_t lane, void *within_shot);
 } qb_cpu_kernel;
 
