@@ -27,6 +27,7 @@ static qb_status add_osd(const assembly *self, qb_relay_engine *engine, qb_arena
     return qb_escalate(*stage, fallback, arena, stage);
 }
 
+/* With backend "auto", this runs once for each back end that is tried. */
 static qb_status assemble(void *context, const qb_placement *placement, qb_arena *arena) {
     const assembly *self = context;
     qb_stages *stages = self->stages;

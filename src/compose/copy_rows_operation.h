@@ -1,5 +1,5 @@
 /* Copies a run of bytes from each of some rows of one array into rows of another. An item is one
- * piece of one row. This file is portable.
+ * piece of one row. device/operation.h explains operations and their buffers.
  *
  *   tables  a list of row numbers, if either side is `listed`
  *   input   the source
@@ -18,7 +18,7 @@ typedef struct qb_copy_rows_numbers {
     qb_rows from, to;
     u64 list_start;           /* The entries of the list before this one are skipped. */
     u64 first_byte, end_byte; /* The run, which has the same place in the rows of both sides. */
-    u64 piece_bytes, pieces;  /* Into which a run is cut. */
+    u64 piece_bytes, pieces;  /* Each row's run is cut into this many pieces. */
 } qb_copy_rows_numbers;
 
 INLINE u64 qb_row_start(const qb_copy_rows_numbers *numbers, qb_buffers buffers, qb_rows rows,

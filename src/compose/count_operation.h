@@ -1,4 +1,4 @@
-/* Compares predictions with the true observable flips. An item is a shot. This file is portable.
+/* Compares predictions with the true observable flips. An item is a shot. device/operation.h explains operations and their buffers.
  *
  *   tables    hold the model's packed offset of the observables
  *   input     the records

@@ -1,4 +1,4 @@
-/* Lists the shots that a stage left unsolved. An item is a shot. This file is portable.
+/* Lists the shots that a stage left unsolved. An item is a shot. device/operation.h explains operations and their buffers.
  *
  *   input     the records
  *   output    the list of the shots' indices, in any order

@@ -52,7 +52,7 @@ static qb_status copy_rows(side from, side to, qb_subset subset, size_t first_by
                                        {[QB_BUFFER_TABLES] = subset.list,
                                         [QB_BUFFER_INPUT] = from.array,
                                         [QB_BUFFER_OUTPUT] = to.array},
-                                       2U * from.listed + to.listed};
+                                       .variant = 2U * from.listed + to.listed};
     return qb_run_operation(to.batch->queue, space, &copying);
 }
 

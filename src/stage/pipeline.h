@@ -1,4 +1,4 @@
-/* A pipeline cuts a call's shots into chunks and runs them on its queues. With a device, each queue
+/* A pipeline cuts a call's shots into chunks, each of which becomes a batch on one of its queues. With a device, each queue
  * has a thread, so that one chunk's copies and its slowest shots overlap the others' decoding. */
 #ifndef QB_STAGE_PIPELINE_H
 #define QB_STAGE_PIPELINE_H
@@ -17,7 +17,7 @@ qb_status qb_pipeline_create(qb_device *device, size_t threads, qb_arena *arena,
 
 /* Deals with the shots from `first` on. It gets a batch with no arrays yet, and must be done with
  * the queue on return. After QB_ERROR_MEMORY it is called again for the same shots in smaller
- * batches, so it must leave no mark before it can no longer fail. */
+ * batches, so it must add to no totals until nothing more can fail. */
 typedef qb_status qb_chunk_work(void *context, size_t first, qb_batch *batch);
 
 /* Runs `work` on all the shots, in chunks that suit `stage` with records of `layout`. */

@@ -16,8 +16,8 @@ typedef struct qb_chunking {
 
 typedef struct qb_stage {
     /* Writes each shot's record, which must depend on that shot alone. It may take scratch memory
-     * from the batch's queue. A batch on the host is done on return, and a batch on a device is
-     * done for all later work in its queue. Call this through qb_stage_decode. */
+     * from the batch's queue. A batch on the host is finished on return. For a batch on a device,
+     * the work need only have joined the queue. Call this through qb_stage_decode. */
     qb_status (*decode)(struct qb_stage *stage, const qb_batch *batch);
     const qb_model *model;
 
@@ -28,11 +28,12 @@ typedef struct qb_stage {
     bool takes_device_batches; /* Every stage takes batches on the host. */
     /* The stage starts from the records that an earlier stage left, posteriors included. */
     bool reads_posteriors;
-    size_t scratch_bytes_per_shot; /* In the largest array that the stage takes for a batch. */
+    /* What a shot takes of the largest scratch array, by which batches are kept small enough. */
+    size_t scratch_bytes_per_shot;
     qb_chunking chunking;
 } qb_stage;
 
-/* Decodes a batch in either space, and gives the stage's scratch memory back to the queue. */
+/* Decodes a batch on the host or a device, and gives the stage's scratch memory back to the queue. */
 qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch);
 
 /* The layout of the stage's records, with the optional parts that are asked for. */

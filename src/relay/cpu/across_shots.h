@@ -189,7 +189,7 @@ static qb_flip *sweep_any_run(const across_shots *self, const sweep *now, qb_run
     }
 }
 
-static void average_together(const across_shots *state, bits new_legs) {
+static void average_across_shots(const across_shots *state, bits new_legs) {
     const across_shots self = *state;
     const qb_cpu_layout layout = *self.layout;
     const sums restart = to_sums((vec)new_legs);
@@ -218,7 +218,7 @@ static void iterate_across_shots(void *state, qb_lanes *lanes, uint64_t running,
     }
     lanes->num_flips = (size_t)(flip - lanes->flips);
     if (layout->problem->settings.averages_posteriors)
-        average_together(self, now.new_legs);
+        average_across_shots(self, now.new_legs);
 }
 
 INLINE sum_number posterior_at(const across_shots *self, size_t position, size_t lane) {

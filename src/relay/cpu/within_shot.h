@@ -54,7 +54,7 @@ static void fetch(const qb_side *side, vec *to, const vec *from) {
     }
 }
 
-static void start_leg_alone(within_shot *self, const qb_lanes *lanes, size_t lane) {
+static void start_lone_leg(within_shot *self, const qb_lanes *lanes, size_t lane) {
     const qb_cpu_layout *layout = self->layout;
     const qb_side *side = &layout->variable_side;
     const sums *priors = layout->priors;
@@ -71,7 +71,7 @@ static void start_leg_alone(within_shot *self, const qb_lanes *lanes, size_t lan
             lanes->syndromes[layout->checks_by_degree[row]] >> lane & 1 ? -1 : 0;
 }
 
-static void update_checks_alone(const within_shot *self, uint32_t iteration) {
+static void update_lone_checks(const within_shot *self, uint32_t iteration) {
     const qb_problem *problem = self->layout->problem;
     const qb_side side = self->layout->check_side;
     const sums scale = splat_sums(scale_at(self->layout, iteration));
@@ -94,8 +94,8 @@ static void iterate_within_shot(void *state, qb_lanes *lanes, uint64_t running, 
     const qb_cpu_layout *layout = self->layout;
     const size_t lane = (size_t)__builtin_ctzll(running);
     if (lanes->new_legs & running)
-        start_leg_alone(self, lanes, lane);
-    update_checks_alone(self, lanes->lane[lane].iteration);
+        start_lone_leg(self, lanes, lane);
+    update_lone_checks(self, lanes->lane[lane].iteration);
 
     const qb_side side = layout->variable_side;
     const sums *priors = layout->priors;

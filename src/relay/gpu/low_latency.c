@@ -3,6 +3,7 @@
 #include "relay/gpu/load.h"
 
 enum {
+    /* A lone shot of [[72,12,6]] takes the same time on 256 to 800 threads. */
     VARIABLES_PER_THREAD = 3,
     SHOTS_PER_UNIT = 64, /* The most in a small batch. */
     /* The wide kernel is compiled at this small batch, so that one long job does not wait for it:

@@ -31,7 +31,7 @@ static qb_status prepare(run *self) {
         QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->records.bytes, &batch->records));
         QB_TRY(qb_queue_upload(queue, batch->events));
     }
-    /* The resident kernel XORs flips into any record that has more than one word of them. */
+    /* The resident kernel XORs variables, and observables past the 32 of a class, into records. */
     if (batch->layout.variables_at || self->problem->model->num_observables > QB_CLASS_BITS)
         QB_TRY(qb_queue_zero(queue, QB_ON_DEVICE, batch->records));
     return qb_queue_zero(queue, QB_ON_DEVICE, self->counters);
@@ -96,7 +96,7 @@ qb_status qb_run_kernel(qb_relay_engine *engine, const qb_problem *problem, cons
         return qb_decode_zero_copy(loaded, problem, batch);
     run self = {loaded, problem, *batch};
     QB_TRY(prepare(&self));
-    if (!loaded->scratch)
+    if (!loaded->shape.tiled)
         return launch_until_done(&self);
     QB_TRY(qb_take_turn(&loaded->scratch_turn));
     const qb_status status = launch_until_done(&self);
