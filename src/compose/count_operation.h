@@ -1,4 +1,5 @@
-/* Compares predictions with the true observable flips. An item is a shot. device/operation.h explains operations and their buffers.
+/* Compares predictions with the true observable flips. An item is a shot. device/operation.h
+ * explains operations and their buffers.
  *
  *   tables    hold the model's packed offset of the observables
  *   input     the records

@@ -1,4 +1,5 @@
-/* Lists the shots that a stage left unsolved. An item is a shot. device/operation.h explains operations and their buffers.
+/* Lists the shots that a stage left unsolved. An item is a shot. device/operation.h explains
+ * operations and their buffers.
  *
  *   input     the records
  *   output    the list of the shots' indices, in any order

@@ -1,4 +1,5 @@
-/* Samples shots, one to an item, as sampler.h describes. device/operation.h explains operations and their buffers.
+/* Samples shots, one to an item, as sampler.h describes. device/operation.h explains operations and
+ * their buffers.
  *
  *   tables  the sampler's
  *   output  a packed row of detection events for each shot

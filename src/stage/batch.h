@@ -13,7 +13,8 @@ typedef struct qb_batch {
     /* Where both arrays are. If that is the host and the queue has a device, they are pinned. */
     qb_space space;
     size_t num_shots; /* Never 0. */
-    /* A packed row of detection events for each shot. The syndrome to explain is that row XOR the model's offset. */
+    /* A packed row of detection events for each shot. The syndrome to explain is that row XOR the
+     * model's offset. */
     qb_array events;
     qb_array records;
     qb_record_layout layout;

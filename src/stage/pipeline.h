@@ -1,5 +1,6 @@
-/* A pipeline cuts a call's shots into chunks, each of which becomes a batch on one of its queues. With a device, each queue
- * has a thread, so that one chunk's copies and its slowest shots overlap the others' decoding. */
+/* A pipeline cuts a call's shots into chunks, each of which becomes a batch on one of its queues.
+ * With a device, each queue has a thread, so that one chunk's copies and its slowest shots overlap
+ * the others' decoding. */
 #ifndef QB_STAGE_PIPELINE_H
 #define QB_STAGE_PIPELINE_H
 

@@ -1,6 +1,7 @@
 /* Writes one field of the user's results from a batch's records, on a device. An item is one entry
  * of the field, or one byte of a field of packed bits. host_results.c does the same on the host,
- * where it can skip the errors that a shot does not flip. device/operation.h explains operations and their buffers.
+ * where it can skip the errors that a shot does not flip. device/operation.h explains operations
+ * and their buffers.
  *
  *   tables  a qb_error_entry for each error, and then the packed offset of the observables
  *   input   the records

@@ -33,7 +33,8 @@ typedef struct qb_stage {
     qb_chunking chunking;
 } qb_stage;
 
-/* Decodes a batch on the host or a device, and gives the stage's scratch memory back to the queue. */
+/* Decodes a batch on the host or a device, and gives the stage's scratch memory back to the queue.
+ */
 qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch);
 
 /* The layout of the stage's records, with the optional parts that are asked for. */
