@@ -1,4 +1,5 @@
 /* Makes decoders and runs them, with the GIL released. */
+#include "interruptible.h"
 #include "results.h"
 
 #include "base/bits.h"
@@ -33,22 +34,13 @@ static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!PyArg_ParseTuple(arguments, "O&O&", convert_model, &model, convert_options, &options))
         return NULL;
     qb_decoder *decoder;
-    PyThreadState *thread = PyEval_SaveThread();
+    interruptible call;
+    release_gil(&call);
     const qb_status status = qb_decoder_create(model, options, &decoder);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     PyObject *result = status == QB_OK ? wrap_decoder(decoder) : raise_status(status);
     qb_options_free(options);
     return result;
-}
-
-/* A progress callback that runs Python's signal handlers, so that Ctrl-C ends a batch. Its context
- * points to the thread state that the caller saved when it released the GIL. */
-static int check_signals(void *context, size_t Py_UNUSED(shots_done)) {
-    PyThreadState **thread = context;
-    PyEval_RestoreThread(*thread);
-    const int raised = PyErr_CheckSignals();
-    *thread = PyEval_SaveThread();
-    return raised;
 }
 
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -65,12 +57,13 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
         &held, shot_array, count * qb_bytes_for(qb_model_num_detectors(model)), PyBUF_SIMPLE);
     const qb_results results = borrow_results(&held, result_arrays, model, count);
 
-    PyThreadState *thread = PyEval_SaveThread();
-    qb_decoder_set_progress(decoder, check_signals, &thread);
+    interruptible call;
+    release_gil(&call);
+    qb_decoder_set_progress(decoder, check_signals, &call);
     const qb_status status = held.failed ? QB_OK
                              : on_device ? qb_decode_on_device(decoder, shots, count, &results)
                                          : qb_decode_detailed(decoder, shots, count, &results);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -87,11 +80,12 @@ static PyObject *count_failures(PyObject *Py_UNUSED(module), PyObject *arguments
     counts.failing_shots =
         borrow(&held, failing, counts.failing_capacity * sizeof(uint64_t), PyBUF_WRITABLE);
 
-    PyThreadState *thread = PyEval_SaveThread();
-    qb_decoder_set_progress(decoder, check_signals, &thread);
+    interruptible call;
+    release_gil(&call);
+    qb_decoder_set_progress(decoder, check_signals, &call);
     const qb_status status =
         held.failed ? QB_OK : qb_count_failures(decoder, seed, first, count, &counts);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     return give_back(&held, status) ? Py_BuildValue("KKK", (unsigned long long)counts.failures,
                                                     (unsigned long long)counts.unconverged,
                                                     (unsigned long long)counts.unconverged_failures)

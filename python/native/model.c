@@ -1,5 +1,6 @@
 /* Makes models, and samples shots from them. */
 #include "arrays.h"
+#include "interruptible.h"
 
 #include "base/bits.h"
 #include "sample/sampler.h"
@@ -33,9 +34,10 @@ static PyObject *model_from_dem(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!PyArg_ParseTuple(arguments, "s#", &text, &length))
         return NULL;
     qb_model *model;
-    PyThreadState *thread = PyEval_SaveThread();
+    interruptible call;
+    release_gil(&call);
     const qb_status status = qb_model_from_dem(text, (size_t)length, &model);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     return status == QB_OK ? wrap_model(model) : raise_status(status);
 }
 
@@ -65,10 +67,11 @@ static PyObject *model_from_matrices(PyObject *Py_UNUSED(module), PyObject *argu
     const double *priors =
         borrow(&held, prior_array, checks.columns * sizeof(double), PyBUF_SIMPLE);
     qb_model *model = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
+    interruptible call;
+    release_gil(&call);
     const qb_status status =
         held.failed ? QB_OK : qb_model_from_matrices(&checks, priors, &observables, &model);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     return give_back(&held, status) ? wrap_model(model) : NULL;
 }
 
@@ -86,11 +89,12 @@ static PyObject *sample(PyObject *Py_UNUSED(module), PyObject *arguments) {
         borrow(&held, shot_array, count * qb_bytes_for(model->num_detectors), PyBUF_WRITABLE);
     uint8_t *observables = borrow(&held, observable_array,
                                   count * qb_bytes_for(model->num_observables), PyBUF_WRITABLE);
-    PyThreadState *thread = PyEval_SaveThread();
+    interruptible call;
+    release_gil(&call);
     const qb_status status =
         held.failed ? QB_OK
                     : qb_sample_boosted(model, boost, seed, first, count, shots, observables);
-    PyEval_RestoreThread(thread);
+    retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
 

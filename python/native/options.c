@@ -108,7 +108,7 @@ static PyObject *resolve_options(PyObject *Py_UNUSED(module), PyObject *encoded)
         return NULL;
     const qb_status status = qb_options_resolve(options, &(qb_recipe){0});
     PyObject *settings = status == QB_OK ? PyList_New(0) : raise_status(status);
-    for (size_t id = 0; settings && id < OPTION_COUNT; id++)
+    for (option_id id = 0; settings && id < OPTION_COUNT; id++)
         if (qb_options_include(options, id))
             append_or_clear(&settings, describe_setting(options, id));
     qb_options_free(options);

@@ -77,7 +77,7 @@ qb_status qb_place(qb_backend_choice choice, qb_placed_work *work, void *context
             continue;
         placement->backend = &BACKENDS[k];
         status = try_backend(choice, work, context, attempt, placement);
-        if (choice.names_device)
+        if (choice.names_device || status == QB_ERROR_CANCELLED)
             return status;
         if (status != QB_OK && !placement->passed_over[0])
             snprintf(placement->passed_over, QB_MESSAGE_BYTES, "%s", qb_last_error());

@@ -141,13 +141,15 @@ qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_
 }
 
 static qb_status count(qb_decoder *decoder, qb_shot_range shots, qb_counts *counts) {
-    if (!decoder->sampler.tables.host)
-        QB_TRY(qb_sampler_init(&decoder->sampler, decoder->model, 1, &decoder->arena));
     qb_progress progress =
         qb_progress_of_call(decoder->progress, decoder->progress_context, shots.count);
     qb_progress *former = qb_progress_enter(&progress);
-    const qb_status status = qb_sample_and_count(decoder->stages.pipeline, &decoder->sampler,
-                                                 decoder->stages.whole, shots, counts);
+    qb_status status = decoder->sampler.tables.host
+                           ? QB_OK
+                           : qb_sampler_init(&decoder->sampler, decoder->model, 1, &decoder->arena);
+    if (status == QB_OK)
+        status = qb_sample_and_count(decoder->stages.pipeline, &decoder->sampler,
+                                     decoder->stages.whole, shots, counts);
     qb_progress_enter(former);
     return status;
 }

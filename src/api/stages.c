@@ -1,10 +1,12 @@
 #include "api/stages.h"
 
 #include "compose/escalate.h"
+#include "compose/skip_idle.h"
 #include "osd/osd.h"
 
 typedef struct assembly {
     qb_stages *stages;
+    const qb_model *model;
     const qb_recipe *recipe;
     const qb_problem *problem;
 } assembly;
@@ -38,6 +40,8 @@ static qb_status assemble(void *context, const qb_placement *placement, qb_arena
     QB_TRY(qb_relay_stage(engine, self->problem, arena, &stages->whole));
     if (self->recipe->osd.method != QB_NO_OSD)
         QB_TRY(add_osd(self, engine, arena, &stages->whole));
+    if (self->model->compact)
+        QB_TRY(qb_skip_idle_detectors(self->model, stages->whole, arena, &stages->whole));
     return qb_pipeline_create(placement->device, self->recipe->relay.threads, arena,
                               &stages->pipeline);
 }
@@ -48,6 +52,6 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     qb_problem *problem;
     QB_TAKE(arena, problem, 1);
     QB_TRY(qb_problem_init(problem, model, &recipe->relay, arena));
-    return qb_place(recipe->where, assemble, &(assembly){stages, recipe, problem}, arena,
+    return qb_place(recipe->where, assemble, &(assembly){stages, model, recipe, problem}, arena,
                     &stages->placement);
 }

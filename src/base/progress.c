@@ -25,9 +25,18 @@ qb_progress *qb_progress_enter(qb_progress *progress) {
 }
 
 void qb_progress_add_shots(size_t shots) {
-    for (qb_progress *each = current; each; each = each->outer)
+    for (qb_progress *each = current; each && !each->hides_shots; each = each->outer)
         if (each->callback)
             atomic_fetch_add_explicit(&each->shots_done, shots, memory_order_relaxed);
+}
+
+/* Shots that are decoded again after memory ran short are counted twice, hence the limit. */
+static size_t shots_done(const qb_progress *self) {
+    return qb_min(self->shots_done, self->num_shots);
+}
+
+static qb_status fail_as_cancelled(const qb_progress *self) {
+    return QB_FAIL(QB_ERROR_CANCELLED, "cancelled after %zu shots", shots_done(self));
 }
 
 static qb_status report(qb_progress *self) {
@@ -37,19 +46,26 @@ static qb_status report(qb_progress *self) {
     /* The first poll only starts the clock, so that a short call makes no report. */
     const bool due = self->next_report != 0;
     self->next_report = now + SECONDS_BETWEEN_REPORTS;
-    /* Shots that are decoded again after memory ran short are counted twice. */
-    const size_t done = qb_min(self->shots_done, self->num_shots);
-    QB_REQUIRE(!due || !self->callback(self->context, done), QB_ERROR_CANCELLED,
-               "cancelled after %zu shots", done);
-    return QB_OK;
+    if (!due || !self->callback(self->context, shots_done(self)))
+        return QB_OK;
+    /* The cancellation lasts, so that code which tries another way after a failure stops too. */
+    self->stopped = true;
+    return fail_as_cancelled(self);
 }
 
 qb_status qb_poll(void) {
     for (qb_progress *each = current; each; each = each->outer) {
-        QB_REQUIRE(!atomic_load_explicit(&each->stopped, memory_order_relaxed), QB_ERROR_CANCELLED,
-                   "cancelled");
+        if (atomic_load_explicit(&each->stopped, memory_order_relaxed))
+            return fail_as_cancelled(each);
         if (each->callback && pthread_equal(each->reporter, pthread_self()))
             QB_TRY(report(each));
     }
     return QB_OK;
+}
+
+bool qb_can_be_cancelled(void) {
+    for (const qb_progress *each = current; each; each = each->outer)
+        if (each->callback)
+            return true;
+    return false;
 }

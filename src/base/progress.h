@@ -13,6 +13,7 @@
 typedef struct qb_progress {
     struct qb_progress *outer; /* The larger work that this is a part of, or NULL. */
     atomic_bool stopped;
+    bool hides_shots; /* The work decodes made-up shots, which are not the user's progress. */
 
     qb_progress_callback callback; /* May be NULL. */
     void *context;
@@ -35,5 +36,13 @@ void qb_progress_add_shots(size_t shots);
 /* Runs the user's callback if a report is due. Fails with QB_ERROR_CANCELLED if the user asks to
  * stop, or if another thread that shares the work has failed. It costs about one clock reading. */
 qb_status qb_poll(void);
+
+/* Polls at every 4,096th step of a loop whose steps are too short to poll at each. */
+static inline qb_status qb_poll_at(size_t step) {
+    return step % 4096 == 4095 ? qb_poll() : QB_OK;
+}
+
+/* Whether the user has given a callback that could cancel the present work. */
+bool qb_can_be_cancelled(void);
 
 #endif

@@ -4,8 +4,8 @@
 #include "compose/select_operation.h"
 #include "device/operation.h"
 
-QB_DEFINE_OPERATION(SELECT, select, .output_in_any_order = true);
-QB_DEFINE_OPERATION(COPY_ROWS, copy_rows, .grain = 4096);
+QB_DEFINE_OPERATION(SELECT, select, .output_in_any_order = true, .takes_any_input = true);
+QB_DEFINE_OPERATION(COPY_ROWS, copy_rows, .output_in_any_order = false);
 
 /* A device's threads copy short pieces side by side, and the host's copy long ones in turn. */
 static const size_t PIECE_BYTES[QB_SPACES] = {[QB_ON_HOST] = 4096, [QB_ON_DEVICE] = 16};
@@ -52,7 +52,8 @@ static qb_status copy_rows(side from, side to, qb_subset subset, size_t first_by
                                        {[QB_BUFFER_TABLES] = subset.list,
                                         [QB_BUFFER_INPUT] = from.array,
                                         [QB_BUFFER_OUTPUT] = to.array},
-                                       .variant = 2U * from.listed + to.listed};
+                                       .variant = 2U * from.listed + to.listed,
+                                       .grain = 4096};
     return qb_run_operation(to.batch->queue, space, &copying);
 }
 

@@ -1,6 +1,7 @@
 #include "device/build.h"
 
 #include "base/bits.h"
+#include "device/compile.h"
 
 static qb_digest key_of(const qb_device *device, const qb_gpu_program *program) {
     const char *const texts[] = {QB_VERSION,       device->info.name,       device->info.toolchain,
@@ -31,8 +32,10 @@ static void discard(void *object) {
 
 static qb_status load_or_compile(qb_kernel *kernel, const qb_gpu_program *program, qb_span binary) {
     const qb_device *device = kernel->device;
-    const qb_status status = device->driver->build(device->gpu, program, binary, &kernel->handle,
-                                                   &kernel->resident_groups);
+    const qb_status status =
+        binary.at ? device->driver->build(device->gpu, program, binary, &kernel->handle,
+                                          &kernel->resident_groups)
+                  : qb_compile(device, program, &kernel->handle, &kernel->resident_groups);
     if (status != QB_OK) {
         device->driver->discard(device->gpu, kernel->handle);
         kernel->handle = NULL;

@@ -11,11 +11,27 @@ qb_status qb_device_require_usable(const qb_device *self) {
     return qb_require_same_process(self->process);
 }
 
+qb_gpu_hold *qb_gpu_hold_again(qb_gpu_hold *hold) {
+    hold->holders++;
+    return hold;
+}
+
+void qb_gpu_let_go(qb_gpu_hold *hold) {
+    if (--hold->holders)
+        return;
+    if (hold->gpu)
+        hold->driver->close(hold->gpu);
+    qb_arena_free(&hold->arena);
+}
+
 static void close_device(void *object) {
     qb_device *self = object;
     qb_arena_free(&self->arena);
-    if (self->gpu && qb_device_is_ours(self))
-        self->driver->close(self->gpu);
+    if (!self->hold)
+        return;
+    if (!qb_device_is_ours(self))
+        self->hold->gpu = NULL;
+    qb_gpu_let_go(self->hold);
 }
 
 qb_status qb_device_open(const qb_gpu_driver *driver, size_t index, qb_arena *arena,
@@ -24,7 +40,11 @@ qb_status qb_device_open(const qb_gpu_driver *driver, size_t index, qb_arena *ar
     QB_TAKE(arena, self, 1);
     *self = (qb_device){.driver = driver, .index = index, .process = getpid()};
     QB_TRY(qb_arena_defer(arena, close_device, self));
-    QB_TRY(driver->open(index, &self->gpu, &self->info));
+    QB_NEW(self->hold);
+    self->hold->driver = driver;
+    self->hold->holders = 1;
+    QB_TRY(driver->open(index, &self->hold->gpu, &self->info));
+    self->gpu = self->hold->gpu;
     *device = self;
     return QB_OK;
 }

@@ -14,10 +14,23 @@ typedef struct qb_array {
     size_t bytes;
 } qb_array;
 
+/* An open GPU closes when its last holder lets go. Besides the qb_device, a holder can be a
+ * compilation that the user has cancelled. */
+typedef struct qb_gpu_hold {
+    qb_arena arena;
+    const qb_gpu_driver *driver;
+    qb_gpu *gpu;
+    atomic_size_t holders;
+} qb_gpu_hold;
+
+qb_gpu_hold *qb_gpu_hold_again(qb_gpu_hold *hold);
+void qb_gpu_let_go(qb_gpu_hold *hold);
+
 typedef struct qb_device {
     qb_arena arena; /* For what lives as long as the device is open. */
     const qb_gpu_driver *driver;
     qb_gpu *gpu;
+    qb_gpu_hold *hold;
     qb_gpu_info info;
     size_t index;
     pid_t process;

@@ -123,6 +123,29 @@ static qb_status test_items(qb_queue *queue, const qb_kernel *kernel, const qb_o
     return QB_OK;
 }
 
+/* Most of the made-up words are 0, so that comparisons between them come out both ways. */
+static qb_status make_up_array(qb_queue *queue, size_t buffer, qb_array *array) {
+    for (qb_space space = QB_ON_HOST; space < QB_SPACES; space++)
+        QB_TRY(qb_queue_take(queue, space, array->bytes, array));
+    for (size_t k = 0; k < array->bytes; k++) {
+        const uint64_t bits = qb_random_at(buffer, k / 4);
+        ((uint8_t *)array->host)[k] =
+            buffer == QB_BUFFER_COUNTERS || bits >> 62 ? 0 : (uint8_t)(bits >> 8 * (k % 4));
+    }
+    return qb_queue_upload(queue, *array);
+}
+
+static qb_status test_made_up_items(qb_queue *queue, const qb_kernel *kernel,
+                                    const qb_operation_call *call, size_t items, qb_arena *arena) {
+    const qb_queue_mark mark = queue->mark;
+    qb_operation_call made_up = *call;
+    for (size_t buffer = QB_BUFFER_INPUT; buffer < QB_BUFFERS; buffer++)
+        QB_TRY(make_up_array(queue, buffer, &made_up.arrays[buffer]));
+    QB_TRY(test_items(queue, kernel, &made_up, items, arena));
+    queue->mark = mark;
+    return QB_OK;
+}
+
 /* Finds or builds the kernel. If it is not yet proven, this also runs and tests the first items,
  * and tells how many. */
 static qb_status prepare(qb_queue *queue, const qb_operation_call *call, const qb_kernel **kernel,
@@ -134,7 +157,9 @@ static qb_status prepare(qb_queue *queue, const qb_operation_call *call, const q
         return QB_OK;
     qb_arena arena = {0};
     *items_done = qb_min(call->items, MOST_TESTED_ITEMS);
-    const qb_status status = test_items(queue, found->kernel, call, *items_done, &arena);
+    qb_status status = test_items(queue, found->kernel, call, *items_done, &arena);
+    if (status == QB_OK && call->operation->takes_any_input)
+        status = test_made_up_items(queue, found->kernel, call, *items_done, &arena);
     if (status != QB_OK)
         qb_device_drain(queue->device, queue->index);
     qb_arena_free(&arena);
@@ -147,7 +172,7 @@ static qb_status prepare(qb_queue *queue, const qb_operation_call *call, const q
 
 qb_status qb_run_operation(qb_queue *queue, qb_space space, const qb_operation_call *call) {
     if (space == QB_ON_HOST || !call->items) {
-        const size_t grain = call->operation->grain;
+        const size_t grain = call->grain;
         return qb_parallel_for(queue->overlaps ? 1 : queue->threads, call->items,
                                grain ? grain : call->items, run_range_on_host, (void *)call);
     }

@@ -20,13 +20,13 @@ typedef struct qb_operation {
     const char *name, *source;
     size_t number_bytes;
     void (*run_on_host)(const void *numbers, qb_buffers buffers, u64 first, u64 end);
-    /* Host threads share the items in runs of this many. It is 0 if the items use global_add or
-     * global_xor, which are not atomic on the host. */
-    size_t grain;
     bool output_in_any_order; /* The output is a list of words whose order is left to chance. */
+    /* The operation can take any bytes as its input and extra. A call's own items may never take a
+     * rare branch, so it is then also tested on made-up ones. */
+    bool takes_any_input;
 } qb_operation;
 
-/* Defines the static qb_operation `constant`. Any further arguments set its last members. */
+/* Defines the static qb_operation `constant`. The further arguments set its last members. */
 #define QB_DEFINE_OPERATION(constant, name, ...)                                                   \
     extern const char qb_##name##_operation_source[];                                              \
     _Static_assert(sizeof(qb_##name##_numbers) <= QB_MOST_NUMBER_BYTES, "too many numbers");       \
@@ -47,6 +47,9 @@ typedef struct qb_operation_call {
     /* Calls that take different paths through the operation give different variants, so that each
      * path is tested on the device. */
     unsigned variant;
+    /* Host threads share the items in runs of this many, and poll in between. It must be 0 if the
+     * items use global_add or global_xor, which are not atomic on the host. */
+    size_t grain;
 } qb_operation_call;
 
 /* On the host the work is done on return. On a device it has joined the queue. */

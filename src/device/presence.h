@@ -7,7 +7,7 @@
 /* The folder in which Linux lists the PCI devices. */
 #define QB_PCI_DEVICES "/sys/bus/pci/devices"
 
-enum { QB_PCI_NVIDIA = 0x10de, QB_PCI_AMD = 0x1002 };
+enum { QB_PCI_NVIDIA = 0x10de, QB_PCI_AMD = 0x1002, QB_PCI_INTEL = 0x8086 };
 
 /* Returns whether the folder `devices` lists a GPU of this vendor, even one that has no driver. */
 bool qb_has_pci_gpu(const char *devices, unsigned vendor);

@@ -1,6 +1,8 @@
 #include "model/builder.h"
 
 #include "base/bits.h"
+#include "base/progress.h"
+#include "model/compact.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -138,6 +140,7 @@ static qb_status make_variable(qb_model *model, symptom *flipped, uint32_t error
 qb_status qb_builder_end_error(qb_builder *builder, double probability) {
     qb_model *model = builder->model;
     const uint32_t error = builder->errors_added++;
+    QB_TRY(qb_poll_at(error));
     model->error_probabilities[error] = probability;
     model->error_llrs[error] = log_likelihood_ratio(probability);
     QB_TRY(find_or_add_symptom(builder, &model->error_symptoms[error]));
@@ -187,6 +190,7 @@ static qb_status store_targets(const qb_builder *builder, const symptom *const *
     QB_TAKE(&model->arena, checks->starts, count + 1);
     QB_TAKE(&model->arena, observables->starts, count + 1);
     for (size_t row = 0; row < count; row++) {
+        QB_TRY(qb_poll_at(row));
         checks->starts[row + 1] = checks->starts[row] + rows[row]->num_detectors;
         observables->starts[row + 1] =
             observables->starts[row] + rows[row]->num_targets - rows[row]->num_detectors;
@@ -194,6 +198,7 @@ static qb_status store_targets(const qb_builder *builder, const symptom *const *
     QB_TAKE(&model->arena, checks->items, checks->starts[count]);
     QB_TAKE(&model->arena, observables->items, observables->starts[count]);
     for (size_t row = 0; row < count; row++) {
+        QB_TRY(qb_poll_at(row));
         const uint32_t *target = builder->targets.items + rows[row]->first_target;
         for (uint32_t k = checks->starts[row]; k < checks->starts[row + 1]; k++)
             checks->items[k] = *target++;
@@ -224,6 +229,7 @@ static qb_status store_likelihoods(qb_model *model, const symptom *const *rows) 
     QB_TAKE(&model->arena, model->classes, count);
     QB_TAKE(&model->arena, model->likeliest_errors, count);
     for (size_t row = 0; row < count; row++) {
+        QB_TRY(qb_poll_at(row));
         /* Rounding can take a merged probability slightly past 1/2. */
         model->llrs[row] = log_likelihood_ratio(fmin(rows[row]->probability, 0.5));
         model->weights[row] = (uint32_t)lround(model->llrs[row] * QB_WEIGHT_UNITS);
@@ -237,12 +243,15 @@ static qb_status store_likelihoods(qb_model *model, const symptom *const *rows) 
 static qb_status store_symptoms(qb_builder *builder) {
     qb_model *model = builder->model;
     assign_remaining_rows(builder);
-    for (size_t error = 0; error < model->num_errors; error++)
+    for (size_t error = 0; error < model->num_errors; error++) {
+        QB_TRY(qb_poll_at(error));
         model->error_symptoms[error] = builder->symptoms.items[model->error_symptoms[error]].row;
+    }
 
     /* The hash table has done its work, so its memory goes back before the model's is taken. */
     qb_arena_free(&builder->scratch);
     const symptom **rows;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers.
     QB_TAKE(&builder->scratch, rows, model->num_symptoms);
     for (size_t k = 0; k < builder->symptoms.count; k++)
         rows[builder->symptoms.items[k].row] = &builder->symptoms.items[k];
@@ -293,9 +302,7 @@ static qb_status build(qb_builder *builder, qb_model_size size, qb_error_source 
     QB_TRY(start_model(builder, size));
     QB_TRY(add_errors(source, builder));
     QB_TRY(store_symptoms(builder));
-    return qb_list_by_key(builder->model->checks.items, builder->model->num_edges,
-                          builder->model->num_detectors, &builder->model->arena,
-                          &builder->model->check_edges);
+    return qb_index_detectors(builder->model);
 }
 
 qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const void *source,

@@ -1,5 +1,6 @@
 /* Parses the text of a stim detector error model (DEM) into a qb_dem_program. */
 #include "base/bits.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "model/dem_program.h"
 
@@ -238,7 +239,7 @@ static qb_status read_lines(reader *in) {
         if (at_line_end(in)) {
             accept(in, '\r');
             accept(in, '\n');
-            in->line++;
+            QB_TRY(qb_poll_at(in->line++));
         } else if (accept(in, '#')) {
             while (!at_line_end(in))
                 in->rest.at++;

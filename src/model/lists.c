@@ -1,6 +1,7 @@
 #include "model/lists.h"
 
 #include "base/bits.h"
+#include "base/progress.h"
 
 /* A counting sort, in which a list's rank is how much shorter it is than the longest. */
 qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order) {
@@ -26,11 +27,15 @@ qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb
                          qb_lists *lists) {
     QB_TAKE(arena, lists->starts, num_keys + 1);
     QB_TAKE(arena, lists->items, count);
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < count; index++) {
+        QB_TRY(qb_poll_at(index));
         lists->starts[keys[index]]++;
+    }
     for (size_t key = 0; key < num_keys; key++)
         lists->starts[key + 1] += lists->starts[key];
-    for (size_t index = count; index-- > 0;)
+    for (size_t index = count; index-- > 0;) {
+        QB_TRY(qb_poll_at(index));
         lists->items[--lists->starts[keys[index]]] = (uint32_t)index;
+    }
     return QB_OK;
 }

@@ -69,8 +69,11 @@ struct qb_model {
 
     /* ---- Per detector ---- */
 
-    qb_lists check_edges;              /* The edges that meet the detector. */
+    /* The edges that meet the detector. A model that has a `compact` form has them only there. */
+    qb_lists check_edges;
     qb_coordinate_program coordinates; /* qb_unroll_coordinates gives each detector's. */
+
+    struct qb_compact_model *compact; /* NULL for most models. See compact.h. */
 
     /* ---- The offsets ---- */
 

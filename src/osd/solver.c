@@ -98,6 +98,7 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     for (; !qb_basis_spans_target(basis); offered++) {
         if (offered == model->num_variables)
             return QB_OK;
+        QB_TRY(qb_poll_at(offered));
         QB_TRY(qb_basis_offer(basis, self->ranking[offered]));
         if (basis->rank + outside == offered)
             self->ranking[outside++] = self->ranking[offered];
@@ -106,7 +107,8 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     qb_candidate extra = {0};
     if (self->settings.method == QB_OSD_CS) {
         QB_TRY(qb_sweep_complete(&self->sweep, basis, self->ranking, offered, &outside));
-        extra = qb_sweep_choose(&self->sweep, basis, self->ranking, outside, self->rows, num_rows);
+        QB_TRY(qb_sweep_choose(&self->sweep, basis, self->ranking, outside, self->rows, num_rows,
+                               &extra));
         qb_basis_aim(basis, self->syndrome, extra.variables, extra.count);
         num_rows = qb_basis_express(basis, self->rows);
     }

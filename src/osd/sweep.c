@@ -1,6 +1,7 @@
 #include "osd/sweep.h"
 
 #include "base/bits.h"
+#include "base/progress.h"
 
 #include <string.h>
 
@@ -48,6 +49,7 @@ qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *va
     const qb_model *model = basis->model;
     bool mapped = false;
     for (size_t k = first; k < model->num_variables; k++) {
+        QB_TRY(qb_poll_at(k));
         const size_t rank = basis->rank;
         if (!mapped && model->num_detectors - rank <= QB_SLAB_BITS) {
             map_free_rows(basis, sweep->values);
@@ -125,17 +127,19 @@ static size_t weigh_slab(const qb_sweep *sweep, const qb_basis *basis, const uin
 
 /* The solution's own pivots are weighed first, because only flipping those can remove weight. After
  * that a candidate's change can only grow, so most candidates drop out early. */
-qb_candidate qb_sweep_choose(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *outside,
-                             size_t num_outside, uint32_t *rows, size_t solution_rows) {
+qb_status qb_sweep_choose(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *outside,
+                          size_t num_outside, uint32_t *rows, size_t solution_rows,
+                          qb_candidate *best) {
     size_t count = list_candidates(sweep, basis->model, outside, num_outside);
     append_other_pivots(sweep, basis, rows, solution_rows);
     for (size_t first = 0, end; count && first < basis->rank; first = end) {
+        QB_TRY(qb_poll());
         end = qb_min(first + QB_SLAB_BITS, first < solution_rows ? solution_rows : basis->rank);
         count = weigh_slab(sweep, basis, rows + first, end - first, count, end >= solution_rows);
     }
-    qb_candidate best = {0};
+    *best = (qb_candidate){0};
     for (size_t k = 0; k < count; k++)
-        if (sweep->candidates[k].change < best.change)
-            best = sweep->candidates[k];
-    return best;
+        if (sweep->candidates[k].change < best->change)
+            *best = sweep->candidates[k];
+    return QB_OK;
 }

@@ -31,7 +31,8 @@ qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *va
 /* Returns the candidate that lightens the solution most, the earliest on a tie. If none lightens
  * it, the result has no variables. The first `solution_rows` entries of `rows` are the solution's
  * pivots, and the array must have room for all the basis's pivots. */
-qb_candidate qb_sweep_choose(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *outside,
-                             size_t num_outside, uint32_t *rows, size_t solution_rows);
+qb_status qb_sweep_choose(const qb_sweep *sweep, const qb_basis *basis, const uint32_t *outside,
+                          size_t num_outside, uint32_t *rows, size_t solution_rows,
+                          qb_candidate *best);
 
 #endif

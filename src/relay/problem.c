@@ -1,6 +1,7 @@
 #include "relay/problem.h"
 
 #include "base/bits.h"
+#include "model/compact.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,6 +33,7 @@ static double choose_steps_per_unit(const qb_model *model) {
 
 qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
                           const qb_relay_settings *settings, qb_arena *arena) {
+    model = qb_graph_of(model);
     *problem = (qb_problem){model, *settings, .steps_per_unit = 1};
     if (settings->precision == QB_FIXED) {
         problem->steps_per_unit = choose_steps_per_unit(model);

@@ -20,7 +20,7 @@ enum {
 enum { QB_SCALE_STEPS = 64 };
 
 typedef struct qb_problem {
-    const qb_model *model;
+    const qb_model *model; /* The compact form of the user's model, if it has one. */
     qb_relay_settings settings;
     double steps_per_unit; /* The messages' value for a log-likelihood ratio of 1. */
     double message_limit, posterior_limit;

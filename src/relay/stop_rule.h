@@ -92,8 +92,9 @@ INLINE bool qb_becomes_answer(qb_history *history, qb_verdict verdict, u64 weigh
     return best;
 }
 
-/* Writes the words of a record that come before its observables. */
-INLINE void qb_record_history(GLOBAL u32 *record, const qb_history *history) {
+/* Writes the words of a record that come before its observables. The stores are volatile because
+ * the host may be watching a GPU write them, which with plain stores would be a data race. */
+INLINE void qb_record_history(GLOBAL volatile u32 *record, const qb_history *history) {
     record[QB_RECORD_ITERATIONS] = history->iterations;
     record[QB_RECORD_LEGS] = history->legs;
     record[QB_RECORD_CONVERGED] = history->solutions != 0;

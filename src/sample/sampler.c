@@ -5,7 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-QB_DEFINE_OPERATION(SAMPLE, sample, .grain = 4096);
+QB_DEFINE_OPERATION(SAMPLE, sample, .output_in_any_order = false);
+
+/* Host threads take shots in runs of about this many flips and bytes. */
+enum { WORK_AT_ONCE = 1 << 18 };
 
 /* With this mean, an odd number of flips has probability 1/2 to all the digits of a double. */
 static const double MOST_FLIPS_OF_AN_ERROR = 20;
@@ -35,8 +38,10 @@ static void add_up(odds *outcomes) {
 static qb_status weigh_errors(const qb_model *model, double boost, qb_arena *arena, odds *errors) {
     errors->count = model->num_variables + model->num_undetectable + 1;
     QB_TAKE(arena, errors->shares, errors->count);
-    for (size_t k = 0; k < errors->count - 1; k++)
+    for (size_t k = 0; k < errors->count - 1; k++) {
+        QB_TRY(qb_poll_at(k));
         errors->shares[k] = fmin(boost * atanh(exp(-model->llrs[k])), MOST_FLIPS_OF_AN_ERROR);
+    }
     add_up(errors);
     return QB_OK;
 }
@@ -76,17 +81,21 @@ static qb_lottery reserve_lottery(qb_array *tables, size_t count) {
 }
 
 /* The last outcome also takes the 2^-48 that is held back for rounding. */
-static void fill_lottery(char *tables, qb_lottery lottery, const odds *outcomes) {
+static qb_status fill_lottery(char *tables, qb_lottery lottery, const odds *outcomes) {
     u64 *limits = (u64 *)(tables + lottery.limits_at), limit = 0;
     u32 *guides = (u32 *)(tables + lottery.guides_at);
-    for (size_t k = 0; outcomes->total > 0 && k < outcomes->count; k++)
+    for (size_t k = 0; outcomes->total > 0 && k < outcomes->count; k++) {
+        QB_TRY(qb_poll_at(k));
         limits[k] = limit += (u64)(outcomes->shares[k] / outcomes->total * (0x1p64 - 0x1p16));
+    }
     limits[outcomes->count - 1] = UINT64_MAX;
     for (u64 top = 0, k = 0; top >> lottery.guide_bits == 0; top++) {
+        QB_TRY(qb_poll_at(top));
         while (limits[k] < top << (64 - lottery.guide_bits))
             k++;
         guides[top] = (u32)k;
     }
+    return QB_OK;
 }
 
 static qb_effects reserve_effects(qb_array *tables, qb_lists lists, size_t errors, size_t bits) {
@@ -118,9 +127,10 @@ static qb_status make_tables(qb_sampler *self, const qb_model *model, double boo
         reserve_effects(&self->tables, model->observables, count, model->num_observables);
     char *tables;
     QB_TAKE(arena, tables, self->tables.bytes);
-    fill_lottery(tables, numbers->more_flips, &flip_counts);
-    fill_lottery(tables, numbers->errors, &errors);
+    QB_TRY(fill_lottery(tables, numbers->more_flips, &flip_counts));
+    QB_TRY(fill_lottery(tables, numbers->errors, &errors));
     fill_effects(tables, numbers->detectors, model->checks, count, model->detector_offset);
+    QB_TRY(qb_poll());
     fill_effects(tables, numbers->observables, model->observables, count, model->observable_offset);
     self->tables.host = tables;
     return QB_OK;
@@ -142,12 +152,16 @@ qb_status qb_sample(const qb_sampler *self, qb_queue *queue, qb_space space, qb_
     numbers.first_shot = shots.first;
     if (!observables.bytes)
         numbers.observables.row_bytes = 0;
-    const qb_operation_call sampling = {&SAMPLE,
-                                        shots.count,
-                                        &numbers,
-                                        {[QB_BUFFER_TABLES] = self->tables,
-                                         [QB_BUFFER_OUTPUT] = events,
-                                         [QB_BUFFER_EXTRA] = observables}};
+    const qb_operation_call sampling = {
+        &SAMPLE,
+        shots.count,
+        &numbers,
+        {[QB_BUFFER_TABLES] = self->tables,
+         [QB_BUFFER_OUTPUT] = events,
+         [QB_BUFFER_EXTRA] = observables},
+        .grain =
+            qb_divide_up(WORK_AT_ONCE, 64 + numbers.fewest_flips + numbers.detectors.row_bytes +
+                                           numbers.observables.row_bytes)};
     return qb_run_operation(queue, space, &sampling);
 }
 

@@ -4,7 +4,7 @@
 #include "stage/results.h"
 #include "stage/results_operation.h"
 
-QB_DEFINE_OPERATION(WRITE_FIELD, results, .grain = 0);
+QB_DEFINE_OPERATION(WRITE_FIELD, results, .output_in_any_order = false);
 
 typedef struct call {
     qb_stage *stage;

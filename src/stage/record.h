@@ -47,7 +47,7 @@ INLINE u64 qb_record_weight(GLOBAL const u32 *record) {
     return (u64)record[QB_RECORD_WEIGHT_HIGH] << 32 | record[QB_RECORD_WEIGHT_LOW];
 }
 
-INLINE void qb_record_set_weight(GLOBAL u32 *record, u64 weight) {
+INLINE void qb_record_set_weight(GLOBAL volatile u32 *record, u64 weight) {
     record[QB_RECORD_WEIGHT_LOW] = (u32)weight;
     record[QB_RECORD_WEIGHT_HIGH] = (u32)(weight >> 32);
 }

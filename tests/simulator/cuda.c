@@ -219,6 +219,32 @@ int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, void *stream)
 int cuStreamQuery(void *stream) SAME_AS(cuStreamSynchronize);
 int cuStreamDestroy_v2(void *stream) SAME_AS(cuStreamSynchronize);
 
+static bool goes_wrong_in(const char *place) {
+    const char *chosen = getenv("SIMULATOR_GOES_WRONG");
+    return chosen && strcmp(chosen, place) == 0;
+}
+
+/* Spoils what a launch wrote, as a compiler's mistake on one path through the kernel would. Only
+ * the decoding kernels have local memory. */
+static void go_wrong(unsigned groups, unsigned local_bytes, void **arguments) {
+    uint32_t *output = *(uint32_t **)arguments[QB_BUFFER_OUTPUT];
+    uint32_t *counters = *(uint32_t **)arguments[QB_BUFFER_COUNTERS];
+    if (!local_bytes) {
+        *(uint8_t *)output ^= goes_wrong_in("operation's output");
+        if (counters && goes_wrong_in("operation's counters"))
+            counters[0] = 0;
+        return;
+    }
+    const qb_decode_numbers *numbers = arguments[QB_BUFFERS];
+    const size_t shot = goes_wrong_in("second lane")  ? groups
+                        : goes_wrong_in("later shot") ? 2 * (size_t)groups
+                        : goes_wrong_in("resumed launch") && numbers->resumed
+                            ? numbers->num_shots - 1
+                            : SIZE_MAX;
+    if (shot < numbers->num_shots)
+        output[shot * numbers->record.words + QB_RECORD_ITERATIONS] = 0;
+}
+
 typedef bool simulate(unsigned groups, unsigned threads, unsigned local_bytes, void **arguments);
 
 int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigned groups_z,
@@ -241,6 +267,7 @@ int cuLaunchKernel(simulate *kernel, unsigned groups, unsigned groups_y, unsigne
     const bool ran =
         setting("SIMULATOR_DOES_NOTHING", 0) || kernel(groups, threads, local_bytes, arguments);
     pthread_mutex_unlock(&one_at_a_time);
+    go_wrong(groups, local_bytes, arguments);
     if (setting("SIMULATOR_WRONG_ANSWERS", 0))
         output[QB_RECORD_WEIGHT_LOW] ^= 1;
     if (late >= 0) {

@@ -37,7 +37,9 @@
     X(DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000)                                                  \
     X(DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001)                                                  \
     X(DEVICE_KERNEL_EXEC_TIMEOUT_NV, 0x4005)                                                       \
-    X(DEVICE_WAVEFRONT_WIDTH_AMD, 0x4043)
+    X(DEVICE_WAVEFRONT_WIDTH_AMD, 0x4043)                                                          \
+    X(DEVICE_VENDOR_ID, 0x1001)                                                                    \
+    X(DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL, 0x4254)
 
 #define QB_OPENCL_ENUMERATOR(name, value) QB_CL_##name = (value),
 enum { QB_OPENCL_CONSTANTS(QB_OPENCL_ENUMERATOR) };
@@ -65,7 +67,6 @@ enum { QB_OPENCL_CONSTANTS(QB_OPENCL_ENUMERATOR) };
     X(clEnqueueWriteBuffer, void *, void *, uint32_t, size_t, size_t, const void *,                \
       QB_OPENCL_EVENTS)                                                                            \
     X(clEnqueueReadBuffer, void *, void *, uint32_t, size_t, size_t, void *, QB_OPENCL_EVENTS)     \
-    X(clEnqueueFillBuffer, void *, void *, const void *, size_t, size_t, size_t, QB_OPENCL_EVENTS) \
     X(clEnqueueNDRangeKernel, void *, void *, uint32_t, const size_t *, const size_t *,            \
       const size_t *, QB_OPENCL_EVENTS)                                                            \
     X(clGetEventInfo, void *, QB_OPENCL_QUERY)                                                     \

@@ -158,6 +158,14 @@ static void know_nvidia(qb_opencl_device *device) {
     limits->has_watchdog = number_of(device->id, QB_CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
 }
 
+/* Intel reports execution units as compute units, but a group runs on a subslice, whose execution
+ * units share its local memory. Drivers that do not tell how many that is have about eight. */
+static void know_intel_gpu(qb_opencl_device *device) {
+    const size_t per_subslice = number_of(device->id, QB_CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL);
+    qb_gpu_limits *limits = &device->info.limits;
+    limits->units = qb_divide_up(limits->units, per_subslice ? per_subslice : 8);
+}
+
 static qb_status choose_arithmetic(qb_opencl_device *device) {
     const char *text = getenv("QBATON_OPENCL_ARITHMETIC");
     if (!text || !*text)
@@ -188,6 +196,8 @@ static qb_status describe(qb_opencl_device *device, qb_arena *arena) {
     device->has_half_floats = strstr(extensions, "cl_khr_fp16");
     if (strstr(extensions, "cl_nv_device_attribute_query"))
         know_nvidia(device);
+    if (device->is_gpu && number_of(device->id, QB_CL_DEVICE_VENDOR_ID) == QB_PCI_INTEL)
+        know_intel_gpu(device);
     if (strstr(extensions, "cl_amd_device_attribute_query"))
         info->limits.warp_threads = qb_max(info->limits.warp_threads,
                                            number_of(device->id, QB_CL_DEVICE_WAVEFRONT_WIDTH_AMD));

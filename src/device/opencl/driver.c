@@ -131,10 +131,20 @@ static void discard(qb_gpu *gpu, qb_gpu_kernel *kernel) {
     free(kernel);
 }
 
+static qb_status upload(qb_gpu *gpu, size_t queue, qb_gpu_buffer to, size_t offset,
+                        const void *from, size_t bytes) {
+    return bytes ? QB_OPENCL_CALL(clEnqueueWriteBuffer, gpu->queues[queue], memory_of(to), false,
+                                  offset, bytes, from, NO_EVENTS)
+                 : QB_OK;
+}
+
+/* This writes zeros, because Apple's clEnqueueFillBuffer can leave a buffer unfilled. */
 static qb_status zero(qb_gpu *gpu, size_t queue, qb_gpu_buffer buffer, size_t words) {
-    const uint32_t pattern = 0;
-    return QB_OPENCL_CALL(clEnqueueFillBuffer, gpu->queues[queue], memory_of(buffer), &pattern,
-                          sizeof pattern, 0, words * sizeof pattern, NO_EVENTS);
+    static char zeros[1 << 20];
+    const size_t bytes = words * sizeof(uint32_t);
+    for (size_t offset = 0; offset < bytes; offset += sizeof zeros)
+        QB_TRY(upload(gpu, queue, buffer, offset, zeros, qb_min(sizeof zeros, bytes - offset)));
+    return QB_OK;
 }
 
 static qb_status wait_for(qb_gpu *gpu, size_t queue) {
@@ -176,13 +186,6 @@ static void release_pinned(qb_gpu *gpu, qb_gpu_pinned pinned) {
         qb_cl.clFinish(gpu->queues[0]);
     }
     release(gpu, (uintptr_t)pinned.handle);
-}
-
-static qb_status upload(qb_gpu *gpu, size_t queue, qb_gpu_buffer to, size_t offset,
-                        const void *from, size_t bytes) {
-    return bytes ? QB_OPENCL_CALL(clEnqueueWriteBuffer, gpu->queues[queue], memory_of(to), false,
-                                  offset, bytes, from, NO_EVENTS)
-                 : QB_OK;
 }
 
 /* A download is the last thing that a caller queues before it waits, so this also flushes the

@@ -1,5 +1,7 @@
 #include "relay/cpu/layout.h"
 
+#include "base/progress.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -57,6 +59,7 @@ static qb_status place_variables(qb_cpu_layout *layout, const qb_model *model, q
                                  layout->variables + first));
     qb_run *run = NULL;
     for (uint32_t position = 0; position < count; position++) {
+        QB_TRY(qb_poll_at(position));
         const uint32_t variable = layout->variables[position];
         const uint32_t degree = qb_list_length(model->checks, variable);
         memcpy(layout->checks.items + layout->checks.starts[position],
@@ -84,9 +87,12 @@ static qb_status make_priors(qb_cpu_layout *layout, const qb_model *model, qb_ar
     QB_TRY(take_numbers(layout, arena, &layout->priors, layout->padded_variables));
     QB_TRY(take_numbers(layout, arena, &layout->prior_minima, 2 * model->num_detectors));
     QB_TAKE(arena, minima, 2 * model->num_detectors);
-    for (size_t k = 0; k < 2 * model->num_detectors; k++)
+    for (size_t k = 0; k < 2 * model->num_detectors; k++) {
+        QB_TRY(qb_poll_at(k));
         minima[k] = problem->message_limit;
+    }
     for (size_t position = 0; position < model->num_variables; position++) {
+        QB_TRY(qb_poll_at(position));
         const double prior = qb_prior(problem, layout->variables[position]);
         const uint32_t *starts = layout->checks.starts;
         store(layout, layout->priors, position, prior);
@@ -114,14 +120,19 @@ static qb_status make_factors(qb_cpu_layout *layout, qb_arena *arena) {
     QB_TRY(take_numbers(layout, arena, &layout->gammas,
                         layout->tabled_legs * layout->padded_variables));
     for (uint32_t leg = 0; leg < layout->tabled_legs; leg++)
-        work_out_gammas(layout, leg, 0, layout->padded_variables,
-                        (char *)layout->gammas + leg * leg_bytes);
+        for (size_t first = 0; first < layout->padded_variables; first += WINDOW) {
+            QB_TRY(qb_poll());
+            work_out_gammas(layout, leg, first, qb_min(WINDOW, layout->padded_variables - first),
+                            (char *)layout->gammas + leg * leg_bytes + first * layout->sum_bytes);
+        }
     if (layout->number_bytes == 1) {
         QB_TAKE(arena, layout->early_gammas, layout->padded_variables * QB_EARLY_LEGS);
-        for (size_t leg = 0; leg < qb_min(layout->tabled_legs, QB_EARLY_LEGS); leg++)
-            for (size_t position = 0; position < layout->padded_variables; position++)
+        for (size_t position = 0; position < layout->padded_variables; position++) {
+            QB_TRY(qb_poll_at(position));
+            for (size_t leg = 0; leg < qb_min(layout->tabled_legs, QB_EARLY_LEGS); leg++)
                 layout->early_gammas[position * QB_EARLY_LEGS + leg] =
                     ((int16_t *)layout->gammas)[leg * layout->padded_variables + position];
+        }
     }
     QB_TRY(take_numbers(layout, arena, &layout->average_share, 1));
     store_factor(layout, layout->average_share, 0, qb_average_share(layout->problem));
@@ -148,9 +159,13 @@ static qb_status size_side(qb_side *side, qb_lists lists, const uint32_t *order,
     return QB_OK;
 }
 
-static void point_at_padding(const qb_side *side, const qb_side *other, size_t lanes) {
-    for (size_t k = 0; k < side->starts[side->groups] * lanes; k++)
-        side->sources[k] = (uint32_t)(other->starts[other->groups] * lanes);
+static qb_status point_at_padding(const qb_side *side, const qb_side *other, size_t lanes) {
+    const uint32_t padding = (uint32_t)(other->starts[other->groups] * lanes);
+    for (size_t k = 0, count = side->starts[side->groups] * lanes; k < count; k++) {
+        QB_TRY(qb_poll_at(k));
+        side->sources[k] = padding;
+    }
+    return QB_OK;
 }
 
 static qb_status make_sides(qb_cpu_layout *layout, const qb_model *model, qb_arena *arena) {
@@ -164,12 +179,13 @@ static qb_status make_sides(qb_cpu_layout *layout, const qb_model *model, qb_are
         size_side(check_side, model->check_edges, layout->checks_by_degree, checks, lanes, arena));
     QB_TRY(size_side(variable_side, model->checks, layout->variables, model->num_variables, lanes,
                      arena));
-    point_at_padding(variable_side, check_side, lanes);
-    point_at_padding(check_side, variable_side, lanes);
+    QB_TRY(point_at_padding(variable_side, check_side, lanes));
+    QB_TRY(point_at_padding(check_side, variable_side, lanes));
     for (size_t row = 0; row < checks; row++)
         next_places[layout->checks_by_degree[row]] =
             (uint32_t)(check_side->starts[row / lanes] * lanes + row % lanes);
     for (size_t seat = 0; seat < layout->padded_variables; seat++) {
+        QB_TRY(qb_poll_at(seat));
         const size_t lane = seat % lanes, position = seat - lane + qb_sum_slot(layout, lane);
         if (position >= model->num_variables)
             continue;

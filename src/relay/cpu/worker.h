@@ -22,7 +22,7 @@ typedef struct qb_cpu_job {
     /* The lanes that each worker fills: fewer than the kernel has, if that spreads a small batch
      * over the threads. */
     size_t lanes_each;
-    _Alignas(64) atomic_size_t shots_taken;
+    atomic_size_t shots_taken;
 } qb_cpu_job;
 
 /* Runs one thread's worker until the batch has no shots left. The context is a qb_cpu_job. */

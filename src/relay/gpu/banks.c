@@ -5,6 +5,8 @@
  * an access on the gross code, against 1.13. */
 #include "relay/gpu/banks.h"
 
+#include "base/progress.h"
+
 #include "base/bits.h"
 #include "device/cache.h"
 
@@ -131,6 +133,7 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
     for (uint64_t sweep = 0; sweep < 20 * patience && conflicts; sweep++) {
         conflicts = 0;
         for (uint32_t edge = 0; edge < seating->edges; edge++) {
+            QB_TRY(qb_poll_at(sweep * seating->edges + edge));
             if (room_for(&self, edge, words[edge]) >= 0)
                 continue;
             const uint64_t random = qb_random_at(sweep, edge);

@@ -49,13 +49,6 @@ static qb_status allocate_scratch(qb_loaded_kernel *self, size_t group_bytes, qb
     }
 }
 
-/* A zero-copy launch may still be running when its batch has been returned. */
-static void await_last_launches(void *object) {
-    const qb_loaded_kernel *self = object;
-    for (size_t queue = 0; queue < QB_GPU_QUEUES && qb_device_is_ours(self->device); queue++)
-        qb_device_drain(self->device, queue);
-}
-
 static qb_status load_plan(const qb_problem *problem, qb_device *device, qb_plan *plan,
                            qb_arena *arena, qb_loaded_kernel **loaded) {
     const qb_gpu_program program = qb_plan_program(plan);
@@ -78,10 +71,9 @@ static qb_status load_plan(const qb_problem *problem, qb_device *device, qb_plan
     self->groups = self->kernel->resident_groups;
     if (plan->scratch_bytes)
         QB_TRY(allocate_scratch(self, plan->scratch_bytes, arena));
-    QB_TRY(qb_arena_defer(arena, await_last_launches, self));
     QB_TRY(upload_tables(self, problem, plan));
     if (!self->kernel->proven) {
-        QB_TRY(qb_self_test(&self->engine, problem, device));
+        QB_TRY(qb_self_test(self, problem));
         qb_kernel_approve(self->kernel);
     }
     *loaded = self;

@@ -2,9 +2,9 @@
 #ifndef QB_RELAY_GPU_SELF_TEST_H
 #define QB_RELAY_GPU_SELF_TEST_H
 
-#include "relay/engine.h"
+#include "relay/gpu/loaded.h"
 
 /* It uses the device's queue 0, so no other thread may be using that. */
-qb_status qb_self_test(qb_relay_engine *engine, const qb_problem *problem, qb_device *device);
+qb_status qb_self_test(qb_loaded_kernel *loaded, const qb_problem *problem);
 
 #endif

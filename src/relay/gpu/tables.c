@@ -42,8 +42,8 @@ static void fill_leg(const qb_plan *plan, const qb_problem *problem, uint32_t le
     double gammas[RUN];
     for (size_t first = 0, count; first < positions->count; first += count) {
         const uint32_t *variables = positions->variables + first;
-        const size_t place = qb_packed_place(first, positions->width, positions->packing);
         const size_t most = qb_min(RUN, positions->width - first % positions->width);
+        const size_t place = qb_packed_place(first, positions->width, positions->packing);
         for (count = 0; count < most && variables[count] != QB_NONE;)
             count++;
         qb_gammas(problem, leg, variables, count, gammas);
@@ -87,6 +87,7 @@ static qb_status add_numbers(qb_plan *plan, const qb_problem *problem) {
     QB_NEW_TABLE(plan, "SCALES", scales, QB_SCALE_STEPS * qb_word_bytes(precision));
     /* A position without a variable needs a positive prior, so that it never flips. */
     for (size_t at = 0; at < padded_count(positions); at++) {
+        QB_TRY(qb_poll_at(at));
         const uint32_t variable = at < positions->count ? positions->variables[at] : QB_NONE;
         store_scalar(precision, priors, qb_packed_place(at, positions->width, positions->packing),
                      variable == QB_NONE ? 1 : qb_prior(problem, variable));

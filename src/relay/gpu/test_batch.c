@@ -31,12 +31,13 @@ qb_status qb_test_batch_decode(const qb_test_batch *batch, qb_pipeline *pipeline
     qb_arena arena = {0};
     qb_stage *stage;
     /* A kernel may be tested in the middle of a user's call, whose shots these are not. */
-    qb_progress *users = qb_progress_enter(NULL);
+    qb_progress own = {qb_progress_current(), .hides_shots = true};
+    qb_progress_enter(&own);
     qb_status status = qb_relay_stage(engine, batch->problem, &arena, &stage);
     if (status == QB_OK)
         status =
             qb_decode_host_arrays(pipeline, stage, batch->shots, batch->num_shots, &batch->results);
-    qb_progress_enter(users);
+    qb_progress_enter(own.outer);
     qb_arena_free(&arena);
     return status;
 }

@@ -71,7 +71,7 @@ INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
 
 /* One thread of the group calls this when a shot ends. */
 INLINE void record_end(const Job *job, const qb_history *history) {
-    GLOBAL u32 *record = record_of(job, history->shot);
+    GLOBAL volatile u32 *record = record_of(job, history->shot);
     qb_record_history(record, history);
     if (OBSERVABLE_WORDS == 1)
         record[QB_RECORD_OBSERVABLES] = history->best_class;

@@ -1,6 +1,7 @@
 #include "relay/gpu/tiled/layout.h"
 
 #include "base/bits.h"
+#include "base/progress.h"
 #include "relay/gpu/banks.h"
 
 #include <string.h>
@@ -56,6 +57,7 @@ static qb_status cut_tiles(planner *self) {
     QB_TRY(qb_list_by_key(first_checks, model->num_variables, model->num_detectors, self->arena,
                           &order));
     for (size_t k = 0, words = 0; k < model->num_variables; k++) {
+        QB_TRY(qb_poll_at(k));
         const uint32_t variable = order.items[k];
         words += words_added(self, tallies, variable, tile);
         if (words > self->layout->word_limit)
@@ -108,6 +110,7 @@ static qb_status sort_edges(planner *self) {
     QB_TAKE(self->arena, layout->edge_variables, model->num_edges);
     QB_TAKE(self->arena, self->edge_seats, model->num_edges);
     for (size_t first = 0; first < layout->positions; first += SEATS_TOGETHER) {
+        QB_TRY(qb_poll_at(first / SEATS_TOGETHER));
         size_t highest_degree = 0;
         for (size_t k = 0; k < SEATS_TOGETHER && layout->variables[first + k] != QB_NONE; k++) {
             const uint32_t variable = layout->variables[first + k];
@@ -140,6 +143,7 @@ static qb_status cut_pieces(planner *self) {
     QB_TAKE(self->arena, self->edge_pieces, model->num_edges);
     uint32_t *starts = layout->piece_edges.starts, pieces = 0;
     for (size_t check = 0; check < model->num_detectors; check++) {
+        QB_TRY(qb_poll_at(check));
         const uint32_t first = model->check_edges.starts[check];
         for (uint32_t k = first; k < model->check_edges.starts[check + 1]; k++) {
             if (k == first || tile_of(self, k) != tile_of(self, k - 1) ||
@@ -181,6 +185,7 @@ static qb_status place_pieces(const planner *self) {
     QB_TRY(
         qb_list_by_key(keys, layout->num_pieces, layout->num_tiles * ranks, self->arena, &order));
     for (size_t k = 0; k < layout->num_tiles; k++) {
+        QB_TRY(qb_poll());
         qb_tile *tile = &layout->tiles[k];
         tile->first_piece = order.starts[k * ranks];
         tile->end_piece = order.starts[(k + 1) * ranks];

@@ -1,6 +1,7 @@
 #include "relay/gpu/tiled/plan.h"
 
 #include "base/bits.h"
+#include "base/progress.h"
 #include "relay/gpu/scalars.h"
 #include "relay/gpu/sources.h"
 #include "relay/gpu/tiled/layout.h"
@@ -105,6 +106,7 @@ static qb_status add_variable_side(qb_plan *plan, const qb_tiled_layout *layout,
     QB_NEW_TABLE(plan, "WIDE_EDGES", wide, highest_degree(model) >= QB_WIDE ? model->num_edges : 0);
     uint32_t at = 0;
     for (size_t tile = 0; tile < layout->num_tiles; tile++) {
+        QB_TRY(qb_poll());
         uint32_t spare = layout->spare_words[tile];
         for (size_t position = layout->tiles[tile].first_position;
              position < layout->tiles[tile].end_position; position++) {
@@ -171,6 +173,7 @@ static qb_status add_check_side(qb_plan *plan, const qb_tiled_layout *layout,
     for (size_t v = 0; v < model->num_variables; v++)
         priors[v] = qb_prior(problem, v);
     for (size_t piece = 0; piece < count; piece++) {
+        QB_TRY(qb_poll_at(piece));
         const size_t index = layout->piece_indices[piece];
         double minima[2];
         pieces[index] =
