@@ -187,6 +187,33 @@ QB_API qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, s
 QB_API qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                      const qb_results *results);
 
+/* ---- Priors for each shot ---- */
+
+/* Probabilities in [0, 1] for the model's errors, in the caller's numbering, with a row for each
+ * shot. Set `values` or `float_values`.
+ * - Dense: leave `row_starts` and `errors` NULL. A row has a value for every error.
+ * - Sparse: shot i gives errors[k] the k-th value, for row_starts[i] <= k < row_starts[i + 1], and
+ *   its errors must rise. Every other error keeps the model's probability.
+ * Start from `qb_priors priors = {.size = sizeof priors};`. Later versions may add members at the
+ * end. */
+typedef struct qb_priors {
+    size_t size;
+    const double *values;
+    const float *float_values;
+    const size_t *row_starts;
+    const uint32_t *errors;
+} qb_priors;
+
+/* These do what qb_decode_detailed and qb_decode_on_device do, with each shot's own priors, or with
+ * the model's if `priors` is NULL. Dense priors lie where the shots do, and sparse ones always in
+ * the host's memory. A decoder's first call with priors prepares it for them, which takes about as
+ * long as qb_decoder_create. */
+QB_API qb_status qb_decode_with_priors(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                                       const qb_priors *priors, const qb_results *results);
+QB_API qb_status qb_decode_on_device_with_priors(qb_decoder *decoder, const uint8_t *shots,
+                                                 size_t num_shots, const qb_priors *priors,
+                                                 const qb_results *results);
+
 /* ---- Sampling ---- */
 
 /* A seed names an endless row of shots from the model. Shot i is the same on every back end and

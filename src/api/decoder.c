@@ -2,8 +2,7 @@
  */
 #include "api/stages.h"
 #include "compose/count.h"
-#include "stage/device_results.h"
-#include "stage/host_results.h"
+#include "priors/call.h"
 
 #include <string.h>
 
@@ -89,25 +88,42 @@ static qb_status copy_struct(const char *name, const void *given, size_t first_r
 
 #define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
 
-static qb_status decode(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
-                        const qb_results *results, qb_space space) {
-    qb_results own = {0};
-    QB_TRY(copy_struct("results", results, SIZE_UP_TO(qb_results, gap), &own, sizeof own));
+static qb_status run_call(qb_decoder *decoder, qb_call *call, const qb_priors *priors) {
+    qb_stages *stages = &decoder->stages;
+    qb_priors own = {0};
+    if (priors) {
+        QB_TRY(copy_struct("priors", priors, SIZE_UP_TO(qb_priors, errors), &own, sizeof own));
+        QB_TRY(qb_check_given(&own, decoder->model, call->num_shots));
+        QB_TRY(qb_stages_add_weigher(stages));
+    }
+    const bool weighs = priors || decoder->model->num_heralded;
+    call->stage = stages->whole;
+    if (call->space == QB_ON_DEVICE)
+        QB_TRY(qb_prepare_device_call(stages->placement.device, &decoder->error_table, call));
+    if (!weighs)
+        return qb_run_call(stages->pipeline, call);
+    call->stage = &stages->weigher->stage;
+    return qb_run_call_with_priors(stages->pipeline, stages->weigher, call, &own);
+}
+
+static qb_status decode(qb_decoder *decoder, qb_space space, const uint8_t *shots, size_t num_shots,
+                        const qb_priors *priors, const qb_results *results) {
+    const qb_backend *backend = decoder->stages.placement.backend;
+    QB_REQUIRE(space == QB_ON_HOST || (backend->driver && backend->driver->adopt),
+               QB_ERROR_UNSUPPORTED,
+               "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
+               backend->name);
+    qb_call call = {.space = space, shots ? shots : (const uint8_t *)"", num_shots};
+    QB_TRY(copy_struct("results", results, SIZE_UP_TO(qb_results, gap), &call.results,
+                       sizeof call.results));
     if (num_shots == 0)
         return QB_OK;
     if (decoder->model->num_detectors)
         QB_REQUIRE_ARGUMENT(shots);
-    else
-        shots = (const uint8_t *)"";
-    const qb_stages *stages = &decoder->stages;
     qb_progress progress =
         qb_progress_of_call(decoder->progress, decoder->progress_context, num_shots);
     qb_progress *former = qb_progress_enter(&progress);
-    const qb_status status =
-        space == QB_ON_HOST
-            ? qb_decode_host_arrays(stages->pipeline, stages->whole, shots, num_shots, &own)
-            : qb_decode_device_arrays(stages->pipeline, stages->whole, &decoder->error_table, shots,
-                                      num_shots, &own);
+    const qb_status status = run_call(decoder, &call, priors);
     qb_progress_enter(former);
     return status;
 }
@@ -116,18 +132,29 @@ qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t n
                              const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, shots, num_shots, results, QB_ON_HOST);
+    return decode(decoder, QB_ON_HOST, shots, num_shots, NULL, results);
 }
 
 qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                               const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    const qb_backend *backend = decoder->stages.placement.backend;
-    QB_REQUIRE(backend->driver && backend->driver->adopt, QB_ERROR_UNSUPPORTED,
-               "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
-               backend->name);
-    return decode(decoder, shots, num_shots, results, QB_ON_DEVICE);
+    return decode(decoder, QB_ON_DEVICE, shots, num_shots, NULL, results);
+}
+
+qb_status qb_decode_with_priors(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                                const qb_priors *priors, const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    return decode(decoder, QB_ON_HOST, shots, num_shots, priors, results);
+}
+
+qb_status qb_decode_on_device_with_priors(qb_decoder *decoder, const uint8_t *shots,
+                                          size_t num_shots, const qb_priors *priors,
+                                          const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    return decode(decoder, QB_ON_DEVICE, shots, num_shots, priors, results);
 }
 
 qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,

@@ -7,15 +7,15 @@
 typedef struct assembly {
     qb_stages *stages;
     const qb_model *model;
-    const qb_recipe *recipe;
     const qb_problem *problem;
 } assembly;
 
 /* Puts OSD behind `stage`, which is Relay-BP or plain BP on `engine`. */
 static qb_status add_osd(const assembly *self, qb_relay_engine *engine, qb_arena *arena,
                          qb_stage **stage) {
+    const qb_recipe *recipe = &self->stages->recipe;
     qb_stage *fallback;
-    QB_TRY(qb_osd_stage(*stage, self->recipe->osd, self->recipe->relay.threads, arena, &fallback));
+    QB_TRY(qb_osd_stage(*stage, recipe->osd, recipe->relay.threads, arena, &fallback));
     /* OSD reads the first leg's posteriors. Relay-BP leaves few shots unsolved, and writing every
      * shot's posteriors for their sake would slow them all. So those few run that leg again. */
     if (self->problem->settings.stop.later_legs) {
@@ -29,29 +29,78 @@ static qb_status add_osd(const assembly *self, qb_relay_engine *engine, qb_arena
     return qb_escalate(*stage, fallback, arena, stage);
 }
 
+static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
+                             qb_relay_engine **engine, qb_stage **stage) {
+    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, engine));
+    QB_TRY(qb_relay_stage(*engine, self->problem, arena, stage));
+    if (self->stages->recipe.osd.method != QB_NO_OSD)
+        QB_TRY(add_osd(self, *engine, arena, stage));
+    if (self->model->compact)
+        QB_TRY(qb_skip_idle_detectors(self->model, *stage, placement->device, arena, stage));
+    if (!self->problem->settings.has_shot_priors)
+        return QB_OK;
+    QB_TRY(qb_weigher_create(*stage, placement->device, arena, &self->stages->weigher));
+    *stage = &self->stages->weigher->stage;
+    return QB_OK;
+}
+
 /* With backend "auto", this runs once for each back end that is tried. */
 static qb_status assemble(void *context, const qb_placement *placement, qb_arena *arena) {
-    const assembly *self = context;
-    qb_stages *stages = self->stages;
+    qb_stages *stages = ((assembly *)context)->stages;
     qb_relay_engine *engine;
-    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, &engine));
+    QB_TRY(join_stages(context, placement, arena, &engine, &stages->whole));
     stages->hardware = engine->hardware;
     stages->kernel_shape = engine->shape;
-    QB_TRY(qb_relay_stage(engine, self->problem, arena, &stages->whole));
-    if (self->recipe->osd.method != QB_NO_OSD)
-        QB_TRY(add_osd(self, engine, arena, &stages->whole));
-    if (self->model->compact)
-        QB_TRY(qb_skip_idle_detectors(self->model, stages->whole, arena, &stages->whole));
-    return qb_pipeline_create(placement->device, self->recipe->relay.threads, arena,
+    QB_TRY(qb_arena_nest(arena, &stages->weigher_arena));
+    return qb_pipeline_create(placement->device, stages->recipe.relay.threads, arena,
                               &stages->pipeline);
+}
+
+static void free_model(void *holder) {
+    qb_model_free(*(qb_model **)holder);
+}
+
+/* Makes the problem that the stages solve, which does not depend on the back end. */
+static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
+                                assembly *started) {
+    qb_relay_settings settings = stages->recipe.relay;
+    qb_problem *problem;
+    QB_TAKE(arena, problem, 1);
+    *started = (assembly){stages, stages->model, problem};
+    settings.has_shot_priors = has_shot_priors;
+    if (has_shot_priors) {
+        qb_model **holder;
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the item is a pointer.
+        QB_TAKE(arena, holder, 1);
+        QB_TRY(qb_arena_defer(arena, free_model, holder));
+        QB_TRY(qb_model_with_every_error(stages->model, holder));
+        started->model = *holder;
+    }
+    return qb_problem_init(problem, started->model, &settings, arena);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
                          qb_arena *arena) {
-    /* The problem comes first, because a mistake in it is no reason to try another back end. */
-    qb_problem *problem;
-    QB_TAKE(arena, problem, 1);
-    QB_TRY(qb_problem_init(problem, model, &recipe->relay, arena));
-    return qb_place(recipe->where, assemble, &(assembly){stages, model, recipe, problem}, arena,
-                    &stages->placement);
+    *stages = (qb_stages){model, *recipe};
+    assembly started;
+    QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
+    /* The recipe's table is the options', which may be freed before a weigher is added. */
+    stages->recipe.relay.explicit_gammas = started.problem->settings.explicit_gammas;
+    return qb_place(recipe->where, assemble, &started, arena, &stages->placement);
+}
+
+qb_status qb_stages_add_weigher(qb_stages *stages) {
+    if (stages->weigher)
+        return QB_OK;
+    if (stages->placement.device)
+        QB_TRY(qb_device_require_usable(stages->placement.device));
+    assembly started;
+    qb_relay_engine *engine;
+    qb_stage *stage;
+    qb_status status = start_assembly(stages, true, stages->weigher_arena, &started);
+    if (status == QB_OK)
+        status = join_stages(&started, &stages->placement, stages->weigher_arena, &engine, &stage);
+    if (status != QB_OK)
+        qb_arena_free(stages->weigher_arena);
+    return status;
 }

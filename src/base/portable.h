@@ -12,6 +12,7 @@ typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 
+#define QB_HOST
 #define GLOBAL
 #define INLINE static inline __attribute__((always_inline))
 

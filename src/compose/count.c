@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-QB_DEFINE_OPERATION(COUNT, count, .output_in_any_order = true, .takes_any_input = true);
+QB_DEFINE_OPERATION(COUNT, count, .in_any_order = 1 << QB_BUFFER_OUTPUT, .takes_any_input = true);
 
 typedef struct experiment {
     const qb_sampler *sampler;

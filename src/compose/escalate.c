@@ -14,9 +14,13 @@ static qb_status hand_on(const escalation *self, const qb_batch *tried, qb_subse
     part.num_shots = shots.count;
     part.counts_progress = false;
     QB_TRY(qb_batch_take_arrays(&part, self->stage.model));
-    QB_TRY(qb_gather_events(tried, shots, &part));
+    QB_TRY(qb_gather(tried, tried->events, shots, part.events));
+    if (tried->priors.bytes) {
+        QB_TRY(qb_batch_take_priors(&part));
+        QB_TRY(qb_gather(tried, tried->priors, shots, part.priors));
+    }
     if (self->second->reads_posteriors)
-        QB_TRY(qb_gather_records(tried, shots, &part));
+        QB_TRY(qb_gather(tried, tried->records, shots, part.records));
     QB_TRY(qb_stage_decode(self->second, &part));
     return qb_scatter_answers(&part, shots, batch);
 }
@@ -38,7 +42,9 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
 
     qb_subset unsolved;
     QB_TRY(qb_select_unsolved(batch, &unsolved));
-    const size_t at_once = qb_stage_batch_shots(self->second, tried.layout);
+    const size_t prior_bytes = sizeof(u32) * batch->prior_layout.words;
+    const size_t at_once = qb_min(qb_stage_batch_shots(self->second, tried.layout),
+                                  qb_divide_up(self->second->chunking.bytes, prior_bytes + 1));
     const qb_queue_mark mark = batch->queue->mark;
     for (size_t start = 0; start < unsolved.count; start += at_once) {
         const qb_subset shots = {unsolved.list, start, qb_min(at_once, unsolved.count - start)};

@@ -5,7 +5,7 @@
 #include "stage/stage.h"
 
 /* The model has a compact form, which is the model of `inner`. */
-qb_status qb_skip_idle_detectors(const qb_model *model, qb_stage *inner, qb_arena *arena,
-                                 qb_stage **stage);
+qb_status qb_skip_idle_detectors(const qb_model *model, qb_stage *inner, qb_device *device,
+                                 qb_arena *arena, qb_stage **stage);
 
 #endif

@@ -14,9 +14,9 @@ typedef struct qb_subset {
 /* Lists the shots whose records are not converged, in any order, in the queue's scratch memory. */
 qb_status qb_select_unsolved(const qb_batch *batch, qb_subset *unsolved);
 
-/* Both copy the subset's rows of `whole` into `part`, which has room for exactly those shots. */
-qb_status qb_gather_events(const qb_batch *whole, qb_subset subset, const qb_batch *part);
-qb_status qb_gather_records(const qb_batch *whole, qb_subset subset, const qb_batch *part);
+/* Copies the subset's rows of one of the batch's arrays into `to`, which has room for just those.
+ */
+qb_status qb_gather(const qb_batch *whole, qb_array from, qb_subset subset, qb_array to);
 
 /* Replaces the subset's answers in `whole` with those in `part`, and keeps the counts of effort. */
 qb_status qb_scatter_answers(const qb_batch *part, qb_subset subset, const qb_batch *whole);

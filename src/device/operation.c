@@ -29,8 +29,8 @@ static qb_status run_range_on_host(void *context, size_t thread, size_t first, s
     (void)thread;
     const qb_operation_call *call = context;
     const qb_array *arrays = call->arrays;
-    const qb_buffers buffers = {arrays[0].host, arrays[1].host, arrays[2].host, arrays[3].host,
-                                arrays[4].host};
+    const qb_buffers buffers = {arrays[0].host, arrays[1].host, arrays[2].host,
+                                arrays[3].host, arrays[4].host, arrays[5].host};
     call->operation->run_on_host(call->numbers, buffers, first, end);
     return QB_OK;
 }
@@ -109,7 +109,7 @@ static qb_status test_items(qb_queue *queue, const qb_kernel *kernel, const qb_o
     QB_TRY(copy_to_host(queue, &actual, arena));
     for (size_t k = 0; k < QB_BUFFERS; k++) {
         const size_t bytes = call->arrays[k].bytes;
-        if (k == QB_BUFFER_OUTPUT && call->operation->output_in_any_order) {
+        if (call->operation->in_any_order >> k & 1) {
             qsort(expected.arrays[k].host, bytes / 4, 4, compare_words);
             qsort(actual.arrays[k].host, bytes / 4, 4, compare_words);
         }

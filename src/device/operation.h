@@ -20,7 +20,8 @@ typedef struct qb_operation {
     const char *name, *source;
     size_t number_bytes;
     void (*run_on_host)(const void *numbers, qb_buffers buffers, u64 first, u64 end);
-    bool output_in_any_order; /* The output is a list of words whose order is left to chance. */
+    /* A bit for each buffer that is a list of words whose order is left to chance. */
+    unsigned in_any_order;
     /* The operation can take any bytes as its input and extra. A call's own items may never take a
      * rare branch, so it is then also tested on made-up ones. */
     bool takes_any_input;

@@ -82,10 +82,15 @@ void qb_queue_free(qb_queue *self) {
     *self = (qb_queue){self->device, self->index, self->threads};
 }
 
-qb_status qb_queue_upload(qb_queue *self, qb_array array) {
+qb_status qb_queue_write(qb_queue *self, qb_gpu_buffer to, size_t offset, const void *from,
+                         size_t bytes) {
     const qb_device *device = self->device;
-    return device->driver->upload(device->gpu, self->index, array.device, 0, array.host,
-                                  array.bytes);
+    return bytes ? device->driver->upload(device->gpu, self->index, to, offset, from, bytes)
+                 : QB_OK;
+}
+
+qb_status qb_queue_upload(qb_queue *self, qb_array array) {
+    return qb_queue_write(self, array.device, 0, array.host, array.bytes);
 }
 
 qb_status qb_queue_download(qb_queue *self, qb_array array) {

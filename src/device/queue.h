@@ -41,6 +41,10 @@ qb_status qb_queue_upload(qb_queue *queue, qb_array array);
 qb_status qb_queue_download(qb_queue *queue, qb_array array);
 qb_status qb_queue_zero(qb_queue *queue, qb_space space, qb_array array);
 
+/* Uploads pinned bytes into a part of a buffer, and returns at once. */
+qb_status qb_queue_write(qb_queue *queue, qb_gpu_buffer to, size_t offset, const void *from,
+                         size_t bytes);
+
 /* Waits for the work so far, and polls meanwhile. */
 qb_status qb_queue_wait(qb_queue *queue);
 

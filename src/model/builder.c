@@ -3,14 +3,11 @@
 #include "base/bits.h"
 #include "base/progress.h"
 #include "model/compact.h"
+#include "model/llr.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Smaller probabilities count as this one, which keeps (1 - p) / p finite and a weight within 32
- * bits. */
-static const double SMALLEST_PROBABILITY = 1e-300;
 
 static const uint32_t NO_ROW = UINT32_MAX;
 
@@ -28,6 +25,8 @@ struct qb_builder {
     /* Until store_symptoms, the model's error_symptoms hold indices into `symptoms`, not rows. */
     qb_model *model;
     uint32_t errors_added;
+    bool keeps_impossible_errors;
+    QB_VECTOR(qb_heralded_error) heralded;
     QB_VECTOR(symptom) symptoms;     /* Each distinct symptom, in order of first appearance. */
     QB_VECTOR(symptom) undetectable; /* A copy of its symptom for each undetectable error. */
     QB_VECTOR(uint32_t) targets;     /* Those of each symptom, then of the error being added. */
@@ -111,21 +110,13 @@ static void add_to_offsets(const qb_builder *builder, uint32_t error, const symp
                     targets[k] & ~QB_OBSERVABLE_TARGET);
 }
 
-/* A symptom appears if an odd number of its errors happen, which gives the merged probability. */
 static void merge_error(symptom *into, uint32_t error, double probability) {
-    const double p = into->probability, q = probability;
-    into->probability = p * (1 - q) + q * (1 - p);
+    const double q = probability;
+    into->probability = qb_merged_probability(into->probability, q);
     if (q > into->likeliest_probability) {
         into->likeliest_probability = q;
         into->likeliest_error = error;
     }
-}
-
-static double log_likelihood_ratio(double probability) {
-    if (probability == 0 || probability == 1)
-        return probability == 0 ? INFINITY : -INFINITY;
-    const double p = fmax(probability, SMALLEST_PROBABILITY);
-    return log((1 - p) / p);
 }
 
 static qb_status make_variable(qb_model *model, symptom *flipped, uint32_t error) {
@@ -133,6 +124,7 @@ static qb_status make_variable(qb_model *model, symptom *flipped, uint32_t error
                "error %u flips %u detectors, but the limit is %d", error, flipped->num_detectors,
                QB_MAX_ERROR_DEGREE);
     flipped->row = (uint32_t)model->num_variables++;
+    flipped->likeliest_error = error;
     model->num_edges += flipped->num_detectors;
     return QB_OK;
 }
@@ -142,7 +134,7 @@ qb_status qb_builder_end_error(qb_builder *builder, double probability) {
     const uint32_t error = builder->errors_added++;
     QB_TRY(qb_poll_at(error));
     model->error_probabilities[error] = probability;
-    model->error_llrs[error] = log_likelihood_ratio(probability);
+    model->error_llrs[error] = qb_error_llr(probability);
     QB_TRY(find_or_add_symptom(builder, &model->error_symptoms[error]));
     symptom *flipped = &builder->symptoms.items[model->error_symptoms[error]];
 
@@ -150,7 +142,8 @@ qb_status qb_builder_end_error(qb_builder *builder, double probability) {
         add_to_offsets(builder, error, flipped);
         probability = 1 - probability;
     }
-    if (probability == 0 || flipped->num_targets == 0)
+    const bool is_kept = builder->keeps_impossible_errors && flipped->num_detectors;
+    if ((probability == 0 && !is_kept) || flipped->num_targets == 0)
         return QB_OK;
     if (flipped->num_detectors == 0) {
         symptom unmerged = *flipped;
@@ -161,6 +154,40 @@ qb_status qb_builder_end_error(qb_builder *builder, double probability) {
     if (flipped->row == NO_ROW)
         QB_TRY(make_variable(model, flipped, error));
     merge_error(flipped, error, probability);
+    return QB_OK;
+}
+
+qb_status qb_builder_end_heralded_error(qb_builder *builder, double probability, double prior) {
+    uint32_t *targets = builder->targets.items + builder->open_error;
+    QB_PUSH(builder->heralded,
+            (qb_heralded_error){builder->errors_added, targets[0], probability, prior});
+    targets[0] = builder->targets.items[--builder->targets.count];
+    return qb_builder_end_error(builder, 0);
+}
+
+static int compare_heralded(const void *a, const void *b) {
+    const qb_heralded_error *left = a, *right = b;
+    const int order = compare_targets(&left->herald, &right->herald);
+    return order ? order : compare_targets(&left->error, &right->error);
+}
+
+static qb_status store_heralded(const qb_builder *builder) {
+    qb_model *model = builder->model;
+    const size_t count = model->num_heralded = builder->heralded.count;
+    if (!count)
+        return QB_OK;
+    QB_TAKE(&model->arena, model->heralded, count);
+    qb_heralded_error *cases =
+        memcpy(model->heralded, builder->heralded.items, count * sizeof *cases);
+    qsort(cases, count, sizeof *cases, compare_heralded);
+    double total = 0;
+    for (size_t k = 0; k < count; k++) {
+        total = cases[k].probability + (k && cases[k - 1].herald == cases[k].herald ? total : 0);
+        QB_REQUIRE(total <= 1 + 1e-9, QB_ERROR_INVALID,
+                   "the cases of the herald D%u are disjoint, but their probabilities add up to "
+                   "more than 1",
+                   cases[k].herald);
+    }
     return QB_OK;
 }
 
@@ -230,9 +257,8 @@ static qb_status store_likelihoods(qb_model *model, const symptom *const *rows) 
     QB_TAKE(&model->arena, model->likeliest_errors, count);
     for (size_t row = 0; row < count; row++) {
         QB_TRY(qb_poll_at(row));
-        /* Rounding can take a merged probability slightly past 1/2. */
-        model->llrs[row] = log_likelihood_ratio(fmin(rows[row]->probability, 0.5));
-        model->weights[row] = (uint32_t)lround(model->llrs[row] * QB_WEIGHT_UNITS);
+        model->llrs[row] = log(qb_odds_against(rows[row]->probability));
+        model->weights[row] = qb_weight_of(qb_quantize(model->llrs[row]));
         model->classes[row] = class_of(model, row);
         model->likeliest_errors[row] = rows[row]->likeliest_error;
     }
@@ -302,16 +328,18 @@ static qb_status build(qb_builder *builder, qb_model_size size, qb_error_source 
     QB_TRY(start_model(builder, size));
     QB_TRY(add_errors(source, builder));
     QB_TRY(store_symptoms(builder));
+    QB_TRY(store_heralded(builder));
     return qb_index_detectors(builder->model);
 }
 
 qb_status qb_build_model(qb_model_size size, qb_error_source add_errors, const void *source,
                          qb_model **model) {
-    qb_builder builder = {0};
+    qb_builder builder = {.keeps_impossible_errors = size.keeps_impossible_errors};
     const qb_status status = build(&builder, size, add_errors, source);
     free(builder.symptoms.items);
     free(builder.undetectable.items);
     free(builder.targets.items);
+    free(builder.heralded.items);
     qb_arena_free(&builder.scratch);
     if (status == QB_OK)
         *model = builder.model;

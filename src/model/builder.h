@@ -10,6 +10,7 @@
 /* `targets` counts the targets of all errors, including any that cancel in pairs. */
 typedef struct qb_model_size {
     uint64_t detectors, observables, errors, targets;
+    bool keeps_impossible_errors; /* Errors of p = 0 and p = 1 become variables too. */
 } qb_model_size;
 
 typedef struct qb_builder qb_builder;
@@ -28,5 +29,8 @@ qb_status qb_builder_add_target(qb_builder *builder, uint32_t target);
 
 /* Ends the error whose targets were just added. The probability must lie in [0, 1]. */
 qb_status qb_builder_end_error(qb_builder *builder, double probability);
+
+/* Ends an error whose first target was the detector of its herald. See qb_heralded_error. */
+qb_status qb_builder_end_heralded_error(qb_builder *builder, double probability, double prior);
 
 #endif

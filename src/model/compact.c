@@ -46,6 +46,16 @@ static qb_status make_compact(qb_model *model, const uint64_t *used, size_t num_
     QB_TAKE(arena, compact->detectors, num_used);
     QB_TAKE(arena, compact->is_used, qb_bytes_for(model->num_detectors));
     memcpy(compact->is_used, used, qb_bytes_for(model->num_detectors));
+    size_t num_heralds = 0;
+    for (size_t k = 0; k < model->num_heralded; k++) {
+        const uint32_t herald = model->heralded[k].herald;
+        QB_REQUIRE(!(used[herald / 64] >> herald % 64 & 1), QB_ERROR_INVALID,
+                   "D%u is the herald of error %u, so no error may flip it as a detector", herald,
+                   model->heralded[k].error);
+        num_heralds += !qb_bit(compact->is_used, herald);
+        compact->is_used[herald / 8] |= (uint8_t)(1U << herald % 8);
+    }
+    compact->has_idle = num_used + num_heralds < model->num_detectors;
     model->compact = compact;
     return renumber(model, used, scratch);
 }
@@ -60,7 +70,8 @@ static qb_status compact_if_mostly_idle(qb_model *model, qb_arena *scratch) {
         num_used += !(used[detector / 64] >> detector % 64 & 1);
         used[detector / 64] |= UINT64_C(1) << detector % 64;
     }
-    if (model->num_detectors - num_used <= qb_max(num_used, HARMLESS_IDLE_DETECTORS))
+    if (!model->num_heralded &&
+        model->num_detectors - num_used <= qb_max(num_used, HARMLESS_IDLE_DETECTORS))
         return QB_OK;
     return make_compact(model, used, num_used, scratch);
 }
@@ -73,21 +84,4 @@ qb_status qb_index_detectors(qb_model *model) {
     qb_model *graph = model->compact ? &model->compact->model : model;
     return qb_list_by_key(graph->checks.items, graph->num_edges, graph->num_detectors,
                           &model->arena, &graph->check_edges);
-}
-
-void qb_compact_events(const qb_model *model, const uint8_t *events, uint8_t *compact_events) {
-    const qb_compact_model *compact = model->compact;
-    const size_t num_used = compact->model.num_detectors - 1,
-                 whole_bytes = model->num_detectors / 8;
-    memset(compact_events, 0, qb_bytes_for(num_used + 1));
-    for (size_t k = 0; k < num_used; k++)
-        compact_events[k / 8] |= (uint8_t)(qb_bit(events, compact->detectors[k]) << k % 8);
-    uint8_t idle_events = 0;
-    for (size_t k = 0; k < whole_bytes; k++)
-        idle_events |= events[k] & (uint8_t)~compact->is_used[k];
-    /* The bits that pad the last byte are no detectors. */
-    for (size_t detector = 8 * whole_bytes; detector < model->num_detectors; detector++)
-        idle_events |= qb_bit(events, detector) && !qb_bit(compact->is_used, detector);
-    if (idle_events)
-        qb_flip_bit(compact_events, num_used);
 }

@@ -90,12 +90,13 @@ qb_status qb_dem_add_target(qb_dem_program *program, bool observable, uint64_t i
     return QB_OK;
 }
 
-qb_status qb_dem_end_error(qb_dem_program *program, double probability) {
+qb_status qb_dem_end_error(qb_dem_program *program, double probability, double herald_prior) {
     qb_dem_block *block = innermost(program);
     const size_t length = program->targets.count - program->open_error;
     QB_PUSH(program->steps, (qb_dem_step){.shift = shift_within_pass(block),
                                           .length = length,
                                           .probability = probability,
+                                          .herald_prior = herald_prior,
                                           .first_target = program->open_error});
     program->open_error = program->targets.count;
     block->errors = qb_saturating_add(block->errors, 1);
@@ -138,6 +139,8 @@ static qb_status add_error(const qb_dem_program *program, const qb_dem_step *err
         QB_TRY(qb_builder_add_target(
             builder, target & QB_OBSERVABLE_TARGET ? target : (uint32_t)(target + shift)));
     }
+    if (error->herald_prior != QB_NOT_HERALDED)
+        return qb_builder_end_heralded_error(builder, error->probability, error->herald_prior);
     return qb_builder_end_error(builder, error->probability);
 }
 

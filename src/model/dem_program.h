@@ -16,7 +16,7 @@ typedef struct qb_dem_step {
     size_t length;        /* How many targets an error has, or how many steps a loop's body has. */
     union {
         struct { /* For an error. */
-            double probability;
+            double probability, herald_prior;
             size_t first_target;
         };
         uint64_t shift_per_pass; /* For a loop. */
@@ -52,9 +52,12 @@ typedef struct qb_dem_program {
 qb_status qb_dem_open_block(qb_dem_program *program, uint64_t repetitions, size_t line);
 void qb_dem_close_block(qb_dem_program *program);
 
-/* An error is given as each of its targets, and then its probability. */
+#define QB_NOT_HERALDED (-1.0)
+
+/* An error is given as each of its targets, and then its probability. If it is heralded, its first
+ * target is its herald, and `herald_prior` is the `prior` of a qb_heralded_error. */
 qb_status qb_dem_add_target(qb_dem_program *program, bool observable, uint64_t index);
-qb_status qb_dem_end_error(qb_dem_program *program, double probability);
+qb_status qb_dem_end_error(qb_dem_program *program, double probability, double herald_prior);
 
 /* The coordinates of one instruction, as a part of the program's coordinate_values. */
 typedef struct qb_dem_coordinates {

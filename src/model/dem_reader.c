@@ -20,6 +20,7 @@ typedef struct reader {
     bool returns_end_lines; /* Whether a lone carriage return ends a line, as on old Macintoshes. */
     QB_VECTOR(double) arguments; /* The numbers in the current instruction's parentheses. */
     qb_dem_program program;
+    qb_span tag; /* That of the present instruction, without its brackets. */
 } reader;
 
 static int peek(const reader *in) {
@@ -112,6 +113,20 @@ static bool parse_index(qb_span word, int prefix, uint64_t *index) {
     return qb_lower(*word.at) == prefix && parse_integer((qb_span){word.at + 1, word.end}, index);
 }
 
+/* The tag qbaton-herald=PRIOR marks a heralded error. Every other tag is ignored. */
+static qb_status read_herald_tag(const reader *in, qb_span first_target, double *prior) {
+    const char *equals = in->tag.at ? memchr(in->tag.at, '=', qb_span_length(in->tag)) : NULL;
+    *prior = QB_NOT_HERALDED;
+    if (!equals || !qb_span_is(qb_span_trim((qb_span){in->tag.at, equals}), "qbaton-herald"))
+        return QB_OK;
+    const qb_span number = qb_span_trim((qb_span){equals + 1, in->tag.end});
+    REQUIRE_SYNTAX(qb_parse_real(number, prior) && *prior >= 0 && *prior <= 1,
+                   "qbaton-herald takes a probability in [0, 1], not '%s'", QB_QUOTE(number));
+    REQUIRE_SYNTAX(first_target.at < first_target.end && qb_lower(*first_target.at) == 'd',
+                   "the first target of a heralded error must be its herald, a detector");
+    return QB_OK;
+}
+
 /* This and the other instructions' readers start with `word` holding the first target. */
 static qb_status read_error(reader *in, qb_span word) {
     REQUIRE_SYNTAX(in->arguments.count == 1,
@@ -120,6 +135,8 @@ static qb_status read_error(reader *in, qb_span word) {
     const double probability = in->arguments.items[0];
     REQUIRE_SYNTAX(probability >= 0 && probability <= 1, "the probability %g is not in [0, 1]",
                    probability);
+    double herald_prior;
+    QB_TRY(read_herald_tag(in, word, &herald_prior));
     for (bool after_target = false; word.at < word.end;) {
         const bool separator = qb_span_is(word, "^"), observable = qb_lower(*word.at) == 'l';
         if (!separator) {
@@ -134,7 +151,7 @@ static qb_status read_error(reader *in, qb_span word) {
                        "a '^' must stand between two targets");
         after_target = !separator;
     }
-    return qb_dem_end_error(&in->program, probability);
+    return qb_dem_end_error(&in->program, probability, herald_prior);
 }
 
 static qb_status store_coordinates(reader *in, qb_dem_coordinates *stored) {
@@ -227,7 +244,9 @@ static qb_status read_instruction(reader *in) {
     if (!instruction)
         return refuse_instruction(name);
     qb_span first_target;
+    const char *bracket = in->rest.at;
     QB_TRY(skip_tag(in));
+    in->tag = in->rest.at > bracket ? (qb_span){bracket + 1, in->rest.at - 1} : (qb_span){0};
     QB_TRY(read_arguments(in));
     QB_TRY(read_target(in, &first_target));
     return instruction->read(in, first_target);

@@ -1,5 +1,9 @@
 #include "model/model.h"
 
+#include "model/llr.h"
+
+#include <math.h>
+
 qb_model *qb_model_retain(const qb_model *model) {
     qb_model *shared = (qb_model *)model;
     atomic_fetch_add(&shared->references, 1);
@@ -29,4 +33,11 @@ size_t qb_model_num_variables(const qb_model *model) {
 
 size_t qb_model_num_edges(const qb_model *model) {
     return model ? model->num_edges : 0;
+}
+
+double qb_error_llr(double probability) {
+    if (probability == 0 || probability == 1)
+        return probability == 0 ? INFINITY : -INFINITY;
+    const double p = fmax(probability, QB_SMALLEST_PROBABILITY);
+    return log((1 - p) / p);
 }

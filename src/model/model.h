@@ -34,6 +34,15 @@ enum {
     QB_MAX_NESTING = 1000,
 };
 
+/* One of the disjoint cases of a herald, which is a detector that fires if any of its cases
+ * happens. In the model, the case is an error of probability 0, which is what it has unless the
+ * herald fires. */
+typedef struct qb_heralded_error {
+    uint32_t error, herald;
+    double probability; /* Of this case, in any one shot. */
+    double prior;       /* The error's probability, for decoding, in a shot whose herald fires. */
+} qb_heralded_error;
+
 struct qb_model {
     qb_arena arena;
     atomic_size_t references;
@@ -89,7 +98,19 @@ struct qb_model {
      * Two errors have the same symptom exactly if they have the same entry, and an entry below
      * `num_variables` is a variable. qb_list_by_key turns this into each row's list of errors. */
     uint32_t *error_symptoms;
+
+    /* ---- Per heralded error, sorted by herald and then by error ---- */
+
+    size_t num_heralded;
+    qb_heralded_error *heralded;
 };
+
+/* The log-likelihood ratio of one error, which is infinite for p = 0 and p = 1. */
+double qb_error_llr(double probability);
+
+/* Makes the model that shots with their own priors are decoded on. It skips rule 2 for errors that
+ * flip a detector, since a shot may give those any probability. The caller frees it. */
+qb_status qb_model_with_every_error(const qb_model *model, qb_model **copy);
 
 /* Takes a reference to the model, which qb_model_free gives back. */
 qb_model *qb_model_retain(const qb_model *model);

@@ -74,7 +74,7 @@ static void write_answer(const qb_osd_solver *self, const qb_candidate *extra, s
         const uint32_t variable = k < num_rows ? self->basis.pivots[self->rows[k]].variable
                                                : extra->variables[k - num_rows];
         qb_record_flip(record, layout, self->model, variable);
-        weight += self->model->weights[variable];
+        weight += qb_weight_in(self->model, self->sweep.priors, variable);
     }
     qb_record_set_weight(record, weight);
     record[QB_RECORD_CONVERGED] = true;
@@ -87,6 +87,7 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     qb_basis *basis = &self->basis;
     if (!self->ready)
         QB_TRY(prepare(self));
+    self->sweep.priors = qb_batch_priors(batch, shot);
     rank_variables(self, record + batch->layout.posteriors_at);
     for (size_t k = 0; k < qb_bytes_for(model->num_detectors); k++)
         self->syndrome[k] = events[k] ^ model->detector_offset[k];

@@ -71,14 +71,15 @@ qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *va
 
 static size_t list_candidates(const qb_sweep *sweep, const qb_model *model, const uint32_t *outside,
                               size_t num_outside) {
-    const uint32_t *weights = model->weights;
     qb_candidate *next = sweep->candidates;
     for (size_t k = 0; k < num_outside; k++)
-        *next++ = (qb_candidate){weights[outside[k]], {outside[k]}, 1};
+        *next++ = (qb_candidate){qb_weight_in(model, sweep->priors, outside[k]), {outside[k]}, 1};
     for (size_t i = 0, order = qb_min(sweep->order, num_outside); i < order; i++)
         for (size_t j = i + 1; j < order; j++)
-            *next++ = (qb_candidate){
-                (int64_t)weights[outside[i]] + weights[outside[j]], {outside[i], outside[j]}, 2};
+            *next++ = (qb_candidate){(int64_t)qb_weight_in(model, sweep->priors, outside[i]) +
+                                         qb_weight_in(model, sweep->priors, outside[j]),
+                                     {outside[i], outside[j]},
+                                     2};
     return (size_t)(next - sweep->candidates);
 }
 
@@ -103,7 +104,7 @@ static size_t weigh_slab(const qb_sweep *sweep, const qb_basis *basis, const uin
     int64_t(*changes)[256] = sweep->changes;
     memset(sweep->values, 0, model->num_detectors * sizeof(qb_slab));
     for (size_t k = 0; k < num_rows; k++) {
-        const int64_t weight = model->weights[basis->pivots[rows[k]].variable];
+        const int64_t weight = qb_weight_in(model, sweep->priors, basis->pivots[rows[k]].variable);
         const int64_t change = sweep->in_solution[rows[k]] ? -weight : weight;
         for (size_t lower = 0, bit = (size_t)1 << k % 8; lower < bit; lower++)
             changes[k / 8][bit + lower] = changes[k / 8][lower] + change;

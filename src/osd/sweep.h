@@ -4,6 +4,7 @@
 #define QB_OSD_SWEEP_H
 
 #include "osd/basis.h"
+#include "stage/batch.h"
 
 /* A candidate flips one or two variables outside the basis, along with the basis's variables that
  * keep the syndrome explained. */
@@ -18,6 +19,7 @@ typedef struct qb_sweep {
     int64_t (*changes)[256];
     qb_candidate *candidates;
     size_t order;
+    const uint32_t *priors; /* The present shot's own row of priors, or NULL. */
 } qb_sweep;
 
 qb_status qb_sweep_init(qb_sweep *sweep, const qb_model *model, size_t order, qb_arena *arena);

@@ -2,33 +2,18 @@
 
 #include "base/bits.h"
 #include "model/compact.h"
+#include "stage/prior_rows.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A prior of exactly 0 would count as a flip even in a shot with no detection events. */
-static const double SMALLEST_FLOAT_PRIOR = 0x1p-16;
-
-/* USUAL_STEPS is the fixed precision's usual number of steps in a log-likelihood ratio of 1. With
- * 8, messages saturate sooner, and failures measured 1% to 3% more frequent. */
-enum { USUAL_STEPS = 4, MOST_STEPS = 1024, COARSE_PRIOR = 8, CRAMPED_PRIOR = 32 };
-
-/* Min-sum does not depend on the unit of its messages, so the step can suit the model. If all
- * errors are very rare or all are very likely, another power of two leaves the priors both
- * resolution and room to grow. The extreme priors decide, because many errors of p = 1/2, or of p
- * near 0, pull a median away from the errors that matter, which gives wrong answers on small
- * models. */
-static double choose_steps_per_unit(const qb_model *model) {
-    double steps = USUAL_STEPS, smallest = model->num_variables ? INFINITY : 0, largest = 0;
+static int choose_step_bits(const qb_model *model) {
+    double smallest = model->num_variables ? INFINITY : 0, largest = 0;
     for (size_t v = 0; v < model->num_variables; v++) {
         smallest = fmin(smallest, model->llrs[v]);
         largest = fmax(largest, model->llrs[v]);
     }
-    while (smallest * steps > CRAMPED_PRIOR)
-        steps /= 2;
-    while (largest * steps < COARSE_PRIOR && steps < MOST_STEPS)
-        steps *= 2;
-    return steps;
+    return qb_step_bits_for(qb_quantize(smallest), qb_quantize(largest));
 }
 
 qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
@@ -36,7 +21,8 @@ qb_status qb_problem_init(qb_problem *problem, const qb_model *model,
     model = qb_graph_of(model);
     *problem = (qb_problem){model, *settings, .steps_per_unit = 1};
     if (settings->precision == QB_FIXED) {
-        problem->steps_per_unit = choose_steps_per_unit(model);
+        problem->step_bits = choose_step_bits(model);
+        problem->steps_per_unit = ldexp(1, problem->step_bits);
         problem->message_limit = QB_FIXED_MESSAGE_LIMIT;
         problem->posterior_limit = QB_FIXED_POSTERIOR_LIMIT;
     } else {
@@ -87,8 +73,8 @@ static inline double round_factor(const qb_problem *problem, double factor) {
 double qb_prior(const qb_problem *problem, size_t variable) {
     const double llr = problem->model->llrs[variable];
     if (problem->settings.precision != QB_FIXED)
-        return round_float(problem, fmax(llr, SMALLEST_FLOAT_PRIOR));
-    return fmin(fmax(round(llr * problem->steps_per_unit), 1), QB_FIXED_MESSAGE_LIMIT);
+        return round_float(problem, qb_float_prior(llr));
+    return qb_fixed_prior(qb_quantize(llr), problem->step_bits);
 }
 
 static inline double draw_gamma(const qb_relay_settings *settings, uint64_t key, uint32_t leg,

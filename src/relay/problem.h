@@ -24,6 +24,7 @@ typedef struct qb_problem {
     qb_relay_settings settings;
     double steps_per_unit; /* The messages' value for a log-likelihood ratio of 1. */
     double message_limit, posterior_limit;
+    int step_bits; /* In fixed, the base-2 logarithm of steps_per_unit. */
 } qb_problem;
 
 /* Copies the settings' explicit gammas into the arena. Does not retain the model. */

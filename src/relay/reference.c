@@ -4,6 +4,8 @@
  * and `bias` round as the chosen precision does. */
 #include "relay/reference.h"
 
+#include "stage/prior_rows.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -144,7 +146,7 @@ static bool end_leg(const reference *self, qb_stop_rule stop, const qb_batch *ba
     uint32_t decided_class = 0;
     for (size_t v = 0; v < self->model->num_variables; v++)
         if (is_flipped(self->posteriors[v])) {
-            weight += self->model->weights[v];
+            weight += qb_weight_in(self->model, qb_batch_priors(batch, history->shot), v);
             decided_class ^= self->model->classes[v];
         }
     const qb_verdict verdict = qb_count_leg(history, stop, solved, iterations, decided_class);
@@ -181,6 +183,9 @@ static qb_status decode_shot(const reference *self, qb_stop_rule stop, const qb_
     const uint8_t *events = qb_batch_events(batch, model, shot);
     for (size_t check = 0; check < model->num_detectors; check++)
         self->syndrome[check] = qb_bit(events, check) ^ qb_bit(model->detector_offset, check);
+    for (size_t v = 0; batch->priors.bytes && v < model->num_variables; v++)
+        self->priors[v] =
+            qb_own_prior(qb_batch_priors(batch, shot), batch->prior_layout, self->precision, v);
     memcpy(self->posteriors, self->priors, model->num_variables * sizeof(double));
     memcpy(self->averages, self->priors, model->num_variables * sizeof(double));
     qb_history history = qb_history_at_start(shot);

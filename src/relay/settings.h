@@ -30,6 +30,7 @@ typedef struct qb_relay_settings {
     qb_table explicit_gammas; /* It has no rows if the gammas are drawn at random. */
     /* Records get a running average of each posterior, in place of its last value. */
     bool averages_posteriors;
+    bool has_shot_priors; /* Every batch brings its own priors. */
 
     /* These change the speed and never the answer. */
     size_t threads;

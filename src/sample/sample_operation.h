@@ -28,9 +28,11 @@ typedef struct qb_sample_numbers {
     u64 key, first_shot;
     u64 fewest_flips;
     qb_lottery more_flips;
-    /* Its outcomes are the variables, the undetectable errors, and lastly `no_error`. */
+    /* Its outcomes are the variables, the undetectable errors, from `first_heralded` the heralded
+     * errors, and lastly `no_error`. */
     qb_lottery errors;
-    u64 no_error;
+    u64 first_heralded, no_error;
+    u64 heralded_at; /* For each heralded error, its herald and then its row of effects, as u32s. */
     qb_effects detectors, observables;
 } qb_sample_numbers;
 
@@ -64,9 +66,18 @@ INLINE void qb_sample_item(const qb_sample_numbers *numbers, qb_buffers buffers,
     for (u64 left =
              numbers->fewest_flips + qb_draw(tables, numbers->more_flips, qb_random_at(key, 0));
          left; left--) {
-        const u32 error = qb_draw(tables, numbers->errors, qb_random_at(key, left));
+        u32 error = qb_draw(tables, numbers->errors, qb_random_at(key, left));
         if (error == numbers->no_error)
             continue;
+        if (error >= numbers->first_heralded) {
+            GLOBAL const u32 *pair = (GLOBAL const u32 *)(tables + numbers->heralded_at) +
+                                     2 * (error - numbers->first_heralded);
+            GLOBAL u8 *herald = buffers.output + shot * numbers->detectors.row_bytes + pair[0] / 8;
+            if (*herald >> pair[0] % 8 & 1)
+                continue;
+            *herald |= (u8)(1U << pair[0] % 8);
+            error = pair[1];
+        }
         qb_apply_error(tables, numbers->detectors, error, buffers.output, shot);
         if (numbers->observables.row_bytes)
             qb_apply_error(tables, numbers->observables, error, buffers.extra, shot);

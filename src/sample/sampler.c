@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-QB_DEFINE_OPERATION(SAMPLE, sample, .output_in_any_order = false);
+QB_DEFINE_OPERATION(SAMPLE, sample, .takes_any_input = false);
 
 /* Host threads take shots in runs of about this many flips and bytes. */
 enum { WORK_AT_ONCE = 1 << 18 };
@@ -34,14 +34,28 @@ static void add_up(odds *outcomes) {
     outcomes->total = total;
 }
 
+static void weigh_heralded(const qb_model *model, double boost, double *shares) {
+    const qb_heralded_error *cases = model->heralded;
+    for (size_t first = 0, end = 0; first < model->num_heralded; first = end) {
+        double total = 0;
+        for (; end < model->num_heralded && cases[end].herald == cases[first].herald; end++)
+            total += cases[end].probability;
+        const double mean = fmin(boost * -log1p(-fmin(total, 1)), 2 * MOST_FLIPS_OF_AN_ERROR);
+        for (size_t k = first; total > 0 && k < end; k++)
+            shares[k] = mean * cases[k].probability / total;
+    }
+}
+
 /* An error's share is its mean number of flips, so the total is a shot's mean number. */
 static qb_status weigh_errors(const qb_model *model, double boost, qb_arena *arena, odds *errors) {
-    errors->count = model->num_variables + model->num_undetectable + 1;
+    const size_t unheralded = model->num_variables + model->num_undetectable;
+    errors->count = unheralded + model->num_heralded + 1;
     QB_TAKE(arena, errors->shares, errors->count);
-    for (size_t k = 0; k < errors->count - 1; k++) {
+    for (size_t k = 0; k < unheralded; k++) {
         QB_TRY(qb_poll_at(k));
         errors->shares[k] = fmin(boost * atanh(exp(-model->llrs[k])), MOST_FLIPS_OF_AN_ERROR);
     }
+    weigh_heralded(model, boost, errors->shares + unheralded);
     add_up(errors);
     return QB_OK;
 }
@@ -119,7 +133,10 @@ static qb_status make_tables(qb_sampler *self, const qb_model *model, double boo
     odds errors, flip_counts;
     QB_TRY(weigh_errors(model, boost, scratch, &errors));
     QB_TRY(weigh_flip_counts(errors.total, scratch, &flip_counts, &numbers->fewest_flips));
-    const size_t count = numbers->no_error = errors.count - 1;
+    numbers->no_error = errors.count - 1;
+    numbers->first_heralded = numbers->no_error - model->num_heralded;
+    numbers->heralded_at = reserve(&self->tables, model->num_heralded * 2 * sizeof(u32));
+    const size_t count = model->num_heralded ? model->num_symptoms : numbers->no_error;
     numbers->more_flips = reserve_lottery(&self->tables, flip_counts.count);
     numbers->errors = reserve_lottery(&self->tables, errors.count);
     numbers->detectors = reserve_effects(&self->tables, model->checks, count, model->num_detectors);
@@ -132,6 +149,11 @@ static qb_status make_tables(qb_sampler *self, const qb_model *model, double boo
     fill_effects(tables, numbers->detectors, model->checks, count, model->detector_offset);
     QB_TRY(qb_poll());
     fill_effects(tables, numbers->observables, model->observables, count, model->observable_offset);
+    u32 *pairs = (u32 *)(tables + numbers->heralded_at);
+    for (size_t k = 0; k < model->num_heralded; k++) {
+        pairs[2 * k] = model->heralded[k].herald;
+        pairs[2 * k + 1] = model->error_symptoms[model->heralded[k].error];
+    }
     self->tables.host = tables;
     return QB_OK;
 }
@@ -159,6 +181,7 @@ qb_status qb_sample(const qb_sampler *self, qb_queue *queue, qb_space space, qb_
         {[QB_BUFFER_TABLES] = self->tables,
          [QB_BUFFER_OUTPUT] = events,
          [QB_BUFFER_EXTRA] = observables},
+        .variant = numbers.first_heralded != numbers.no_error,
         .grain =
             qb_divide_up(WORK_AT_ONCE, 64 + numbers.fewest_flips + numbers.detectors.row_bytes +
                                            numbers.observables.row_bytes)};

@@ -5,6 +5,9 @@
  * Both draws are integer look-ups of random bits that depend on the seed and the shot's index
  * alone, so the host and every device sample the same shots.
  *
+ * A herald whose cases add up to p gets a mean of -ln(1 - p), shared among them, so that it has
+ * some flips with probability p. Only its first flip counts, which keeps the cases disjoint.
+ *
  * Users' saved results name these very shots by seed and index, so no change may alter them. */
 #ifndef QB_SAMPLE_SAMPLER_H
 #define QB_SAMPLE_SAMPLER_H

@@ -4,13 +4,14 @@
 
 #include "device/queue.h"
 #include "model/model.h"
+#include "stage/priors.h"
 #include "stage/record.h"
 
 #include <string.h>
 
 typedef struct qb_batch {
     qb_queue *queue;
-    /* Where both arrays are. If that is the host and the queue has a device, they are pinned. */
+    /* Where the arrays are. If that is the host and the queue has a device, they are pinned. */
     qb_space space;
     size_t num_shots; /* Never 0. */
     /* A packed row of detection events for each shot. The syndrome to explain is that row XOR the
@@ -18,6 +19,9 @@ typedef struct qb_batch {
     qb_array events;
     qb_array records;
     qb_record_layout layout;
+    /* A row of priors for each shot, exactly if the stage was made for shots with their own. */
+    qb_array priors;
+    qb_prior_layout prior_layout;
     /* If set, a stage need not write the posteriors of a shot that it solves. */
     bool posteriors_only_if_unsolved;
     /* If set, the stage calls qb_progress_add_shots as shots end. A composite sets this for one of
@@ -40,7 +44,15 @@ static inline qb_status qb_batch_take_records(qb_batch *batch) {
                          batch->num_shots * qb_record_bytes(batch->layout), &batch->records);
 }
 
-/* Takes both of the batch's arrays from its queue, in its space. */
+/* Takes the batch's priors from its queue, in its space. */
+static inline qb_status qb_batch_take_priors(qb_batch *batch) {
+    batch->priors = (qb_array){0};
+    return qb_queue_take(batch->queue, batch->space,
+                         batch->num_shots * sizeof(uint32_t) * batch->prior_layout.words,
+                         &batch->priors);
+}
+
+/* Takes the batch's events and records from its queue, in its space. */
 static inline qb_status qb_batch_take_arrays(qb_batch *batch, const qb_model *model) {
     batch->events = (qb_array){0};
     QB_TRY(qb_queue_take(batch->queue, batch->space, batch->num_shots * qb_event_bytes(model),
@@ -57,6 +69,18 @@ static inline const uint8_t *qb_batch_events(const qb_batch *batch, const qb_mod
 
 static inline uint32_t *qb_batch_record(const qb_batch *batch, size_t shot) {
     return (uint32_t *)batch->records.host + shot * batch->layout.words;
+}
+
+/* Returns NULL if shots have the model's priors. */
+static inline const uint32_t *qb_batch_priors(const qb_batch *batch, size_t shot) {
+    const uint32_t *rows = batch->priors.host;
+    return batch->priors.bytes ? rows + shot * batch->prior_layout.words : NULL;
+}
+
+/* A variable's weight in a shot whose row of priors is `priors`, which may be NULL. */
+static inline uint32_t qb_weight_in(const qb_model *model, const uint32_t *priors,
+                                    size_t variable) {
+    return priors ? qb_own_weight(priors, variable) : model->weights[variable];
 }
 
 static inline bool qb_batch_wants_posteriors(const qb_batch *batch, bool solved) {

@@ -1,13 +1,14 @@
-/* Decodes shots that another library holds in a device's memory into results there. */
+/* Turns a batch's records into the user's results, in a device's memory. */
 #ifndef QB_STAGE_DEVICE_RESULTS_H
 #define QB_STAGE_DEVICE_RESULTS_H
 
-#include "stage/pipeline.h"
+#include "stage/stage.h"
 
-/* The pipeline's driver must have `adopt`. `error_table` starts as {0}. The first call fills it,
- * and later calls with the same device and model use it again. */
-qb_status qb_decode_device_arrays(qb_pipeline *pipeline, qb_stage *stage, qb_array *error_table,
-                                  const uint8_t *shots, size_t num_shots,
-                                  const qb_results *results);
+/* Puts the table of results_operation.h on the device, where it stays until the device closes. */
+qb_status qb_share_error_table(qb_device *device, const qb_model *model, qb_array *table);
+
+/* The batch's first shot has row `first` of the results. The work joins the batch's queue. */
+qb_status qb_write_device_results(const qb_stage *stage, qb_array error_table,
+                                  const qb_batch *batch, size_t first, const qb_results *results);
 
 #endif

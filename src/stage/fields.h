@@ -3,12 +3,8 @@
 #ifndef QB_STAGE_FIELDS_H
 #define QB_STAGE_FIELDS_H
 
+#include "base/double_view.h"
 #include "stage/record.h"
-
-typedef union qb_double_view {
-    u64 bits;
-    double value;
-} qb_double_view;
 
 /* A variable's posterior in a record, in message steps. */
 INLINE double qb_record_posterior(GLOBAL const u32 *posteriors, u32 precision, u64 variable) {

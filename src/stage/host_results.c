@@ -5,14 +5,9 @@
 /* Threads share the writing of a batch's results in pieces of about this many bytes. */
 enum { PIECE_BYTES = 2 << 20 };
 
-typedef struct call {
-    qb_stage *stage;
-    const uint8_t *shots;
-    const qb_results *results;
-} call;
-
 typedef struct decoded_chunk {
-    const call *call;
+    const qb_stage *stage;
+    const qb_results *results;
     const qb_batch *batch;
     size_t first; /* The row in the results of the batch's first shot. */
 } decoded_chunk;
@@ -55,8 +50,8 @@ static void write_posteriors(const qb_stage *stage, const uint32_t *record, qb_r
 static qb_status write_results(void *context, size_t thread, size_t first, size_t end) {
     (void)thread;
     const decoded_chunk *chunk = context;
-    const qb_stage *stage = chunk->call->stage;
-    const qb_results results = *chunk->call->results;
+    const qb_stage *stage = chunk->stage;
+    const qb_results results = *chunk->results;
     const qb_batch batch = *chunk->batch;
 #define WRITE_ROWS(name, type, extent)                                                             \
     if (results.name) {                                                                            \
@@ -75,31 +70,12 @@ static qb_status write_results(void *context, size_t thread, size_t first, size_
     return QB_OK;
 }
 
-static qb_status decode_chunk(void *context, size_t first, qb_batch *batch) {
-    const call *self = context;
-    const qb_model *model = self->stage->model;
+qb_status qb_write_host_results(const qb_stage *stage, const qb_batch *batch, size_t first,
+                                const qb_results *results) {
     const qb_queue *queue = batch->queue;
-    const uint8_t *events = self->shots + first * qb_event_bytes(model);
-    batch->space = QB_ON_HOST;
-    if (queue->device) {
-        /* A device can only read pinned memory at full speed, and the user's is not pinned. */
-        QB_TRY(qb_batch_take_arrays(batch, model));
-        memcpy(batch->events.host, events, batch->events.bytes);
-    } else {
-        batch->events = (qb_array){(void *)events, 0, batch->num_shots * qb_event_bytes(model)};
-        QB_TRY(qb_batch_take_records(batch));
-    }
-    QB_TRY(qb_stage_decode(self->stage, batch));
     const size_t shot_bytes = qb_record_bytes(batch->layout) +
-                              (self->results->posteriors ? sizeof(double) * model->num_errors : 0);
+                              (results->posteriors ? sizeof(double) * stage->model->num_errors : 0);
     return qb_parallel_for(queue->overlaps ? 1 : queue->threads, batch->num_shots,
                            qb_divide_up(PIECE_BYTES, shot_bytes), write_results,
-                           &(decoded_chunk){self, batch, first});
-}
-
-qb_status qb_decode_host_arrays(qb_pipeline *pipeline, qb_stage *stage, const uint8_t *shots,
-                                size_t num_shots, const qb_results *results) {
-    return qb_pipeline_run(pipeline, stage,
-                           qb_stage_layout(stage, results->errors, results->posteriors), num_shots,
-                           decode_chunk, &(call){stage, shots, results});
+                           &(decoded_chunk){stage, results, batch, first});
 }

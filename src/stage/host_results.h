@@ -1,11 +1,11 @@
-/* Decodes shots that are in the host's memory into results there. */
+/* Turns a batch's records into the user's results, in the host's memory. */
 #ifndef QB_STAGE_HOST_RESULTS_H
 #define QB_STAGE_HOST_RESULTS_H
 
-#include "stage/pipeline.h"
+#include "stage/stage.h"
 
-/* `shots` is not NULL, even for a model without detectors. */
-qb_status qb_decode_host_arrays(qb_pipeline *pipeline, qb_stage *stage, const uint8_t *shots,
-                                size_t num_shots, const qb_results *results);
+/* The batch's first shot has row `first` of the results. */
+qb_status qb_write_host_results(const qb_stage *stage, const qb_batch *batch, size_t first,
+                                const qb_results *results);
 
 #endif

@@ -13,6 +13,10 @@ static qb_status decode_by_way_of_host(qb_stage *stage, const qb_batch *batch) {
     QB_TRY(qb_queue_take(queue, QB_ON_HOST, batch->events.bytes, &moved.events));
     QB_TRY(qb_queue_take(queue, QB_ON_HOST, batch->records.bytes, &moved.records));
     QB_TRY(qb_queue_download(queue, moved.events));
+    if (batch->priors.bytes) {
+        QB_TRY(qb_queue_take(queue, QB_ON_HOST, batch->priors.bytes, &moved.priors));
+        QB_TRY(qb_queue_download(queue, moved.priors));
+    }
     if (stage->reads_posteriors)
         QB_TRY(qb_queue_download(queue, moved.records));
     QB_TRY(qb_queue_wait(queue));

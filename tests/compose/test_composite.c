@@ -3,7 +3,7 @@
 
 #include "compose/count.h"
 #include "compose/escalate.h"
-#include "stage/host_results.h"
+#include "stage/call.h"
 
 enum { SHOTS = 1000 };
 
@@ -60,7 +60,7 @@ static void assert_escalated_by_2_3_and_5(qb_stage *whole) {
     for (size_t k = 0; k < SHOTS; k++)
         shots[k] = (uint8_t)(k % 250);
     const qb_results results = {.converged = converged, iterations, .solutions = solutions};
-    assert_ok(qb_decode_host_arrays(pipeline, whole, shots, SHOTS, &results));
+    assert_ok(qb_run_call(pipeline, &(qb_call){whole, QB_ON_HOST, shots, SHOTS, results}));
     for (size_t k = 0; k < SHOTS; k++) {
         const uint32_t solver = shots[k] % 2 == 0   ? 2
                                 : shots[k] % 3 == 0 ? 3
@@ -93,8 +93,9 @@ TEST(a_later_stage_that_runs_out_of_memory_gets_smaller_batches) {
     five.most_shots = 3;
     assert_escalated_by_2_3_and_5(whole);
     five.most_shots = 0;
-    assert_int_equal(qb_decode_host_arrays(pipeline, whole, &(uint8_t){1}, 1, &(qb_results){0}),
-                     QB_ERROR_MEMORY);
+    assert_int_equal(
+        qb_run_call(pipeline, &(qb_call){whole, QB_ON_HOST, &(uint8_t){1}, 1, (qb_results){0}}),
+        QB_ERROR_MEMORY);
 }
 
 /* Chunks that run out of memory are counted after later ones, which puts the chunks out of order.

@@ -5,7 +5,7 @@ static u32 finished;
 
 static void run_thread(void) {
 #define P(k) *(void **)arguments[k]
-    run(P(0), P(1), P(2), P(3), P(4), *(NUMBERS *)arguments[QB_BUFFERS]);
+    run(P(0), P(1), P(2), P(3), P(4), P(5), *(NUMBERS *)arguments[QB_BUFFERS]);
     finished++;
 }
 

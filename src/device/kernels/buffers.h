@@ -12,6 +12,7 @@ enum {
     QB_BUFFER_OUTPUT,
     QB_BUFFER_COUNTERS,
     QB_BUFFER_EXTRA,
+    QB_BUFFER_SECOND_INPUT,
     QB_BUFFERS
 };
 
@@ -21,11 +22,12 @@ typedef struct qb_buffers {
     GLOBAL u8 *output;
     GLOBAL u32 *counters;
     GLOBAL u8 *extra;
+    GLOBAL const u8 *second_input;
 } qb_buffers;
 
 /* A kernel's source defines NUMBERS as the type of its struct. */
 #define QB_KERNEL_PARAMETERS                                                                       \
     GLOBAL const u8 *tables, GLOBAL const u8 *input, GLOBAL u8 *output, GLOBAL u32 *counters,      \
-        GLOBAL u8 *extra, NUMBERS numbers
+        GLOBAL u8 *extra, GLOBAL const u8 *second_input, NUMBERS numbers
 
 #endif

@@ -9,7 +9,7 @@ typedef struct Launch {
 #define NUMBERS Launch
 
 KERNEL(QB_KERNEL_PARAMETERS) {
-    const qb_buffers buffers = {tables, input, output, counters, extra};
+    const qb_buffers buffers = {tables, input, output, counters, extra, second_input};
     for (u64 item = numbers.first_item + group_index() * THREADS + thread_index();
          item < numbers.end_item; item += group_count() * THREADS)
         ITEM_FUNCTION(&numbers.own, buffers, item);

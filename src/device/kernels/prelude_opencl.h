@@ -5,8 +5,10 @@ typedef uchar u8;
 typedef ushort u16;
 typedef uint u32;
 typedef ulong u64;
-#if SCALAR_BITS == 64
+#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#if SCALAR_BITS == 64
 typedef u64 word;
 typedef ulong4 four_words;
 #else

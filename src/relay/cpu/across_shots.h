@@ -19,6 +19,9 @@ typedef struct across_shots {
     sums *posteriors, *gammas;
     sums *reported; /* What records get: `posteriors` itself, or an array of their averages. */
     vec *messages, *spare;
+    /* If shots have their own priors: those of each position, and each check's two smallest. */
+    vec *own_priors;
+    minima *own_minima;
 } across_shots;
 
 static qb_status create_across_shots(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
@@ -34,8 +37,39 @@ static qb_status create_across_shots(const qb_cpu_layout *layout, qb_arena *aren
     QB_TAKE(arena, self->gammas, model->num_variables);
     QB_TAKE(arena, self->messages, model->num_edges);
     QB_TAKE(arena, self->spare, layout->max_degree);
+    if (layout->problem->settings.has_shot_priors) {
+        QB_TAKE(arena, self->own_priors, model->num_variables);
+        QB_TAKE(arena, self->own_minima, model->num_detectors);
+    }
     *state = self;
     return QB_OK;
+}
+
+/* Loads the priors of the shots that start in this iteration. One pass over the edges then finds
+ * every lane's minima, which costs less than a scalar pass for one lane. */
+static void load_own_priors(const across_shots *state, const qb_lanes *lanes, uint64_t starting) {
+    const across_shots self = *state;
+    const qb_cpu_layout layout = *self.layout;
+    const size_t variables = layout.problem->model->num_variables;
+    QB_FOR_EACH_LANE_IN(starting, lane) {
+        const uint32_t *row = lanes->lane[lane].priors;
+        const qb_prior_layout row_layout = lanes->prior_layout;
+        number *restrict column = (number *)self.own_priors + lane;
+        for (size_t v = 0; v < variables; v++)
+            column[v * LANES] = own_prior(row, row_layout, layout.variables[v]);
+    }
+    const minima nothing = nothing_heard(splat((number)layout.problem->message_limit));
+    for (size_t c = 0, count = layout.problem->model->num_detectors; c < count; c++)
+        self.own_minima[c] = nothing;
+    for (size_t v = 0; v < variables; v++) {
+        const vec prior = self.own_priors[v];
+        for (size_t k = layout.checks.starts[v], end = layout.checks.starts[v + 1]; k < end; k++) {
+            minima *two = &self.own_minima[layout.checks.items[k]];
+            const vec smallest = two->smallest;
+            two->smallest = smaller(smallest, prior);
+            two->second = smaller(two->second, larger(smallest, prior));
+        }
+    }
 }
 
 /* Turns what each check heard in the last sweep into its answers for the next. The `restart` lanes
@@ -52,12 +86,15 @@ static void conclude_checks(const across_shots *self, const qb_lanes *lanes, bit
                 scale_at(layout, lanes->lane[lane].iteration);
         }
     const uint64_t *syndromes = lanes->syndromes;
+    const minima *own_minima = self->own_minima;
     check_state *check = self->checks;
     for (size_t c = 0, count = layout->problem->model->num_detectors; c < count; c++, check++) {
-        const minima heard = {
-            choose(restart, splat((number)prior_minima[2 * c]), check->heard.smallest),
-            choose(restart, splat((number)prior_minima[2 * c + 1]), check->heard.second),
-            (vec)((bits)check->heard.signs & ~restart)};
+        const minima fresh = own_minima ? own_minima[c]
+                                        : (minima){splat((number)prior_minima[2 * c]),
+                                                   splat((number)prior_minima[2 * c + 1])};
+        const minima heard = {choose(restart, fresh.smallest, check->heard.smallest),
+                              choose(restart, fresh.second, check->heard.second),
+                              (vec)((bits)check->heard.signs & ~restart)};
         check->said = conclude(heard, mask_of(syndromes[c]), scaled ? &scale : NULL);
         check->heard = nothing_heard(limit);
     }
@@ -134,7 +171,7 @@ INLINE sums recall_bias(const across_shots *self, const sweep *now, const int16_
 #endif
 
 INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run run, size_t degree,
-                          bool unrolled, bool remember, qb_flip *flip) {
+                          bool unrolled, bool remember, bool has_own_priors, qb_flip *flip) {
     /* These are local copies, because the compiler must assume that any store of a vector changes
      * the originals, and would load them again. */
     const across_shots self = *state;
@@ -147,16 +184,15 @@ INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run
     check_state *few_checks[UNROLLED_DEGREE];
     for (size_t v = run.first; v < run.first + run.count; v++, edges += degree, stored += degree) {
         vec *messages = unrolled ? few : stored;
-        const sum_number prior = priors[v];
+        const vec prior = has_own_priors ? self.own_priors[v] : splat((number)priors[v]);
         UNROLL
         for (size_t k = 0; k < degree; k++) {
             check_state *check = &self.checks[edges[k]];
             if (unrolled)
                 few_checks[k] = check;
-            messages[k] =
-                answer(&check->said, choose(now.new_legs, splat((number)prior), stored[k]));
+            messages[k] = answer(&check->said, choose(now.new_legs, prior, stored[k]));
         }
-        sums total = splat_sums(prior);
+        sums total = has_own_priors ? to_sums(prior) : splat_sums(priors[v]);
         if (remember)
             total = recall_bias(&self, &now, early_gammas, v, total);
         const uint64_t flipped =
@@ -175,17 +211,19 @@ INLINE qb_flip *sweep_run(const across_shots *state, const sweep *shared, qb_run
     return flip;
 }
 
+/* Shots with their own priors always take the sweep that remembers, which saves a fourth copy. */
 static qb_flip *sweep_any_run(const across_shots *self, const sweep *now, qb_run run, bool remember,
                               qb_flip *flip) {
     switch (run.degree) {
 #define CASE(degree)                                                                               \
     case degree:                                                                                   \
-        return remember ? sweep_run(self, now, run, degree, true, true, flip)                      \
-                        : sweep_run(self, now, run, degree, true, false, flip);
+        return self->own_priors ? sweep_run(self, now, run, degree, true, true, true, flip)        \
+               : remember       ? sweep_run(self, now, run, degree, true, true, false, flip)       \
+                                : sweep_run(self, now, run, degree, true, false, false, flip);
         FOR_EACH_UNROLLED_DEGREE(CASE)
 #undef CASE
     default:
-        return sweep_run(self, now, run, run.degree, false, remember, flip);
+        return sweep_run(self, now, run, run.degree, false, remember, self->own_priors, flip);
     }
 }
 
@@ -194,7 +232,8 @@ static void average_across_shots(const across_shots *state, bits new_legs) {
     const qb_cpu_layout layout = *self.layout;
     const sums restart = to_sums((vec)new_legs);
     for (size_t v = 0, count = layout.problem->model->num_variables; v < count; v++) {
-        const sums prior = splat_sums(((const sum_number *)layout.priors)[v]);
+        const sums prior = self.own_priors ? to_sums(self.own_priors[v])
+                                           : splat_sums(((const sum_number *)layout.priors)[v]);
         self.reported[v] = average_after(&layout, choose_sums(restart, prior, self.reported[v]),
                                          self.posteriors[v]);
     }
@@ -208,6 +247,9 @@ static void iterate_across_shots(void *state, qb_lanes *lanes, uint64_t running,
     sweep now = {.new_legs = mask_of(lanes->new_legs | ~running),
                  .posterior_limit = splat_sums((sum_number)layout->problem->posterior_limit),
                  .running = running};
+    if (self->own_priors && lanes->new_shots & running)
+        load_own_priors(self, lanes, lanes->new_shots & running);
+    remember |= self->own_priors != NULL;
     if (remember)
         plan_memory(&now, lanes);
     conclude_checks(self, lanes, now.new_legs);

@@ -33,10 +33,12 @@ void qb_lanes_start(qb_lanes *lanes, const qb_batch *batch, size_t first_shot, s
         lanes->syndromes[check] &= busy;
     for (size_t shot = first_shot; shot < first_shot + count; shot++) {
         const int index = __builtin_ctzll(~lanes->busy);
-        lanes->lane[index] = (qb_lane){0, qb_history_at_start((uint32_t)shot)};
+        lanes->lane[index] =
+            (qb_lane){0, qb_history_at_start((uint32_t)shot), qb_batch_priors(batch, shot)};
         lanes->busy |= UINT64_C(1) << index;
         load_syndrome(lanes, batch, shot, UINT64_C(1) << index);
     }
+    lanes->prior_layout = batch->prior_layout;
     lanes->new_legs |= lanes->busy & ~busy;
     lanes->new_shots |= lanes->busy & ~busy;
 }
@@ -100,8 +102,12 @@ static void weigh_decisions(qb_lanes *lanes, uint64_t wanted, decision decisions
     narrow_flips(lanes, wanted);
     for (size_t k = 0; k < lanes->num_flips; k++)
         QB_FOR_EACH_LANE_IN(lanes->flips[k].lanes, lane) {
-            decisions[lane].weight += lanes->layout->weights[lanes->flips[k].position];
-            decisions[lane].logical_class ^= lanes->layout->classes[lanes->flips[k].position];
+            const size_t position = lanes->flips[k].position;
+            const uint32_t *priors = lanes->lane[lane].priors;
+            decisions[lane].weight +=
+                priors ? qb_own_weight(priors, lanes->layout->variables[position])
+                       : lanes->layout->weights[position];
+            decisions[lane].logical_class ^= lanes->layout->classes[position];
         }
 }
 

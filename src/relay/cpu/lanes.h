@@ -16,6 +16,7 @@ enum { QB_MOST_LANES = 64 };
 typedef struct qb_lane {
     uint32_t iteration; /* This counts within the present leg, whose number is history.legs. */
     qb_history history;
+    const uint32_t *priors; /* The shot's own row of priors, or NULL. */
 } qb_lane;
 
 /* A variable that the last iteration flipped, and the set of lanes in which it did so. */
@@ -38,6 +39,7 @@ typedef struct qb_lanes {
      * knows whether to keep it. */
     qb_flip *flips;
     size_t num_flips;
+    qb_prior_layout prior_layout;
     qb_lane lane[QB_MOST_LANES];
 } qb_lanes;
 

@@ -5,6 +5,7 @@
 
 #include "relay/cpu/layout.h"
 #include "relay/cpu/simd.h"
+#include "stage/prior_rows.h"
 
 /* Loops over this many edges or fewer are unrolled, with the messages in registers. */
 enum { UNROLLED_DEGREE = 9 };
@@ -167,6 +168,17 @@ INLINE uint64_t exchange(sums *bias, vec *messages, size_t degree, vec *spare) {
 
 INLINE sums average_after(const qb_cpu_layout *layout, sums average, sums posterior) {
     return bias_of(average, splat_sums(*(const sum_number *)layout->average_share), posterior);
+}
+
+/* A variable's prior in a shot's own row. The row is `restrict`, so that loops read its step once.
+ */
+INLINE number own_prior(const uint32_t *restrict row, qb_prior_layout layout, size_t variable) {
+#if FIXED
+    (void)layout;
+    return (number)qb_own_fixed_prior(row, variable);
+#else
+    return ((const number *)(row + layout.floats_at))[variable];
+#endif
 }
 
 INLINE sum_number scale_at(const qb_cpu_layout *layout, uint32_t iteration) {

@@ -17,6 +17,8 @@ typedef struct within_shot {
     sums *posteriors, *room; /* Each has an entry for each group of variables. */
     sums *reported;     /* What records get: `posteriors` itself, or an array of their averages. */
     const sums *gammas; /* The present leg's gammas, in the layout's table or in `room`. */
+    const sums *priors; /* The layout's, or `own_priors` if shots have their own. */
+    sums *own_priors;
 } within_shot;
 
 static qb_status create_within_shot(const qb_cpu_layout *layout, qb_arena *arena, void **state) {
@@ -33,6 +35,11 @@ static qb_status create_within_shot(const qb_cpu_layout *layout, qb_arena *arena
     if (layout->problem->settings.averages_posteriors)
         QB_TAKE(arena, self->reported, variables->groups);
     QB_TAKE(arena, self->room, variables->groups);
+    self->priors = layout->priors;
+    if (layout->problem->settings.has_shot_priors) {
+        QB_TAKE(arena, self->own_priors, variables->groups);
+        self->priors = memcpy(self->own_priors, layout->priors, variables->groups * sizeof(sums));
+    }
     /* Padding must change no result, so it sends a check the largest message. It sends a variable
      * 0, which the last vector of at_checks already holds. */
     self->at_variables[variables->starts[variables->groups]] =
@@ -57,7 +64,12 @@ static void fetch(const qb_side *side, vec *to, const vec *from) {
 static void start_lone_leg(within_shot *self, const qb_lanes *lanes, size_t lane) {
     const qb_cpu_layout *layout = self->layout;
     const qb_side *side = &layout->variable_side;
-    const sums *priors = layout->priors;
+    const sums *priors = self->priors;
+    const uint32_t *own_row = lanes->lane[lane].priors;
+    for (size_t position = 0; own_row && position < layout->problem->model->num_variables;
+         position++)
+        ((sum_number *)self->own_priors)[position] =
+            (sum_number)own_prior(own_row, lanes->prior_layout, layout->variables[position]);
     self->gammas = qb_cpu_gammas(layout, lanes->lane[lane].history.legs, 0,
                                  layout->padded_variables, self->room);
     for (size_t group = 0; group < side->groups; group++)
@@ -98,7 +110,7 @@ static void iterate_within_shot(void *state, qb_lanes *lanes, uint64_t running, 
     update_lone_checks(self, lanes->lane[lane].iteration);
 
     const qb_side side = layout->variable_side;
-    const sums *priors = layout->priors;
+    const sums *priors = self->priors;
     const sums limit = splat_sums((sum_number)layout->problem->posterior_limit);
     fetch(&side, self->at_variables, self->at_checks);
     lanes->num_flips = 0;

@@ -15,6 +15,7 @@ qb_status qb_launch_decoding(const qb_loaded_kernel *loaded, const qb_problem *p
     const bool zero_copy = kind == QB_LAUNCH_ZERO_COPY;
     const qb_decode_numbers numbers = {.num_shots = (u32)batch->num_shots,
                                        .record = batch->layout,
+                                       .priors = batch->prior_layout,
                                        .stop = problem->settings.stop,
                                        .budget = zero_copy ? 0 : (u32)loaded->budget,
                                        .resumed = kind == QB_LAUNCH_RESUMED,
@@ -25,7 +26,8 @@ qb_status qb_launch_decoding(const qb_loaded_kernel *loaded, const qb_problem *p
                                    [QB_BUFFER_INPUT] = buffer_of(batch->events, kind),
                                    [QB_BUFFER_OUTPUT] = buffer_of(batch->records, kind),
                                    [QB_BUFFER_COUNTERS] = counters,
-                                   [QB_BUFFER_EXTRA] = loaded->scratch},
+                                   [QB_BUFFER_EXTRA] = loaded->scratch,
+                                   [QB_BUFFER_SECOND_INPUT] = batch->priors.device},
                                   &numbers,
                                   sizeof numbers};
     return loaded->device->driver->launch(loaded->device->gpu, batch->queue->index, &launch);

@@ -7,7 +7,7 @@
 #include "relay/gpu/shape.h"
 #include "relay/problem.h"
 
-enum { QB_MOST_TABLES = 24 };
+enum { QB_MOST_TABLES = 26 };
 
 typedef struct qb_gpu_table {
     void *data;

@@ -36,6 +36,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
         {"HAS_MEMORY", qb_has_memory(settings)},
         {"QB_ADAPTIVE", settings->stop.agreeing_quota != UINT32_MAX},
         {"AVERAGING", settings->averages_posteriors},
+        {"SHOT_PRIORS", settings->has_shot_priors},
         {"EARLY_EXIT", settings->early_exit},
         {"SCALING", scaling_of(settings)},
         {"LAST_SCALE", QB_SCALE_STEPS - 1},

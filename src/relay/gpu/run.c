@@ -31,6 +31,10 @@ static qb_status prepare(run *self) {
         QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->records.bytes, &batch->records));
         QB_TRY(qb_queue_upload(queue, batch->events));
     }
+    if (batch->space == QB_ON_HOST && batch->priors.bytes) {
+        QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->priors.bytes, &batch->priors));
+        QB_TRY(qb_queue_upload(queue, batch->priors));
+    }
     /* The resident kernel XORs variables, and observables past the 32 of a class, into records. */
     if (batch->layout.variables_at || self->problem->model->num_observables > QB_CLASS_BITS)
         QB_TRY(qb_queue_zero(queue, QB_ON_DEVICE, batch->records));

@@ -20,8 +20,8 @@ bool qb_suits_zero_copy(const qb_loaded_kernel *loaded, const qb_problem *proble
                         const qb_batch *batch) {
     const qb_record_layout layout = batch->layout;
     return loaded->device->info.limits.reads_host_memory && !loaded->shape.tiled &&
-           batch->space == QB_ON_HOST && !layout.variables_at && !layout.posteriors_at &&
-           layout.words <= QB_RECORD_OBSERVABLES + 1 &&
+           batch->space == QB_ON_HOST && !batch->priors.bytes && !layout.variables_at &&
+           !layout.posteriors_at && layout.words <= QB_RECORD_OBSERVABLES + 1 &&
            batch->num_shots <= loaded->groups * qb_word_lanes(problem->settings.precision);
 }
 

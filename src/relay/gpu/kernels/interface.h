@@ -5,12 +5,14 @@
  *   input     the packed detection events
  *   output    the records
  *   counters  the counters below, which start at 0
- *   extra     the tiled kernel's scratch memory */
+ *   extra     the tiled kernel's scratch memory
+ *   second_input  the rows of priors, if SHOT_PRIORS is set */
 #ifndef QB_RELAY_GPU_KERNELS_INTERFACE_H
 #define QB_RELAY_GPU_KERNELS_INTERFACE_H
 
 #include "device/kernels/buffers.h"
 #include "relay/stop_rule.h"
+#include "stage/priors.h"
 
 /* Each lane of each group decodes one shot at a time, and gets its first without a counter.
  * QB_SHOTS_TAKEN counts only the shots that lanes ask for after that. */
@@ -19,6 +21,7 @@ enum { QB_SHOTS_TAKEN, QB_SHOTS_DONE, QB_SHOT_COUNTERS };
 typedef struct qb_decode_numbers {
     u32 num_shots;
     qb_record_layout record;
+    qb_prior_layout priors;
     qb_stop_rule stop;
     u32 budget;    /* The iterations after which a group ends the launch. */
     u32 resumed;   /* 1 if an earlier launch left this batch unfinished. */

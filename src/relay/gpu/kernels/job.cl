@@ -5,6 +5,7 @@
 typedef struct Job {
     GLOBAL const u8 *tables, *shots;
     GLOBAL u32 *records, *counters;
+    GLOBAL const u32 *priors;
     qb_decode_numbers numbers;
 } Job;
 
@@ -28,6 +29,34 @@ INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
 
 INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {
     return job->records + shot * job->numbers.record.words;
+}
+
+/* A lane that is idle reads the first shot's row. */
+INLINE GLOBAL const u32 *priors_of(const Job *job, u32 shot) {
+    return job->priors +
+           (u64)(shot < job->numbers.num_shots ? shot : 0) * job->numbers.priors.words;
+}
+
+/* A variable's prior in a shot's own row, in the first lane of a word. */
+INLINE word own_prior(const Job *job, GLOBAL const u32 *row, u32 variable) {
+#if LANES == 2
+    const float steps = (float)qb_own_fixed_prior(row, variable);
+    return word_from_floats(steps, steps);
+#else
+    return ((GLOBAL const word *)(row + job->numbers.priors.floats_at))[variable];
+#endif
+}
+
+/* A position without a variable needs a positive prior, so that it never flips. */
+INLINE word own_prior_at(const Job *job, GLOBAL const u32 *row, u32 position) {
+    const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
+    return variable == QB_NONE ? ONE : own_prior(job, row, variable);
+}
+
+INLINE u32 weight_at(const Job *job, u32 shot, u32 position) {
+    return SHOT_PRIORS
+               ? qb_own_weight(priors_of(job, shot), TABLE_OF(job, u32, VARIABLES)[position])
+               : TABLE_OF(job, u32, WEIGHTS)[position];
 }
 
 /* Records hold fixed-point posteriors as integers, where the kernels hold them as half floats. */

@@ -108,7 +108,8 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
                                   .message_bytes = layout->message_words * layout->word_bytes,
                                   .precision = precision,
                                   .has_memory = qb_has_memory(&problem->settings) ||
-                                                problem->settings.averages_posteriors};
+                                                problem->settings.averages_posteriors,
+                                  .has_shot_priors = problem->settings.has_shot_priors};
     layout->shape = qb_resident_shape(&workload, limits, wish);
     layout->row_rounds = qb_max(1, qb_divide_up(model->num_detectors, layout->shape.threads));
     layout->local_bytes = workload.message_bytes + QB_CONTROL_BYTES +

@@ -27,7 +27,9 @@ static size_t slots_of(const qb_workload *workload, size_t threads) {
  * to a register. */
 static size_t state_registers(const qb_workload *workload, size_t threads) {
     const size_t rounds = qb_divide_up(workload->variables, threads);
-    const size_t priors = workload->precision == QB_FIXED ? qb_divide_up(rounds, 2) : rounds;
+    const size_t priors = workload->precision == QB_FIXED && !workload->has_shot_priors
+                              ? qb_divide_up(rounds, 2)
+                              : rounds;
     const size_t words =
         priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->checks, threads);
     const size_t hashes = qb_divide_up(rounds, 16 / HASH_BITS);

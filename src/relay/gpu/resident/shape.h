@@ -15,6 +15,7 @@ typedef struct qb_workload {
     /* This is also set if posteriors are averaged, since gammas and averages each take another
      * register for every variable. */
     bool has_memory;
+    bool has_shot_priors; /* The lanes then cannot share their priors. */
 } qb_workload;
 
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,

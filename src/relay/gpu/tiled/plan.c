@@ -188,6 +188,33 @@ static qb_status add_check_side(qb_plan *plan, const qb_tiled_layout *layout,
     return QB_OK;
 }
 
+/* Adds what the kernel needs in order to summarize a shot's own priors, which is nothing if shots
+ * have none. PIECE_VARIABLES lists each piece's variables, from where PIECE_STARTS says. */
+static qb_status add_own_priors(qb_plan *plan, const qb_tiled_layout *layout,
+                                const qb_problem *problem) {
+    const bool wanted = problem->settings.has_shot_priors;
+    const size_t pieces = wanted ? layout->num_pieces : 0;
+    const size_t edges = wanted ? problem->model->num_edges : 0;
+    uint32_t *starts, *variables;
+    QB_NEW_TABLE(plan, "PIECE_STARTS", starts, pieces);
+    QB_NEW_TABLE(plan, "PIECE_VARIABLES", variables, edges);
+    for (size_t piece = 0; piece < pieces; piece++)
+        starts[layout->piece_indices[piece]] = layout->piece_edges.starts[piece];
+    for (size_t piece = 0; piece < pieces; piece++) {
+        QB_TRY(qb_poll_at(piece));
+        const qb_lists lists = layout->piece_edges;
+        const size_t first_word =
+            layout->piece_words[piece] + -(size_t)qb_list_length(lists, piece) % 4;
+        for (size_t k = lists.starts[piece]; k < lists.starts[piece + 1]; k++)
+            variables[lists.starts[piece] + layout->edge_words[lists.items[k]] - first_word] =
+                layout->edge_variables[lists.items[k]];
+    }
+    QB_TRY(qb_plan_add_scratch(plan, "OWN_PRIORS",
+                               wanted ? layout->positions * layout->word_bytes : 0));
+    QB_TRY(qb_plan_add_scratch(plan, "OWN_FRESH_PAIRS", pieces * 2 * layout->word_bytes));
+    return qb_plan_add_scratch(plan, "OWN_FRESH_PLACES", pieces * sizeof(uint32_t));
+}
+
 static qb_status add_scratch(qb_plan *plan, const qb_tiled_layout *layout,
                              const qb_problem *problem) {
     const size_t checks = problem->model->num_detectors,
@@ -218,6 +245,7 @@ qb_status qb_plan_tiled(qb_plan *plan, const qb_problem *problem, const qb_gpu_l
     QB_TRY(add_variable_side(plan, &layout, model, highest_listed));
     QB_TRY(add_check_side(plan, &layout, problem));
     QB_TRY(add_scratch(plan, &layout, problem));
+    QB_TRY(add_own_priors(plan, &layout, problem));
     const qb_define defines[] = {
         {"TILES", layout.num_tiles},      {"TILE_WORDS", layout.tile_words},
         {"POSITIONS", layout.positions},  {"MAX_DEGREE", highest_listed},

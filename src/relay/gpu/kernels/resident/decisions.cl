@@ -37,7 +37,8 @@ INLINE u32 toggle_checks(LOCAL Chip *chip, const Job *job, u32 position, u32 lan
 }
 
 INLINE void settle_variable(LOCAL Chip *chip, const Job *job, u32 position, u32 lane, bool flips) {
-    const u32 weight = TABLE_OF(job, u32, WEIGHTS)[position], sign = flips ? 1 : ~0U;
+    const u32 weight = weight_at(job, SHOT_PRIORS ? chip->history[lane].shot : 0, position),
+              sign = flips ? 1 : ~0U;
     const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position];
     LOCAL Tally *tally = &chip->tallies[lane];
     local_add(&chip->unexplained, toggle_checks(chip, job, position, 1U << 16 * lane));

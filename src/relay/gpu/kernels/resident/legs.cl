@@ -13,7 +13,9 @@ INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u3
         gammas[k] = HAS_MEMORY ? table[k * THREADS] : 0;
     me->iterations_left[lane] = qb_leg_iterations(job->numbers.stop, leg);
     me->iterations_run[lane] = 0;
-    send_priors(me, chip, lane);
+    /* A shot's own priors are not there yet for its first leg, so start_shot sends them. */
+    if (!SHOT_PRIORS || leg)
+        send_priors(me, chip, lane);
     UNROLL
     for (int round = 0; round < ROUNDS; round++)
         me->gammas[round] =
@@ -25,11 +27,22 @@ INLINE bool row_fired(const Job *job, u32 shot, u32 entry) {
            event_of(job, shot, entry & 0xffff) != entry / QB_ROW_INVERTED;
 }
 
+INLINE void load_own_priors(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
+    GLOBAL const u32 *row = priors_of(job, shot);
+    UNROLL
+    for (int round = 0; round < ROUNDS; round++)
+        PRIOR_WORD(me, round) =
+            word_insert(PRIOR_WORD(me, round), lane, own_prior_at(job, row, own(me, round)), 0);
+    send_priors(me, chip, lane);
+}
+
 /* Loads a shot's syndrome into a lane. If `shot` is past the batch's last, the lane idles on an
  * empty syndrome. */
 INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     const u32 lane_bit = 1U << 16 * lane;
     u32 change = 0;
+    if (SHOT_PRIORS)
+        load_own_priors(me, chip, job, lane, shot);
     me->hash &= ~LANE_FIELD(lane);
     UNROLL
     for (int round = 0; round < ROW_ROUNDS; round++) {
@@ -53,10 +66,12 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     }
     UNROLL
     for (int round = 0; round < ROUNDS; round++) {
-        const word priors = me->priors[round / LANES];
-        me->posteriors[round] = word_insert(me->posteriors[round], lane, priors, round % LANES);
+        const word priors = PRIOR_WORD(me, round);
+        me->posteriors[round] =
+            word_insert(me->posteriors[round], lane, priors, PRIOR_LANE(round, lane));
         if (AVERAGING)
-            me->averages[round] = word_insert(me->averages[round], lane, priors, round % LANES);
+            me->averages[round] =
+                word_insert(me->averages[round], lane, priors, PRIOR_LANE(round, lane));
     }
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
@@ -157,4 +172,7 @@ INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects)
         if (leg_ended[lane] && me->index == 0)
             chip->history[lane] = chip->next_history[lane];
     }
+#if SHOT_PRIORS
+    group_barrier(); /* The next iteration reads the messages that start_shot has sent. */
+#endif
 }

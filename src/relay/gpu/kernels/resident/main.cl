@@ -7,7 +7,8 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         me->addresses[k] = TABLE_OF(job, u32, ADDRESSES)[own(me, k)];
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)
-        me->priors[k] = TABLE_OF(job, word, PRIORS)[own(me, k)];
+        if (!SHOT_PRIORS)
+            me->priors[k] = TABLE_OF(job, word, PRIORS)[own(me, k)];
     UNROLL
     for (int k = 0; k < HASH_WORDS; k++)
         me->hashes[k] = TABLE_OF(job, u32, HASHES)[own(me, k)];
@@ -48,7 +49,8 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
 
 KERNEL(QB_KERNEL_PARAMETERS) {
     DECLARE_LOCAL(Chip, chip);
-    const Job job = {tables, input, (GLOBAL u32 *)output, counters, numbers};
+    const Job job = {
+        tables, input, (GLOBAL u32 *)output, counters, (GLOBAL const u32 *)second_input, numbers};
     Thread me = {thread_index()};
     set_up(&me, chip, &job);
     while (me.idle != LANE_BITS) {

@@ -49,7 +49,9 @@ typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];
 typedef struct Thread {
     u32 index;
     u32 addresses[HALVES(SLOTS)];
-    word priors[PACKED(ROUNDS)], gammas[ROUNDS], posteriors[ROUNDS];
+    /* The model's priors are packed, since the lanes share them. Shots' own have a word a round. */
+    word priors[SHOT_PRIORS ? ROUNDS : PACKED(ROUNDS)];
+    word gammas[ROUNDS], posteriors[ROUNDS];
     word averages[ROUNDS]; /* The posteriors' running averages, if AVERAGING is set. */
     /* The value from which each row's minima start: the message limit, with the row's syndrome bit
      * as its sign. */

@@ -9,8 +9,12 @@ INLINE bool has_edge(const Thread *me, int slot) {
 }
 
 INLINE word prior_of(const Thread *me, int round) {
-    return word_spread(me->priors[round / LANES], round % LANES);
+    return SHOT_PRIORS ? me->priors[round] : word_spread(me->priors[round / LANES], round % LANES);
 }
+
+/* Where one lane's prior for a round is held: a word of Thread's `priors`, and a lane of that. */
+#define PRIOR_WORD(me, round) (me)->priors[SHOT_PRIORS ? (round) : (round) / LANES]
+#define PRIOR_LANE(round, lane) (SHOT_PRIORS ? (lane) : (round) % LANES)
 
 INLINE LOCAL word *message_of(const Thread *me, LOCAL Chip *chip, int slot) {
     /* This is always zero, but without UNPACK_ONCE the compiler cannot tell. Otherwise it would
@@ -61,6 +65,6 @@ INLINE void send_priors(const Thread *me, LOCAL Chip *chip, int lane) {
         for (int k = 0; k < MAX_DEGREE; k++)
             if (k < degree_of(round) && has_edge(me, round_starts[round] + k))
                 store_lane(message_of(me, chip, round_starts[round] + k), lane,
-                           lane_of(me->priors[round / LANES], round % LANES));
+                           lane_of(PRIOR_WORD(me, round), PRIOR_LANE(round, lane)));
     }
 }

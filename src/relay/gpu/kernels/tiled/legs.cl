@@ -6,6 +6,13 @@ INLINE void enter_leg(Thread *me, const Job *job, int lane, u32 leg, u32 iterati
     me->iterations_run[lane] = iterations_run;
 }
 
+/* The pieces' summaries at the start of a leg. */
+#if SHOT_PRIORS
+#define FRESH(type, name) SCRATCH(me, type, OWN_FRESH_##name)
+#else
+#define FRESH(type, name) TABLE_OF(job, type, FRESH_##name)
+#endif
+
 /* Resets one lane's messages to the checks to the priors. The plan has a table of the pieces'
  * summaries for that case, so this only copies them. */
 INLINE void start_leg(Thread *me, const Job *job, int lane, u32 leg) {
@@ -13,11 +20,11 @@ INLINE void start_leg(Thread *me, const Job *job, int lane, u32 leg) {
     enter_leg(me, job, lane, leg, 0);
     FOR_OWN(me, index, 0, PIECES) {
         const Pair old = SCRATCH(me, Pair, PAIRS)[index];
-        const Pair fresh = TABLE_OF(job, Pair, FRESH_PAIRS)[index];
+        const Pair fresh = FRESH(Pair, PAIRS)[index];
         const Pair pair = {word_select(field, fresh.smallest, old.smallest),
                            word_select(field, fresh.second, old.second)};
-        const u32 places = (SCRATCH(me, u32, PLACES)[index] & ~field) |
-                           (TABLE_OF(job, u32, FRESH_PLACES)[index] & field);
+        const u32 places =
+            (SCRATCH(me, u32, PLACES)[index] & ~field) | (FRESH(u32, PLACES)[index] & field);
         u32 signs[SIGN_WORDS];
         UNROLL
         for (int k = 0; k < SIGN_WORDS; k++)
@@ -31,11 +38,39 @@ INLINE void start_leg(Thread *me, const Job *job, int lane, u32 leg) {
     }
 }
 
+/* Makes one lane of the fresh summaries from a shot's own priors. Priors are positive, so their
+ * bits compare as their values do. */
+INLINE void summarize_own_priors(const Thread *me, const Job *job, int lane,
+                                 GLOBAL const u32 *row) {
+    FOR_OWN(me, index, 0, PIECES) {
+        GLOBAL const u32 *variables =
+            TABLE_OF(job, u32, PIECE_VARIABLES) + TABLE_OF(job, u32, PIECE_STARTS)[index];
+        const u32 length = TABLE_OF(job, u32, PIECES)[index] >> 16;
+        scalar smallest = lane_of(MESSAGE_LIMIT, 0), second = smallest;
+        u32 place = 0;
+        UNROLL_A_LITTLE
+        for (u32 k = 0; k < length; k++) {
+            const scalar prior = lane_of(own_prior(job, row, variables[k]), 0);
+            second = prior <= smallest ? smallest : prior < second ? prior : second;
+            place = prior <= smallest ? k : place;
+            smallest = prior <= smallest ? prior : smallest;
+        }
+        GLOBAL Pair *pair = SCRATCH(me, Pair, OWN_FRESH_PAIRS) + index;
+        GLOBAL u32 *places = SCRATCH(me, u32, OWN_FRESH_PLACES) + index;
+        pair->smallest = word_insert(pair->smallest, lane, smallest, 0);
+        pair->second = word_insert(pair->second, lane, second, 0);
+        *places = (LANES == 2 ? *places & ~LANE_FIELD(lane) : 0) | (-length % 4 + place)
+                                                                       << 16 * lane;
+    }
+}
+
 /* Loads a shot's syndrome into a lane. If `shot` is past the batch's last, the lane idles on an
  * empty syndrome. */
 INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
     const bool exists = shot < job->numbers.num_shots;
     me->idle |= (u32)!exists << 16 * lane;
+    if (SHOT_PRIORS)
+        summarize_own_priors(me, job, lane, priors_of(job, shot));
     FOR_OWN(me, check, 0, CHECKS) {
         const u32 inverted = TABLE_OF(job, u8, DETECTOR_OFFSET)[check / 8] >> check % 8 & 1;
         const u32 fired = exists ? event_of(job, shot, check) ^ inverted : 0;
@@ -44,7 +79,12 @@ INLINE void start_shot(Thread *me, const Job *job, int lane, u32 shot) {
     }
     UNROLL_A_LITTLE
     FOR_OWN(me, position, 0, POSITIONS) {
-        const scalar prior = TABLE_OF(job, scalar, PRIORS)[position];
+        const scalar prior = SHOT_PRIORS
+                                 ? lane_of(own_prior_at(job, priors_of(job, shot), position), 0)
+                                 : TABLE_OF(job, scalar, PRIORS)[position];
+        GLOBAL word *kept = SCRATCH(me, word, OWN_PRIORS) + position;
+        if (SHOT_PRIORS)
+            *kept = word_insert(*kept, lane, prior, 0);
         GLOBAL word *posterior = SCRATCH(me, word, POSTERIORS) + position;
         *posterior = word_insert(*posterior, lane, prior, 0);
         GLOBAL word *average = SCRATCH(me, word, AVERAGES) + position;

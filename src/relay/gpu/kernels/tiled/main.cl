@@ -58,7 +58,8 @@ INLINE void save_lanes(const Thread *me, LOCAL Chip *chip) {
 
 KERNEL(QB_KERNEL_PARAMETERS) {
     DECLARE_LOCAL(Chip, chip);
-    const Job job = {tables, input, (GLOBAL u32 *)output, counters, numbers};
+    const Job job = {
+        tables, input, (GLOBAL u32 *)output, counters, (GLOBAL const u32 *)second_input, numbers};
     Thread me = {thread_index(), extra + group_index() * (u64)SCRATCH_BYTES};
     set_up(&me, chip, &job);
     for (u32 spent = 0; spent < numbers.budget && me.idle != LANE_BITS; spent++) {

@@ -22,7 +22,8 @@ INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 posi
         if (k < LIST_WORDS(highest_degree))
             variable->list[k] = (TABLE_OF(job, u32, LISTS) + (u64)k * POSITIONS)[position];
     variable->posterior = SCRATCH(me, word, POSTERIORS)[position];
-    variable->prior = TABLE_OF(job, scalar, PRIORS)[position];
+    variable->prior = SHOT_PRIORS ? SCRATCH(me, word, OWN_PRIORS)[position]
+                                  : TABLE_OF(job, scalar, PRIORS)[position];
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
         if (HAS_MEMORY)
@@ -30,7 +31,7 @@ INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 posi
 }
 
 INLINE word bias_for(const Variable *variable) {
-    return bias_of(word_spread(variable->prior, 0),
+    return bias_of(SHOT_PRIORS ? variable->prior : word_spread(variable->prior, 0),
                    word_insert(variable->gammas[0], 1, variable->gammas[LANES - 1], 0),
                    variable->posterior);
 }
@@ -97,7 +98,7 @@ INLINE void add_weight(LOCAL u32 *sum, u64 amount) {
 INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32 position,
                          u32 changed, u32 flipped) {
     GLOBAL const u32 *starts = TABLE_OF(job, u32, EDGE_STARTS) + position;
-    const u64 weight = TABLE_OF(job, u32, WEIGHTS)[position];
+    const u64 usual_weight = SHOT_PRIORS ? 0 : weight_at(job, 0, position);
     const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position], end = starts[1];
     /* Several checks are loaded before any is toggled, because a load that follows an atomic
      * operation would wait for it. */
@@ -114,6 +115,9 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
         if (changed & LANE_FIELD(lane)) {
+            const u64 weight = SHOT_PRIORS
+                                   ? weight_at(job, chip->lanes[lane].history.shot, position)
+                                   : usual_weight;
             add_weight(chip->lanes[lane].weight, flipped & LANE_FIELD(lane) ? weight : -weight);
             xor_if(flipped_class != 0, &chip->lanes[lane].flipped_class, flipped_class);
         }

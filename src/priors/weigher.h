@@ -1,0 +1,26 @@
+/* A weigher is a composite that gives each shot its own priors, from the user's probabilities and
+ * from the heralds that fired, and then runs a stage that takes such batches. */
+#ifndef QB_PRIORS_WEIGHER_H
+#define QB_PRIORS_WEIGHER_H
+
+#include "priors/given.h"
+#include "stage/stage.h"
+
+typedef struct qb_weigher {
+    qb_stage stage; /* As a stage, it goes by the heralds alone. */
+    qb_stage *inner;
+    qb_array tables, usual_row;
+    qb_weigh_numbers numbers;
+    size_t most_bytes; /* Of any of a batch's arrays that stay where the shots are weighed. */
+} qb_weigher;
+
+/* The model of `inner` is one that qb_model_with_every_error has made. */
+qb_status qb_weigher_create(qb_stage *inner, qb_device *device, qb_arena *arena,
+                            qb_weigher **weigher);
+
+/* Decodes a batch as qb_stage_decode does. `step_bits` is NULL, or an array on the host that gets
+ * each shot's QB_PRIORS_STEP_BITS. */
+qb_status qb_weigh_and_decode(const qb_weigher *weigher, const qb_given *given,
+                              const qb_batch *batch, int32_t *step_bits);
+
+#endif
