@@ -18,7 +18,9 @@ void qb_digest_add_text(qb_digest *digest, const char *text);
  * start of the file's name. */
 qb_span qb_cache_load(const char *kind, qb_digest key, qb_arena *arena);
 
-/* Stores an entry atomically, so that readers and other writers see all of it or none of it. */
+/* Stores an entry atomically, so that readers and other writers see all of it or none of it.
+ * Then deletes the least recently used entries of its kind, if they take over 256 MiB. Each kind
+ * has a limit of its own, so that kernels never push out tuned shapes. */
 qb_status qb_cache_store(const char *kind, qb_digest key, const void *content, size_t bytes);
 
 qb_status qb_cache_require_writable(void);

@@ -1,13 +1,17 @@
 """The cache of kernels and tuned shapes, on the simulated GPU."""
 
 import itertools
+import os
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from support import REP3, run_program
+
+LIMIT, BLOCK = 256 << 20, 4096
 
 
 class Machine:
@@ -28,6 +32,22 @@ class Machine:
         assert (result.returncode, result.stdout) == (0, b"1\n0\n"), result.stderr
         assert b"qbaton" not in result.stderr
         return len(list(self.folder.glob("kernel-*"))) - before
+
+    def leave_room_for(self, entries, kind="kernel"):
+        """Takes up the rest of the limit with a sparse file, which stays the most recently used.
+        Each of the simulator's entries takes one block."""
+        self.cache.mkdir(exist_ok=True)
+        filler = self.cache / f"{kind}-{'0' * 32}"
+        filler.touch()
+        os.truncate(filler, LIMIT - entries * BLOCK)
+        os.utime(filler, (time.time() + 3600,) * 2)
+
+    def entries(self, kind="kernel"):
+        return set(self.cache.glob(f"{kind}-*")) - {self.cache / f"{kind}-{'0' * 32}"}
+
+    def let_a_day_pass(self):
+        for entry in self.entries():
+            os.utime(entry, (entry.stat().st_mtime - 86400,) * 2)
 
 
 @pytest.fixture
@@ -84,6 +104,59 @@ def test_concurrent_writers(machine):
         list(pool.map(lambda _: machine.compilations(), range(6)))
     assert len(list(machine.cache.iterdir())) == 2
     assert machine.compilations() == 0
+
+
+def test_the_least_recently_used_kernel_makes_room(machine):
+    machine.leave_room_for(2)
+    for precision, compiled in ("fixed", 1), ("float32", 1), ("fixed", 0), ("float64", 1):
+        assert machine.compilations(f"--precision={precision}") == compiled
+        machine.let_a_day_pass()
+    assert len(machine.entries()) == 2
+    assert machine.compilations("--precision=fixed") == 0
+    assert machine.compilations("--precision=float64") == 0
+    assert machine.compilations("--precision=float32") == 1
+
+
+def test_each_kind_of_entry_has_its_own_limit(machine):
+    machine.leave_room_for(0, "order")
+    machine.compilations()
+    assert (len(machine.entries("order")), len(machine.entries("kernel"))) == (0, 1)
+
+
+def test_only_the_caches_own_entries_are_evicted(machine):
+    machine.compilations()
+    (entry,) = machine.entries()
+    outside = machine.folder / "outside"
+    outside.write_bytes(entry.read_bytes())
+    for name in "notes.txt", "kernel-notes", f"kernel-{'1' * 32}", f"{entry.name}.Ab3xYz":
+        (machine.cache / name).write_bytes(entry.read_bytes())
+    (machine.cache / f"kernel-{'2' * 32}").mkdir()
+    os.mkfifo(machine.cache / f"kernel-{'3' * 32}")
+    entry.unlink()
+    entry.symlink_to(outside)
+    machine.leave_room_for(0)
+    before = set(machine.cache.glob("[!o]*"))
+    assert machine.compilations("--precision=float32") == 1
+    assert set(machine.cache.glob("[!o]*")) == before
+    assert outside.exists()
+
+
+def test_an_entry_too_large_to_keep_evicts_no_other(machine):
+    machine.leave_room_for(-1)
+    machine.compilations()
+    assert machine.compilations() == 0
+
+
+def test_processes_that_evict_at_once(machine):
+    machine.leave_room_for(3)
+
+    def decode(device):
+        machine.compilations(f"--device={device % 8}", SIMULATOR_DEVICES="8")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(decode, range(24)))
+    # An entry that one process evicts while another uses it leaves its room empty.
+    assert 1 <= len(machine.entries()) <= 3
 
 
 def test_a_kernel_that_fails_its_test_is_not_kept(machine):
