@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from support import PRECISIONS, PROGRAM, REP3, bb72, run_program, sample
+from support import PRECISIONS, PROGRAM, REP3, ROOT, bb72, run_program, sample
 
-CAPABILITIES = [75, 80, 86, 89, 90, 100, 120]
+CAPABILITIES = [70, 75, 80, 86, 89, 90, 100, 120]
 EM_CUDA = 190
 
 
@@ -48,7 +48,8 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, tiled):
         ({"QBATON_NVRTC": "missing.so"}, "QBATON_NVRTC: missing.so"),
         ({"SIMULATOR_DRIVER_VERSION": "11080"}, "install one for CUDA 12 or later"),
         ({"SIMULATOR_INIT_RESULT": "803"}, "cuInit failed"),
-        ({"SIMULATOR_CAPABILITY": "61"}, "compute capability 6.1 is too old"),
+        ({"SIMULATOR_CAPABILITY": "61"}, "compute capability 6.1 is too old for the kernels"),
+        ({"SIMULATOR_CAPABILITY": "70"}, "7.0 is too old for NVRTC 13.0: install qbaton's `cuda`"),
         ({"SIMULATOR_LARGEST_ALLOCATION": "1000"}, "out of memory for the model and its num_sets"),
         ({"SIMULATOR_IS_FULL": "1"}, "out of memory: stop other programs that use the GPU"),
         ({"SIMULATOR_CRASHES": "1"}, "cuLaunchKernel failed"),
@@ -89,6 +90,27 @@ def test_missing_nvrtc_says_what_to_install(simulator_environment, tmp_path):
     if b"backend cuda, device 0" in result.stdout:
         pytest.skip("this machine has a CUDA 12 toolkit")
     assert b"install qbaton's `cuda` extra or a CUDA toolkit" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("card", "version"),
+    [
+        ({"SIMULATOR_CAPABILITY": "70"}, 12),
+        ({"SIMULATOR_CAPABILITY": "75"}, 13),
+        ({"SIMULATOR_CAPABILITY": "90", "QBATON_CUDA_ARCH": "70"}, 12),
+    ],
+)
+def test_the_newest_nvrtc_that_knows_the_card(simulator_environment, tmp_path, card, version):
+    # Both stand-ins go beside the simulated driver, which is on the library path.
+    shutil.copy(simulator_environment.pop("QBATON_NVRTC"), tmp_path / "libnvrtc.so.13")
+    older = ["-DCUDA_12", ROOT / "tests/simulator/nvrtc.c", "-o", tmp_path / "libnvrtc.so.12"]
+    subprocess.run(["cc", "-shared", "-fPIC", *older], check=True)
+    (tmp_path / "rep3.dem").write_text(REP3)
+    environment = simulator_environment | card
+    command = ["predict", "--dem", tmp_path / "rep3.dem", "--backend=cuda"]
+    result = run_program(*command, stdin=b"10\n", env=environment)
+    assert result.stdout == b"1\n", result.stderr
+    assert f"NVRTC {version}.0" in run_program("info", env=environment).stdout.decode()
 
 
 def test_device_is_used_or_refused(simulator_environment):

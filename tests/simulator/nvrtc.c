@@ -4,11 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+/* CUDA 13 dropped the architectures before sm_75. Compile with -DCUDA_12 for the older NVRTC. */
+#ifdef CUDA_12
+static const int MAJOR = 12, ARCHITECTURES[] = {50, 60, 61, 70, 75, 80, 86, 89, 90};
+#else
+static const int MAJOR = 13, ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+#endif
 enum { COUNT = sizeof ARCHITECTURES / sizeof *ARCHITECTURES, PATH_BYTES = 1024, FAILED = 6 };
 
 int nvrtcVersion(int *major, int *minor) {
-    *major = 13;
+    *major = MAJOR;
     *minor = 0;
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "device/cuda/nvrtc.h"
 
 #include "base/bits.h"
+#include "device/cuda/api.h"
 #include "device/driver.h"
 #include "device/library.h"
 
@@ -56,10 +57,11 @@ static void preload_builtins(const char *nvrtc_path) {
 }
 
 static bool load(const char *path) {
-    nvrtc_api *api = &nvrtc;
+    nvrtc_api functions, *api = &functions;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library || !QB_LOAD_FUNCTIONS(NVRTC_FUNCTIONS))
         return false;
+    nvrtc = functions;
     preload_builtins(path);
     return true;
 }
@@ -101,14 +103,75 @@ static bool search(int major) {
            load_below("/usr/local", "cuda*/lib*", major);
 }
 
+/* Chooses the newest architecture that NVRTC knows, that the GPU can run, and that QBATON_CUDA_ARCH
+ * allows. */
+static qb_status choose_architecture(int capability, qb_arena *arena, int *chosen) {
+    const char *text = getenv("QBATON_CUDA_ARCH");
+    uint64_t newest = (uint64_t)capability;
+    QB_REQUIRE(!text || !*text || qb_parse_unsigned(qb_span_of(text), &newest), QB_ERROR_INVALID,
+               "QBATON_CUDA_ARCH must be a number such as 80, not '%s'",
+               QB_QUOTE(qb_span_of(text)));
+    newest = qb_min(newest, (size_t)capability);
+    QB_REQUIRE(newest >= OLDEST_CAPABILITY, QB_ERROR_UNAVAILABLE,
+               "compute capability %d.%d is too old for the kernels", (int)newest / 10,
+               (int)newest % 10);
+    int major, minor, count, *known;
+    NVRTC_TRY(nvrtcVersion, &major, &minor);
+    NVRTC_TRY(nvrtcGetNumSupportedArchs, &count);
+    QB_TAKE(arena, known, (size_t)count);
+    NVRTC_TRY(nvrtcGetSupportedArchs, known);
+    *chosen = 0;
+    for (int k = 0; k < count; k++)
+        if (known[k] <= (int)newest && known[k] > *chosen)
+            *chosen = known[k];
+    QB_REQUIRE(*chosen >= OLDEST_CAPABILITY, QB_ERROR_UNAVAILABLE,
+               "compute capability %d.%d is too old for NVRTC %d.%d: install qbaton's `cuda` extra "
+               "or a CUDA %d toolkit, or set QBATON_NVRTC to its NVRTC",
+               (int)newest / 10, (int)newest % 10, major, minor, OLDEST_CUDA);
+    return QB_OK;
+}
+
+/* Gives the lowest capability among the GPUs that are new enough for the kernels, or INT_MAX if
+ * there is none. An NVRTC that can compile for that GPU serves the newer ones too, through PTX. */
+static qb_status find_lowest_capability(int *lowest) {
+    int count;
+    QB_CUDA_TRY(cuDeviceGetCount, &count);
+    *lowest = INT_MAX;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        int device, major, minor;
+        QB_CUDA_TRY(cuDeviceGet, &device, ordinal);
+        QB_CUDA_TRY(cuDeviceGetAttribute, &major, QB_CU_CAPABILITY_MAJOR, device);
+        QB_CUDA_TRY(cuDeviceGetAttribute, &minor, QB_CU_CAPABILITY_MINOR, device);
+        const int capability = 10 * major + minor;
+        if (capability >= OLDEST_CAPABILITY && capability < *lowest)
+            *lowest = capability;
+    }
+    return QB_OK;
+}
+
+static bool can_compile_for(int capability) {
+    qb_arena arena = {0};
+    int architecture;
+    const qb_status status = choose_architecture(capability, &arena, &architecture);
+    qb_arena_free(&arena);
+    return status == QB_OK;
+}
+
+/* Loads the newest NVRTC that can compile for every GPU. If none can, the last one found stays
+ * loaded, since it may serve some of the GPUs, and compiling for another says what to install. */
 static qb_status find(int driver_major) {
     const char *chosen = getenv("QBATON_NVRTC");
     if (chosen && *chosen) {
         QB_REQUIRE(loaded = load(chosen), QB_ERROR_UNAVAILABLE, "QBATON_NVRTC: %s", dlerror());
         return QB_OK;
     }
-    for (int major = driver_major; major >= OLDEST_CUDA && !loaded; major--)
-        loaded = search(major);
+    int capability;
+    QB_TRY(find_lowest_capability(&capability));
+    for (int major = driver_major; major >= OLDEST_CUDA; major--) {
+        loaded |= search(major);
+        if (loaded && can_compile_for(capability))
+            break;
+    }
     QB_REQUIRE(
         loaded, QB_ERROR_UNAVAILABLE,
         "no NVRTC (libnvrtc) for CUDA %d to %d was found: install qbaton's `cuda` extra or a "
@@ -130,29 +193,6 @@ qb_status qb_nvrtc_start(int driver_version, int *version) {
     int major, minor;
     NVRTC_TRY(nvrtcVersion, &major, &minor);
     *version = 1000 * major + 10 * minor;
-    return QB_OK;
-}
-
-/* Chooses the newest architecture that NVRTC knows, that the GPU can run, and that QBATON_CUDA_ARCH
- * allows. */
-static qb_status choose_architecture(int capability, qb_arena *arena, int *chosen) {
-    const char *text = getenv("QBATON_CUDA_ARCH");
-    uint64_t newest = (uint64_t)capability;
-    QB_REQUIRE(!text || !*text || qb_parse_unsigned(qb_span_of(text), &newest), QB_ERROR_INVALID,
-               "QBATON_CUDA_ARCH must be a number such as 80, not '%s'",
-               QB_QUOTE(qb_span_of(text)));
-    newest = qb_min(newest, (size_t)capability);
-    int count, *known;
-    NVRTC_TRY(nvrtcGetNumSupportedArchs, &count);
-    QB_TAKE(arena, known, (size_t)count);
-    NVRTC_TRY(nvrtcGetSupportedArchs, known);
-    *chosen = 0;
-    for (int k = 0; k < count; k++)
-        if (known[k] <= (int)newest && known[k] > *chosen)
-            *chosen = known[k];
-    QB_REQUIRE(*chosen >= OLDEST_CAPABILITY, QB_ERROR_UNAVAILABLE,
-               "compute capability %d.%d is too old for the kernels or for this NVRTC",
-               (int)newest / 10, (int)newest % 10);
     return QB_OK;
 }
 

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 
-/* Finds and loads an NVRTC whose output the driver can run. `driver_version` has the form 12080 for
- * CUDA 12.8, and `version` receives NVRTC's own version in the same form. */
+/* Finds and loads an NVRTC that knows the machine's GPUs, and whose output the driver can run. The
+ * driver must have been started. `driver_version` has the form 12080 for CUDA 12.8, and `version`
+ * receives NVRTC's own version in the same form. */
 qb_status qb_nvrtc_start(int driver_version, int *version);
 
 /* Compiles for a compute capability such as 90, into something that cuModuleLoadData takes.
