@@ -7,9 +7,21 @@
 #ifndef QB_NATIVE_BINDING_H
 #define QB_NATIVE_BINDING_H
 
+/* One build serves every Python from 3.11 on, except the free-threaded ones, which have no limited
+ * API and so need a build each. */
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
 #define Py_LIMITED_API 0x030b0000
-#define PY_SSIZE_T_CLEAN
+#endif
+
+/* Newer headers get two things wrong for 3.11, so every build refuses them. A "#" format such as
+ * "s#" works on 3.11 only through PY_SSIZE_T_CLEAN, which headers ignore from 3.13 on, and which is
+ * therefore left undefined. Some headers' Py_RETURN macros leave out a reference that 3.11 needs:
+ * return Py_NewRef(Py_None) or PyBool_FromLong instead. */
 #include <Python.h>
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
 
 #include "qbaton.h"
 
@@ -28,6 +40,17 @@ static inline void append_or_clear(PyObject **list, PyObject *item) {
     if (!item || PyList_Append(*list, item) != 0)
         Py_CLEAR(*list);
     Py_XDECREF(item);
+}
+
+/* Parses a function's only argument, a str or bytes, in place of the format "s#". */
+static inline bool parse_text(PyObject *arguments, const char **text, Py_ssize_t *length) {
+    PyObject *object;
+    if (!PyArg_ParseTuple(arguments, "O", &object))
+        return false;
+    if (!PyUnicode_Check(object))
+        return PyBytes_AsStringAndSize(object, (char **)text, length) == 0;
+    *text = PyUnicode_AsUTF8AndSize(object, length);
+    return *text != NULL;
 }
 
 /* Converters for the "O&" format of PyArg_ParseTuple. convert_model takes a model's capsule.

@@ -31,7 +31,7 @@ static PyObject *wrap_model(qb_model *model) {
 static PyObject *model_from_dem(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *text;
     Py_ssize_t length;
-    if (!PyArg_ParseTuple(arguments, "s#", &text, &length))
+    if (!parse_text(arguments, &text, &length))
         return NULL;
     qb_model *model;
     interruptible call;
