@@ -47,7 +47,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     "ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0;QBATON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endif()
 
-# scripts/fuzz links the fuzz targets with libFuzzer. In other builds they replay its saved finds.
+# scripts/fuzz links the fuzz targets with libFuzzer. In other builds they replay its seeds and
+# its saved finds.
 foreach(name dem shots decode)
   add_executable(fuzz_${name} fuzz/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE qbaton_static m)
@@ -55,8 +56,9 @@ foreach(name dem shots decode)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
+    file(GLOB seeds CONFIGURE_DEPENDS fuzz/seeds/${name}-*)
     file(GLOB finds CONFIGURE_DEPENDS fuzz/finds/${name}-*)
-    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${finds})
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds} -- ${finds})
   endif()
 endforeach()
 target_sources(fuzz_shots PRIVATE ../src/io/shot_reader.c ../src/io/shot_writer.c)

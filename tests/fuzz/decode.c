@@ -124,6 +124,8 @@ static void check_by_brute_force(const problem *given, const answers *found, boo
     }
 }
 
+size_t inputs_accepted;
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     input in = {data, size};
     qb_options *options;
@@ -132,6 +134,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     EXPECT(qb_options_create(&options) == QB_OK);
     const bool has_osd = choose_options(&in, options);
     make_problem(&in, &given);
+    inputs_accepted += given.errors > 0;
     decode(&given, options, "reference", &expected);
     decode(&given, options, "cpu", &found);
     EXPECT(memcmp((const char *)&found, (const char *)&expected, sizeof found) == 0);

@@ -43,6 +43,8 @@ static void write_and_read_again(qb_format format, const uint8_t *rows, size_t b
     free(text);
 }
 
+size_t inputs_accepted;
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     input in = {data, size};
     const size_t choices = next_byte(&in), detectors = next_byte(&in) << (choices >> 7);
@@ -52,8 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint8_t *events = rows_of(detectors), *flips = rows_of(appended);
     size_t count;
     if (read_from(in.data, in.size, layout, events, flips, &count) == QB_OK && detectors &&
-        (other != QB_FORMAT_PTB64 || count % QB_PTB64_SHOTS == 0))
+        (other != QB_FORMAT_PTB64 || count % QB_PTB64_SHOTS == 0)) {
+        inputs_accepted += count > 0;
         write_and_read_again(other, events, detectors, count);
+    }
     free(events);
     free(flips);
     return 0;

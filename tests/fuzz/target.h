@@ -10,6 +10,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* Each target counts the inputs that got past its parser with something in them, such as an error
+ * or a shot. replay.c fails if few did, since the rest of the target then checked nothing. */
+extern size_t inputs_accepted;
+
 #define EXPECT(condition)                                                                          \
     do {                                                                                           \
         if (!(condition)) {                                                                        \
