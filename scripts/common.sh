@@ -65,9 +65,15 @@ install_for_tests() {
     need 'test -e /usr/include/CL/cl_ext.h' opencl-c-headers
     need 'pkg-config --exists cmocka' pkg-config libcmocka-dev
     install_qbaton '.[cuda]' --requirement tests/requirements.txt
-    # Other decoders to compare with. If one has no wheel, its tests are skipped and say so.
+    # Other decoders to compare with. Not every platform has their wheels, so the tests of a missing
+    # one are skipped, unless QBATON_REQUIRE_PEERS is set.
     for peer in ldpc pymatching relay-bp tesseract-decoder; do
-        pip install --quiet --only-binary "$peer" "$peer" || echo "Going on without $peer" >&2
+        pip install --quiet --only-binary "$peer" "$peer" && continue
+        if [ -n "${QBATON_REQUIRE_PEERS:-}" ]; then
+            echo "Could not install $peer, which the tests compare with." >&2
+            exit 1
+        fi
+        echo "Could not install $peer. Going on without its tests." >&2
     done
     export QBATON_INSTALLED=1
 }
