@@ -14,6 +14,7 @@ from same_bits import (
     long_check_case,
     maker,
     random_case,
+    small_case,
 )
 from support import (
     PRECISIONS,
@@ -54,6 +55,13 @@ def assert_matches_reference(backend, make, shots, **options):
 def test_bivariate_bicycle_code(gpu_backend, precision, options, simulated):
     shots, _ = sample(bb72(0.005), 8 if simulated else 1500)
     assert_matches_reference(gpu_backend, maker(bb72(0.005)), shots, precision=precision, **options)
+
+
+def test_every_varied_option_on_a_small_model(gpu_backend, precision):
+    """One test takes all the options, so that they share their compiled kernels."""
+    make, shots = small_case()
+    for options in VARIED_OPTIONS:
+        assert_matches_reference(gpu_backend, make, shots[:6], precision=precision, **options)
 
 
 @pytest.mark.real_gpu
