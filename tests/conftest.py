@@ -1,10 +1,13 @@
+import contextlib
 import ctypes
 import os
 import subprocess
 import sys
 import tempfile
+import types
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import qbaton
@@ -141,3 +144,37 @@ def backend(request, monkeypatch):
 @pytest.fixture(params=PRECISIONS)
 def precision(request):
     return request.param
+
+
+class SimulatedArray(np.ndarray):
+    """Enough of a CuPy array for the simulated GPU, whose memory is the host's."""
+
+    device = contextlib.nullcontext()
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, stream):
+        return np.asarray(self).__dlpack__()
+
+    def get(self):
+        return np.asarray(self)
+
+
+@pytest.fixture(params=["torch", "cupy"])
+def library(request, simulated, monkeypatch):
+    """Functions that move an array to the GPU, and back."""
+    if simulated and request.param == "torch":
+        pytest.skip("torch needs a real GPU")
+    if simulated:
+        cupy = types.SimpleNamespace(
+            ndarray=SimulatedArray,
+            empty=lambda shape, dtype: np.empty(shape, dtype).view(SimulatedArray),
+            asarray=lambda array, dtype=None: np.array(array, dtype).view(SimulatedArray),
+            ascontiguousarray=lambda array: array.copy("C"),
+        )
+        monkeypatch.setitem(sys.modules, "cupy", cupy)
+    module = pytest.importorskip(request.param)
+    if request.param == "cupy":
+        return module.asarray, lambda array: array.get()
+    return lambda array: module.as_tensor(array, device="cuda"), lambda array: array.cpu().numpy()

@@ -49,9 +49,9 @@ def matrices(dem):
     return checks.toarray(), priors, observables.toarray()
 
 
-def everything(decoder, shots):
+def everything(decoder, shots, priors=None):
     """Decodes the shots and returns every result field by name, errors and posteriors included."""
-    return vars(decoder.decode_detailed(shots, errors=True, posteriors=True))
+    return vars(decoder.decode_detailed(shots, priors=priors, errors=True, posteriors=True))
 
 
 def assert_same_bits(actual, expected):

@@ -43,26 +43,56 @@ static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments
     return result;
 }
 
+/* `parts` is a tuple of the values, the bytes of one value, and the row starts and the errors,
+ * which are None for dense priors. Sparse priors are on the host even if the other arrays are not.
+ */
+static qb_priors borrow_priors(borrowed *held, PyObject *parts, const qb_model *model,
+                               size_t count) {
+    qb_priors priors = {.size = sizeof priors};
+    PyObject *values, *starts, *errors;
+    size_t value_bytes, entries = count * qb_model_num_errors(model);
+    held->failed =
+        held->failed || !PyArg_ParseTuple(parts, "OnOO", &values, &value_bytes, &starts, &errors);
+    if (held->failed)
+        return priors;
+    if (starts != Py_None) {
+        held->on_device = false;
+        priors.row_starts = borrow(held, starts, (count + 1) * sizeof(size_t), PyBUF_SIMPLE);
+        entries = priors.row_starts ? priors.row_starts[count] : 0;
+        priors.errors = borrow(held, errors, entries * sizeof(uint32_t), PyBUF_SIMPLE);
+    }
+    if (value_bytes == sizeof(float))
+        priors.float_values = borrow(held, values, entries * sizeof(float), PyBUF_SIMPLE);
+    else
+        priors.values = borrow(held, values, entries * sizeof(double), PyBUF_SIMPLE);
+    return priors;
+}
+
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     qb_decoder *decoder;
     const qb_model *model;
     int on_device;
     size_t count;
-    PyObject *shot_array, *result_arrays;
-    if (!PyArg_ParseTuple(arguments, "O&O&pnOO!", convert_decoder, &decoder, convert_model, &model,
-                          &on_device, &count, &shot_array, &PyDict_Type, &result_arrays))
+    PyObject *shot_array, *result_arrays, *prior_parts;
+    if (!PyArg_ParseTuple(arguments, "O&O&pnOO!O", convert_decoder, &decoder, convert_model, &model,
+                          &on_device, &count, &shot_array, &PyDict_Type, &result_arrays,
+                          &prior_parts))
         return NULL;
     borrowed held = {.on_device = on_device};
     const uint8_t *shots = borrow(
         &held, shot_array, count * qb_bytes_for(qb_model_num_detectors(model)), PyBUF_SIMPLE);
     const qb_results results = borrow_results(&held, result_arrays, model, count);
+    const qb_priors *priors = prior_parts == Py_None
+                                  ? NULL
+                                  : (qb_priors[]){borrow_priors(&held, prior_parts, model, count)};
 
     interruptible call;
     release_gil(&call);
     qb_decoder_set_progress(decoder, check_signals, &call);
-    const qb_status status = held.failed ? QB_OK
-                             : on_device ? qb_decode_on_device(decoder, shots, count, &results)
-                                         : qb_decode_detailed(decoder, shots, count, &results);
+    const qb_status status =
+        held.failed ? QB_OK
+        : on_device ? qb_decode_on_device_with_priors(decoder, shots, count, priors, &results)
+                    : qb_decode_with_priors(decoder, shots, count, priors, &results);
     retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

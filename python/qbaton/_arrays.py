@@ -133,6 +133,11 @@ class HostArrays:
             array if bit_packed else np.packbits(array, axis=1, bitorder="little")
         )
 
+    def reals(self, values: Any, name: str) -> NDArray[Any]:
+        """Returns a contiguous array of float32 or float64, without a needless copy."""
+        array = numbers(values, name)
+        return np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
+
     def unpack(self, packed: NDArray[np.uint8], bits: int) -> NDArray[np.uint8]:
         return np.unpackbits(packed, axis=1, count=bits, bitorder="little")
 

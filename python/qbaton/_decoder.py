@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qbaton import _arrays, _native
+from qbaton import _arrays, _native, _priors
 from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
@@ -57,7 +57,7 @@ class Results:
     solutions: NDArray[np.uint32]
     """The number of legs that found a solution: a set of errors that explains the shot."""
     weight: NDArray[np.float64]
-    """ln(P(likeliest error pattern) / P(estimate)), from the priors."""
+    """ln(P(likeliest error pattern) / P(estimate)), from the shot's priors."""
     gap: NDArray[np.float64]
     """The weight of the lightest solution with a different prediction, minus the estimate's weight.
 
@@ -141,7 +141,7 @@ class Decoder:
             f"{self.num_errors} errors, backend {self.backend}>"
         )
 
-    def decode(self, shot: Array) -> NDArray[np.uint8]:
+    def decode(self, shot: Array, *, priors: Array | None = None) -> NDArray[np.uint8]:
         """Decodes one shot, a 0 or 1 per detector, as `decode_batch` would."""
         events: Any = shot if is_on_gpu(shot) else _arrays.numbers(shot, "shot")
         if tuple(events.shape) not in ((self.num_detectors,), (1, self.num_detectors)):
@@ -149,11 +149,17 @@ class Decoder:
                 f"a shot must have shape ({self.num_detectors},), an entry per detector, "
                 f"not {tuple(events.shape)}"
             )
-        row: NDArray[np.uint8] = self.decode_batch(events.reshape(1, self.num_detectors))[0]
+        events = events.reshape(1, self.num_detectors)
+        row: NDArray[np.uint8] = self.decode_batch(events, priors=_priors.as_one_row(priors))[0]
         return row
 
     def decode_batch(
-        self, shots: Array, bit_packed_shots: bool = False, bit_packed_predictions: bool = False
+        self,
+        shots: Array,
+        bit_packed_shots: bool = False,
+        bit_packed_predictions: bool = False,
+        *,
+        priors: Array | None = None,
     ) -> NDArray[np.uint8]:
         """Predicts the observable flips of each row of detection events.
 
@@ -161,13 +167,16 @@ class Decoder:
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
         the first leg's guess; `decode_detailed` tells which shots converged.
 
+        `priors` gives each shot its own probabilities, in a row per shot and a column per error of
+        the model. In a SciPy sparse matrix, only the stored entries replace the model's.
+
         >>> import qbaton
         >>> decoder = qbaton.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
         >>> decoder.decode_batch([[0b01], [0b11]], bit_packed_shots=True).tolist()
         [[1], [0]]
         """
         name = "observables" if self.num_observables else "errors"
-        results = self._decode(shots, [name], bit_packed_shots, bit_packed_predictions)
+        results = self._decode(shots, [name], priors, bit_packed_shots, bit_packed_predictions)
         rows: NDArray[np.uint8] = results[name]
         return rows
 
@@ -175,6 +184,7 @@ class Decoder:
         self,
         shots: Array,
         *,
+        priors: Array | None = None,
         errors: bool = False,
         posteriors: bool = False,
         bit_packed_shots: bool = False,
@@ -183,7 +193,8 @@ class Decoder:
         """Decodes each row of detection events and returns the predictions with diagnostics.
 
         The result's `errors` and `posteriors` are large, so each is None unless the argument of the
-        same name is true. `bit_packed_predictions` packs the observables and the errors.
+        same name is true. `bit_packed_predictions` packs the observables and the errors. `priors`
+        is as for `decode_batch`.
 
         >>> import qbaton
         >>> results = qbaton.from_dem("error(0.1) D0 D1 L0").decode_detailed([[1, 1], [1, 0]])
@@ -192,7 +203,7 @@ class Decoder:
         """
         asked_for = {"errors": errors, "posteriors": posteriors}
         wanted = [k for k, field in self._fields.items() if not field.is_per_error or asked_for[k]]
-        results = self._decode(shots, wanted, bit_packed_shots, bit_packed_predictions)
+        results = self._decode(shots, wanted, priors, bit_packed_shots, bit_packed_predictions)
         unwanted: dict[str, Any] = dict.fromkeys(asked_for)
         return Results(**unwanted | results)
 
@@ -254,7 +265,12 @@ class Decoder:
         return events, flips
 
     def _decode(
-        self, shots: Array, wanted: Iterable[str], packed_in: bool, packed_out: bool
+        self,
+        shots: Array,
+        wanted: Iterable[str],
+        priors: Array | None,
+        packed_in: bool,
+        packed_out: bool,
     ) -> dict[str, Any]:
         """Returns the wanted result fields by name, in the shots' own array type and device."""
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
@@ -264,10 +280,13 @@ class Decoder:
             for name in wanted:
                 field = self._fields[name]
                 results[name] = arrays.empty((count, *field.row_shape), field.dtype)
+            own_priors = _priors.shared_priors(priors, arrays, count, self.num_errors)
             inputs = arrays.share(packed)
             outputs = {name: arrays.share(array) for name, array in results.items()}
             with self._lock:
-                _native.decode(self._handle, self._model, arrays.on_device, count, inputs, outputs)
+                _native.decode(
+                    self._handle, self._model, arrays.on_device, count, inputs, outputs, own_priors
+                )
             for name in () if packed_out else results:
                 if (bits := self._fields[name].packed_bits) is not None:
                     results[name] = arrays.unpack(results[name], bits)

@@ -78,6 +78,18 @@ class GpuArrays:
             packed[:, : part.shape[1]] |= part << bit
         return packed
 
+    def reals(self, values: Any, name: str) -> Any:
+        """`values` may be on the host, or be the other library's array."""
+        if not is_on_gpu(values):
+            values = _arrays.HostArrays().reals(values, name)
+        if "complex" in str(values.dtype):
+            raise TypeError(f"{name} must be an array of real numbers, not of {values.dtype}")
+        dtype = "float32" if str(values.dtype).endswith("float32") else "float64"
+        if not self._torch:
+            return self._cupy.ascontiguousarray(self._cupy.asarray(values, dtype))
+        array = self._torch.as_tensor(values, device=self._device).detach()
+        return array.to(getattr(self._torch, dtype)).contiguous()
+
     def unpack(self, packed: Any, bits: int) -> Any:
         rows = self.empty((len(packed), bits), "uint8")
         for bit in range(8):

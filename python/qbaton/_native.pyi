@@ -9,6 +9,8 @@ SizedModel: TypeAlias = tuple[Model, int, int, int, int, int]
 # A binary matrix in compressed sparse columns: the numbers of rows and of columns, the column
 # starts (an array of size_t) and the row indices (an array of uint32).
 Matrix: TypeAlias = tuple[int, int, bytes, bytes]
+# The values, the bytes of one value, and for sparse priors the row starts and the errors.
+Priors: TypeAlias = tuple[Any, int, Any, Any]
 # An encoded option: a name and a value as text, or a name and a table's doubles, rows and columns.
 Option: TypeAlias = tuple[str, str] | tuple[str, bytes, int, int]
 # The part of the decoder that an option controls: qb_option_subject in src/api/option_table.h.
@@ -50,6 +52,7 @@ def decode(
     count: int,
     shots: Any,
     results: dict[str, Any],
+    priors: Priors | None,
     /,
 ) -> None: ...
 

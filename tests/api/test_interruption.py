@@ -73,7 +73,8 @@ def test_a_compiler_that_takes_long(simulator_environment, tmp_path):
     """The compiler waits for a file that the child writes only after the call has ended."""
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin" / "cc").write_text(
-        f"#!/bin/sh\nkill -USR1 $CALLER\nfor k in $(seq 100); do test -e {tmp_path}/ended && break\n"
+        "#!/bin/sh\nkill -USR1 $CALLER\n"
+        f"for k in $(seq 100); do test -e {tmp_path}/ended && break\n"
         f"sleep 0.1; done\ntouch {tmp_path}/compiled\nexit 1"
     )
     (tmp_path / "bin" / "cc").chmod(0o755)

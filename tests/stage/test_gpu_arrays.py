@@ -1,9 +1,5 @@
 """Shots and results that stay on the GPU."""
 
-import contextlib
-import sys
-import types
-
 import numpy as np
 import pytest
 
@@ -12,39 +8,6 @@ from same_bits import random_case
 from support import REP3, assert_same_bits, bb72, everything, sample
 
 pytestmark = [pytest.mark.gpu, pytest.mark.cuda]
-
-
-class SimulatedArray(np.ndarray):
-    """Enough of a CuPy array for the simulated GPU, whose memory is the host's."""
-
-    device = contextlib.nullcontext()
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, stream):
-        return np.asarray(self).__dlpack__()
-
-    def get(self):
-        return np.asarray(self)
-
-
-@pytest.fixture(params=["torch", "cupy"])
-def library(request, simulated, monkeypatch):
-    """Functions that move an array to the GPU, and back."""
-    if simulated and request.param == "torch":
-        pytest.skip("torch needs a real GPU")
-    if simulated:
-        cupy = types.SimpleNamespace(
-            ndarray=SimulatedArray,
-            empty=lambda shape, dtype: np.empty(shape, dtype).view(SimulatedArray),
-            asarray=lambda array: np.array(array).view(SimulatedArray),
-        )
-        monkeypatch.setitem(sys.modules, "cupy", cupy)
-    module = pytest.importorskip(request.param)
-    if request.param == "cupy":
-        return module.asarray, lambda array: array.get()
-    return lambda array: module.as_tensor(array, device="cuda"), lambda array: array.cpu().numpy()
 
 
 def assert_same_as_on_host(decoder, shots, library):

@@ -25,7 +25,8 @@ def test_a_wrong_path_of_the_decoding_kernel(simulator_environment, tmp_path, ti
 )
 def test_a_wrong_operation(simulator_environment, where, step):
     """No shot of this model fails, so its own shots would not show that failures go uncounted."""
-    script = "import qbaton; qbaton.from_dem('error(0.1) D0 L0', backend='cuda').count_failures(999, seed=1)"
+    script = "import qbaton; decoder = qbaton.from_dem('error(0.1) D0 L0', backend='cuda')\n"
+    script += "decoder.count_failures(999, seed=1)"
     result = subprocess.run(
         [sys.executable, "-c", script],
         env=simulator_environment | {"SIMULATOR_GOES_WRONG": where},
