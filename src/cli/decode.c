@@ -5,7 +5,7 @@
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "io/shot_reader.h"
+#include "cli/shot_file.h"
 #include "io/shot_writer.h"
 
 #include <errno.h>
@@ -19,13 +19,6 @@ static const double SLOW_BATCH_SECONDS = 30;
 
 /* The program warns if it has counted this many mistakes and no true observable ever flipped. */
 enum { SUSPICIOUS_MISTAKES = 10 };
-
-/* An input file of shots. */
-typedef struct shot_file {
-    const char *name;
-    FILE *file;
-    qb_shot_reader *reader;
-} shot_file;
 
 /* Everything that one run of predict or count_mistakes holds. */
 typedef struct decode_run {
@@ -42,6 +35,10 @@ typedef struct decode_run {
     uint8_t *shots, *converged;
     uint8_t *actual, *predicted; /* The true and the predicted observables. */
     double *gaps;
+    /* A batch is answered in parts if the input pauses. These count its shots so far. */
+    size_t arrived, answered;
+    qb_status pause_status; /* The outcome of the last such part. */
+    double batch_seconds;
 
     /* The totals of the whole run. */
     progress progress;
@@ -49,24 +46,6 @@ typedef struct decode_run {
     bool truth_has_flips; /* Whether any true observable has been 1. */
     double decoding_seconds;
 } decode_run;
-
-static qb_status open_shot_file(shot_file *from, const char *path, qb_shot_layout layout) {
-    from->name = path ? path : "standard input";
-    from->file = stdin;
-    if (path)
-        QB_TRY(with_file_name(path, open_input(path, &from->file)));
-    QB_TRY(with_file_name(from->name, qb_shot_reader_create(from->file, layout, &from->reader)));
-    if (qb_shot_reader_suspects_text(from->reader))
-        fprintf(stderr, "qbaton: warning: %s is read as binary, but looks like the 01 format\n",
-                from->name);
-    return QB_OK;
-}
-
-static void close_shot_file(shot_file *from) {
-    qb_shot_reader_free(from->reader);
-    if (from->file && from->file != stdin)
-        fclose(from->file);
-}
 
 /* Opens one output, and refuses it if it would overwrite an input. */
 static qb_status open_checked_output(const arguments *given, output *out, const char *path) {
@@ -136,78 +115,122 @@ static qb_status prepare(decode_run *self) {
     return QB_OK;
 }
 
-static qb_status read_batch(decode_run *self, size_t wanted, size_t *count) {
+/* Gaps are multiples of 2^-20, so seven decimals tell any two apart. */
+static qb_status write_gaps(FILE *file, const double *gaps, size_t count) {
+    for (size_t shot = 0; shot < count; shot++)
+        fprintf(file, "%.7f\n", gaps[shot]);
+    QB_REQUIRE(fflush(file) == 0 && !ferror(file), QB_ERROR_IO, "could not write: %s",
+               strerror(errno));
+    return QB_OK;
+}
+
+static qb_status write_results(decode_run *self, const qb_results *results, size_t count) {
+    const output *out = &self->outputs[MAIN_OUTPUT], *converged = &self->outputs[CONVERGED_OUTPUT],
+                 *gaps = &self->outputs[GAP_OUTPUT];
+    if (self->given->command == PREDICT) {
+        if (out->file == stdout)
+            clear_progress(&self->progress);
+        QB_TRY(with_file_name(out->name,
+                              qb_write_shots(out->file, self->given->out_format,
+                                             results->observables, self->observables, count)));
+    }
+    if (converged->file)
+        QB_TRY(with_file_name(converged->name, qb_write_shots(converged->file, QB_FORMAT_01,
+                                                              results->converged, 1, count)));
+    return gaps->file ? with_file_name(gaps->name, write_gaps(gaps->file, results->gap, count))
+                      : QB_OK;
+}
+
+/* Decodes the batch's unanswered shots that come before `end`, and writes their results. */
+static qb_status answer(decode_run *self, size_t end) {
+    const size_t first = self->answered, count = end - first;
+    if (!count)
+        return QB_OK;
+    const uint8_t *shots = self->shots + first * qb_bytes_for(self->detectors);
+    const qb_results results = {.size = sizeof results,
+                                .observables =
+                                    self->predicted + first * qb_bytes_for(self->observables),
+                                .converged = self->converged + first,
+                                .gap = self->gaps ? self->gaps + first : NULL};
+    const double start = qb_seconds();
+    QB_TRY(qb_decode_detailed(self->decoder, shots, count, &results));
+    self->batch_seconds += qb_seconds() - start;
+    self->answered = end;
+    self->progress.shots_before += count;
+    return write_results(self, &results, count);
+}
+
+/* Answers the shots that have arrived, or as many of them as make whole groups for ptb64. */
+static qb_status answer_during_pause(void *context) {
+    decode_run *self = context;
+    const size_t group = self->given->out_format == QB_FORMAT_PTB64 ? QB_PTB64_SHOTS : 1;
+    self->pause_status = answer(self, self->arrived - self->arrived % group);
+    return self->pause_status;
+}
+
+/* Whether any shot's results can be seen before the run ends. If not, pauses need no answer. */
+static bool has_live_output(const decode_run *self) {
+    for (size_t k = 0; k < NUM_OUTPUTS; k++)
+        if (self->outputs[k].file && !self->outputs[k].target[0] &&
+            (k != MAIN_OUTPUT || self->given->command == PREDICT))
+            return true;
+    return false;
+}
+
+static qb_status read_batch(decode_run *self, size_t wanted) {
     const qb_status status =
-        qb_read_shots(self->events.reader, self->shots, self->actual, wanted, count);
+        qb_read_shots(self->events.reader, self->shots, self->actual, wanted, &self->arrived);
+    QB_TRY(self->pause_status);
     QB_REQUIRE(status != QB_ERROR_INVALID, status,
                "%s: %s (the model has %zu detectors and %zu observables, and "
                "--in_includes_appended_observables is %s)",
                self->events.name, qb_last_error(), self->detectors, self->observables,
                self->given->in_includes_appended_observables ? "given" : "not given");
-    QB_TRY(with_file_name(self->events.name, status));
-    if (!self->truths.reader)
-        return QB_OK;
-    size_t true_rows;
-    QB_TRY(with_file_name(self->truths.name, qb_read_shots(self->truths.reader, NULL, self->actual,
-                                                           wanted, &true_rows)));
-    QB_REQUIRE(true_rows == *count, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
-               true_rows < *count ? self->truths.name : self->events.name,
-               self->total + qb_min(true_rows, *count),
-               true_rows < *count ? self->events.name : self->truths.name);
+    return with_file_name(self->events.name, status);
+}
+
+static qb_status read_truths(decode_run *self, size_t wanted) {
+    size_t rows;
+    QB_TRY(with_file_name(self->truths.name,
+                          qb_read_shots(self->truths.reader, NULL, self->actual, wanted, &rows)));
+    QB_REQUIRE(rows == self->arrived, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
+               rows < self->arrived ? self->truths.name : self->events.name,
+               self->total + qb_min(rows, self->arrived),
+               rows < self->arrived ? self->events.name : self->truths.name);
     return QB_OK;
 }
 
-/* Gaps are multiples of 2^-20, so seven decimals tell any two apart. */
-static qb_status write_gaps(const output *out, const double *gaps, size_t count) {
-    for (size_t shot = 0; shot < count; shot++)
-        QB_REQUIRE(fprintf(out->file, "%.7f\n", gaps[shot]) > 0, QB_ERROR_IO,
-                   "%s: could not write: %s", out->name, strerror(errno));
-    return QB_OK;
-}
-
-/* Adds a decoded batch to the totals, and writes its results. */
-static qb_status record_batch(decode_run *self, size_t count) {
+static void add_batch_to_totals(decode_run *self) {
     const size_t bytes = qb_bytes_for(self->observables);
     const bool counting = self->given->command == COUNT_MISTAKES;
-    for (size_t shot = 0; shot < count; shot++) {
+    for (size_t shot = 0; shot < self->arrived; shot++) {
         self->unconverged += !self->converged[shot];
         self->mistakes += counting && memcmp(self->predicted + shot * bytes,
                                              self->actual + shot * bytes, bytes) != 0;
     }
-    for (size_t k = 0; counting && k < count * bytes; k++)
+    for (size_t k = 0; counting && k < self->arrived * bytes; k++)
         self->truth_has_flips |= self->actual[k] != 0;
-    self->progress.shots_before = self->total += count;
-    const output *out = &self->outputs[MAIN_OUTPUT], *converged = &self->outputs[CONVERGED_OUTPUT];
-    if (!counting && out->file == stdout)
-        clear_progress(&self->progress);
-    if (!counting)
-        QB_TRY(
-            with_file_name(out->name, qb_write_shots(out->file, self->given->out_format,
-                                                     self->predicted, self->observables, count)));
-    if (converged->file)
-        QB_TRY(with_file_name(converged->name, qb_write_shots(converged->file, QB_FORMAT_01,
-                                                              self->converged, 1, count)));
-    return self->gaps ? write_gaps(&self->outputs[GAP_OUTPUT], self->gaps, count) : QB_OK;
+    self->total += self->arrived;
+    self->decoding_seconds += self->batch_seconds;
 }
 
 static qb_status decode_all(decode_run *self) {
-    const qb_results results = {.size = sizeof results,
-                                .observables = self->predicted,
-                                .converged = self->converged,
-                                .gap = self->gaps};
     self->progress = start_progress();
     qb_decoder_set_progress(self->decoder, show_progress, &self->progress);
-    for (size_t wanted = qb_min(FIRST_BATCH, self->capacity), count;;) {
-        QB_TRY(read_batch(self, wanted, &count));
-        const double start = qb_seconds();
-        QB_TRY(qb_decode_detailed(self->decoder, self->shots, count, &results));
-        const double seconds = qb_seconds() - start;
-        self->decoding_seconds += seconds;
-        QB_TRY(record_batch(self, count));
-        if (count < wanted)
+    self->events.on_pause = has_live_output(self) ? answer_during_pause : NULL;
+    self->events.context = self;
+    for (size_t wanted = qb_min(FIRST_BATCH, self->capacity);;) {
+        self->answered = 0;
+        self->batch_seconds = 0;
+        QB_TRY(read_batch(self, wanted));
+        QB_TRY(answer(self, self->arrived));
+        if (self->truths.reader)
+            QB_TRY(read_truths(self, wanted));
+        add_batch_to_totals(self);
+        if (self->arrived < wanted)
             return QB_OK;
         show_progress(&self->progress, 0);
-        if (seconds < SLOW_BATCH_SECONDS)
+        if (self->batch_seconds < SLOW_BATCH_SECONDS)
             wanted = qb_min(4 * wanted, self->capacity);
     }
 }

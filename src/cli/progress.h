@@ -9,7 +9,7 @@ typedef struct progress {
     bool enabled;
     bool showing; /* Whether the line is on the screen now. */
     double start, next_update;
-    size_t shots_before; /* The shots of all batches before the current one. */
+    size_t shots_before; /* The shots of all earlier calls to the decoder. */
 } progress;
 
 progress start_progress(void);

@@ -20,6 +20,10 @@ enum {
     QB_R8_FULL_RUN = 255, /* In r8, this byte means 255 zeros with no 1 after them. */
 };
 
+static inline bool qb_format_is_text(qb_format format) {
+    return format == QB_FORMAT_01 || format == QB_FORMAT_HITS || format == QB_FORMAT_DETS;
+}
+
 static inline bool qb_parse_format(qb_span name, qb_format *format) {
     static const char *const NAMES[] = {"01", "b8", "r8", "ptb64", "hits", "dets"};
     for (*format = QB_FORMAT_01; *format <= QB_FORMAT_DETS; ++*format)

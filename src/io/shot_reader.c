@@ -2,33 +2,43 @@
 
 #include "base/bits.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { BUFFER_BYTES = 1 << 16, LONGEST_ITEM = 40 };
 
-#define REQUIRE_SHOT(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
+/* A source that has failed looks like a file that is cut off, but its own message must stand. */
+#define REQUIRE_SHOT(condition, ...)                                                               \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return in->source_status ? in->source_status : QB_FAIL(QB_ERROR_INVALID, __VA_ARGS__); \
+    } while (0)
 
 struct qb_shot_reader {
     qb_arena arena;
-    FILE *file;
+    qb_byte_source *source;
+    void *context;
+    qb_status source_status;
+    bool source_has_ended;
     qb_shot_layout layout;
     size_t width; /* The bits in a shot. */
     size_t shots_read, line;
-    int read_errno;               /* The errno of a read that failed, or 0. */
     uint8_t *buffer, *next, *end; /* The buffer's unread bytes run from `next` to `end`. */
     uint8_t *shot;  /* The shot being read, packed, plus a spare byte that copy_bits reads. */
     uint8_t *group; /* For ptb64, the current group of 64 shots, laid out as in the file. */
 };
 
-/* Moves the unread bytes to the buffer's start and reads more. Returns whether any are unread. */
+/* Moves the unread bytes to the buffer's start and reads more. Returns whether more came. */
 static bool refill(qb_shot_reader *in) {
+    if (in->source_has_ended)
+        return false;
     const size_t unread = (size_t)(in->end - in->next);
+    size_t count = 0;
     in->next = memmove(in->buffer, in->next, unread);
-    in->end = in->buffer + unread + fread(in->buffer + unread, 1, BUFFER_BYTES - unread, in->file);
-    if (ferror(in->file))
-        in->read_errno = errno;
-    return in->next < in->end;
+    in->source_status = in->source(in->context, in->next + unread, BUFFER_BYTES - unread, &count);
+    in->end = in->next + unread + count;
+    in->source_has_ended = in->source_status != QB_OK || count == 0;
+    return !in->source_has_ended;
 }
 
 static int peek(qb_shot_reader *in) {
@@ -42,11 +52,16 @@ static bool accept(qb_shot_reader *in, int c) {
     return found;
 }
 
-static bool starts_with(qb_shot_reader *in, const char *text) {
-    const size_t length = strlen(text);
-    if ((size_t)(in->end - in->next) < length)
-        refill(in);
-    return (size_t)(in->end - in->next) >= length && memcmp(in->next, text, length) == 0;
+/* Like accept, for several bytes. It reads on only while they match, since the stream's writer may
+ * send nothing more until it has an answer. */
+static bool accept_all(qb_shot_reader *in, const char *text) {
+    size_t length = 0;
+    for (; text[length]; length++)
+        if ((in->next + length == in->end && !refill(in)) ||
+            in->next[length] != (uint8_t)text[length])
+            return false;
+    in->next += length;
+    return true;
 }
 
 static qb_status read_bytes(qb_shot_reader *in, uint8_t *to, size_t count, const char *unit) {
@@ -107,9 +122,8 @@ static bool at_line_end(qb_shot_reader *in) {
 /* Skips one line end: LF, CR, CR LF or CR CR LF. Windows' text mode turns CR LF into the last of
  * these, and reading it as two line ends would add an empty shot to a hits file. */
 static void end_line(qb_shot_reader *in) {
-    if (accept(in, '\r') && starts_with(in, "\r\n"))
-        in->next++;
-    accept(in, '\n');
+    if (!accept(in, '\r') || !accept_all(in, "\r\n"))
+        accept(in, '\n');
     in->line++;
 }
 
@@ -212,14 +226,17 @@ static qb_status read_dets(qb_shot_reader *in) {
     return QB_OK;
 }
 
-static const struct {
-    qb_status (*read)(qb_shot_reader *in);
-    bool is_text;
-} FORMATS[] = {
-    [QB_FORMAT_01] = {read_01, true},     [QB_FORMAT_B8] = {read_b8, false},
-    [QB_FORMAT_R8] = {read_r8, false},    [QB_FORMAT_PTB64] = {read_ptb64, false},
-    [QB_FORMAT_HITS] = {read_hits, true}, [QB_FORMAT_DETS] = {read_dets, true},
+static qb_status (*const READERS[])(qb_shot_reader *in) = {
+    [QB_FORMAT_01] = read_01,       [QB_FORMAT_B8] = read_b8,     [QB_FORMAT_R8] = read_r8,
+    [QB_FORMAT_PTB64] = read_ptb64, [QB_FORMAT_HITS] = read_hits, [QB_FORMAT_DETS] = read_dets,
 };
+
+static qb_status skip_byte_order_mark(qb_shot_reader *in) {
+    REQUIRE_SHOT(!accept_all(in, "\xff\xfe") && !accept_all(in, "\xfe\xff"),
+                 "line 1: the text must be UTF-8, not UTF-16 or binary");
+    accept_all(in, "\xef\xbb\xbf");
+    return QB_OK;
+}
 
 /* Whether another shot follows. Blank lines before it are skipped, except where a blank line is a
  * shot: in the hits format, and in 01 with shots of no bits. */
@@ -227,10 +244,14 @@ static bool has_shot(qb_shot_reader *in) {
     const qb_format format = in->layout.format;
     if (format == QB_FORMAT_PTB64 && in->shots_read % QB_PTB64_SHOTS)
         return true;
+    /* The last shot's line end is skipped only now, as that can take bytes that have yet to come.
+     */
+    if (qb_format_is_text(format) && in->shots_read)
+        end_line(in);
     if (format == QB_FORMAT_DETS || (format == QB_FORMAT_01 && in->width))
         while (at_line_end(in) && peek(in) != EOF)
             end_line(in);
-    else if (FORMATS[format].is_text)
+    else if (qb_format_is_text(format))
         skip_spacing(in);
     return peek(in) != EOF;
 }
@@ -248,15 +269,16 @@ static void copy_bits(uint8_t *to, const uint8_t *from, size_t first, size_t cou
 qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observables,
                         size_t capacity, size_t *count) {
     const qb_shot_layout layout = in->layout;
-    const bool is_text = FORMATS[layout.format].is_text;
+    const bool is_text = qb_format_is_text(layout.format);
     qb_status status = QB_OK;
-    for (*count = 0; *count < capacity && has_shot(in); ++*count, in->shots_read++) {
+    *count = 0;
+    if (is_text && !in->shots_read)
+        QB_TRY(skip_byte_order_mark(in));
+    for (; *count < capacity && has_shot(in); ++*count, in->shots_read++) {
         memset(in->shot, 0, qb_bytes_for(in->width));
-        status = FORMATS[layout.format].read(in);
+        status = READERS[layout.format](in);
         if (status != QB_OK)
             break;
-        if (is_text)
-            end_line(in);
         if (layout.detectors)
             copy_bits(detectors + *count * qb_bytes_for(layout.detectors), in->shot, 0,
                       layout.detectors);
@@ -264,19 +286,21 @@ qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observa
             copy_bits(observables + *count * qb_bytes_for(layout.observables), in->shot,
                       layout.detectors, layout.observables);
     }
-    QB_REQUIRE(!in->read_errno, QB_ERROR_IO, "could not read: %s", strerror(in->read_errno));
+    QB_TRY(in->source_status);
     QB_REQUIRE(status == QB_OK, status, "%s %zu: %s", is_text ? "line" : "shot",
                is_text ? in->line : in->shots_read + 1, qb_last_error());
     return QB_OK;
 }
 
-qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reader **reader) {
+qb_status qb_shot_reader_create(qb_byte_source *source, void *context, qb_shot_layout layout,
+                                qb_shot_reader **reader) {
     const size_t width = layout.detectors + layout.observables;
     QB_REQUIRE(width || (layout.format != QB_FORMAT_B8 && layout.format != QB_FORMAT_PTB64),
                QB_ERROR_INVALID, "shots of 0 bits cannot be counted in b8 or ptb64; use 01");
     QB_NEW(*reader);
     qb_shot_reader *in = *reader;
-    in->file = file;
+    in->source = source;
+    in->context = context;
     in->layout = layout;
     in->width = width;
     in->line = 1;
@@ -284,22 +308,7 @@ qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reade
     QB_TAKE(&in->arena, in->shot, qb_bytes_for(width) + 1);
     QB_TAKE(&in->arena, in->group, layout.format == QB_FORMAT_PTB64 ? 8 * width : 0);
     in->next = in->end = in->buffer;
-    refill(in);
-    if (FORMATS[layout.format].is_text) {
-        REQUIRE_SHOT(!starts_with(in, "\xff\xfe") && !starts_with(in, "\xfe\xff"),
-                     "line 1: the text must be UTF-8, not UTF-16 or binary");
-        const qb_span start = {(const char *)in->next, (const char *)in->end};
-        in->next += qb_span_skip_byte_order_mark(start).at - start.at;
-    }
     return QB_OK;
-}
-
-bool qb_shot_reader_suspects_text(const qb_shot_reader *in) {
-    enum { FEWEST_BYTES_TO_JUDGE = 16 };
-    for (const uint8_t *byte = in->next; byte < in->end; byte++)
-        if (*byte != '0' && *byte != '1' && *byte != '\r' && *byte != '\n')
-            return false;
-    return !FORMATS[in->layout.format].is_text && in->end - in->next >= FEWEST_BYTES_TO_JUDGE;
 }
 
 void qb_shot_reader_free(qb_shot_reader *reader) {

@@ -4,8 +4,6 @@
 
 #include "io/format.h"
 
-#include <stdio.h>
-
 typedef struct qb_shot_layout {
     qb_format format;
     size_t detectors, observables; /* A shot holds this many detectors, then observables. */
@@ -15,17 +13,21 @@ typedef struct qb_shot_layout {
 
 typedef struct qb_shot_reader qb_shot_reader;
 
-/* The reader never closes the file. Call qb_shot_reader_free even if this fails, on a pointer that
- * started as NULL. */
-qb_status qb_shot_reader_create(FILE *file, qb_shot_layout layout, qb_shot_reader **reader);
+/* Stores from 1 to `room` of the stream's next bytes and sets `*count`, which is 0 at the stream's
+ * end. After the end or a failure, the reader calls it no more. */
+typedef qb_status qb_byte_source(void *context, uint8_t *to, size_t room, size_t *count);
+
+/* Call qb_shot_reader_free even if this fails, on a pointer that started as NULL. */
+qb_status qb_shot_reader_create(qb_byte_source *source, void *context, qb_shot_layout layout,
+                                qb_shot_reader **reader);
 void qb_shot_reader_free(qb_shot_reader *reader);
 
-/* Whether a file in a binary format starts with nothing but lines of 0 and 1, which suggests that
- * it is really in the 01 format. Ask before the first qb_read_shots. */
-bool qb_shot_reader_suspects_text(const qb_shot_reader *reader);
-
 /* Reads up to `capacity` shots, as a packed row of `detectors` and one of `observables` for each.
- * `*count` is less than `capacity` only at the end of the file. */
+ * `*count` is less than `capacity` only at the end of the stream. A failure of the source is
+ * returned with its own message.
+ *
+ * Whenever the source is called, every shot that it has completed is already in the rows and in
+ * `*count`. So a source that is about to wait can have those shots answered first. */
 qb_status qb_read_shots(qb_shot_reader *reader, uint8_t *detectors, uint8_t *observables,
                         size_t capacity, size_t *count);
 
