@@ -28,6 +28,7 @@ from qbaton._collect.ranges import RangeSizer, timed_count
 from qbaton._collect.tally import anonymous_stats
 from qbaton._decoder import Decoder
 from qbaton._factories import from_dem
+from qbaton._files import replacing
 
 __all__ = [
     "CompiledSinterDecoder",
@@ -107,8 +108,8 @@ class SinterDecoder(_OptionHolder, sinter.Decoder):  # type: ignore[misc]
     ) -> None:
         """Decodes a file of shots in batches, so the input may be large or a named pipe.
 
-        The output file is opened only after every shot is decoded, so that a failure to decode
-        leaves any earlier predictions in that file intact.
+        Nothing is written until every shot is decoded. A regular output file is then replaced
+        whole, so no failure harms the earlier predictions in it.
         """
         if self.discard_unconverged:
             raise ValueError("sinter's files cannot hold discards; turn discard_unconverged off")
@@ -129,7 +130,7 @@ class SinterDecoder(_OptionHolder, sinter.Decoder):  # type: ignore[misc]
                 flips = compiled.decode_shots_bit_packed(bit_packed_detection_event_data=shots)
                 predictions.write(flips.tobytes())
             predictions.seek(0)
-            with Path(obs_predictions_b8_out_path).open("wb") as output:
+            with replacing(Path(obs_predictions_b8_out_path)) as output:
                 shutil.copyfileobj(predictions, output)
 
 

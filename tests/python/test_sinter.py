@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import resource
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -181,6 +183,57 @@ def test_files_and_named_pipes(tmp_path):
     with pytest.raises(ValueError, match="ends after 300 of 301 shots"):
         SinterDecoder().decode_via_files(num_shots=301, **files)
     assert out.read_bytes() == expected.tobytes()
+
+
+@pytest.fixture
+def predict_to(tmp_path):
+    """Returns a function that writes 1,000 predictions of 1 to a path."""
+    (tmp_path / "dem").write_text(REP3)
+    (tmp_path / "in").write_bytes(b"\1" * 1000)
+    files = {"dem_path": tmp_path / "dem", "dets_b8_in_path": tmp_path / "in", "tmp_dir": tmp_path}
+    return lambda path: SinterDecoder(backend="cpu").decode_via_files(
+        num_shots=1000, num_dets=2, num_obs=1, obs_predictions_b8_out_path=path, **files
+    )
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_full_disk_leaves_the_output_as_it_was(tmp_path, monkeypatch, predict_to, exists):
+    limits, copy = resource.getrlimit(resource.RLIMIT_FSIZE), shutil.copyfileobj
+
+    def copy_to_a_full_disk(*files):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400, limits[1]))
+        copy(*files)
+
+    monkeypatch.setattr(shutil, "copyfileobj", copy_to_a_full_disk)
+    if exists:
+        (tmp_path / "out").write_text("precious")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    try:
+        with pytest.raises(OSError, match="too large"):
+            predict_to(tmp_path / "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_output_through_a_link_keeps_the_link_and_the_mode(tmp_path, predict_to):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.touch(0o640)
+    link.symlink_to(real)
+    predict_to(link)
+    assert link.is_symlink()
+    assert (real.read_bytes(), real.stat().st_mode & 0o777) == (b"\1" * 1000, 0o640)
+
+
+def test_output_to_a_named_pipe_or_an_open_descriptor(tmp_path, predict_to):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        predict_to(tmp_path / "pipe")
+        assert pipe.read() == b"\1" * 1000
+    with (tmp_path / "out").open("w+b") as file:
+        predict_to(f"/dev/fd/{file.fileno()}")
+        file.seek(0)
+        assert file.read() == b"\1" * 1000
 
 
 def test_a_worker_does_not_pay_for_the_statistics():
