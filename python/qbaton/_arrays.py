@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
@@ -141,6 +142,25 @@ class HostArrays:
         return array
 
 
+def warn_of_index_lists(matrix: NDArray[Any], name: str) -> None:
+    """Warns if each row of a dense matrix could be a list of different indices, padded with -1.
+
+    Such lists would silently pass for a matrix modulo 2. A small true matrix can look the same, so
+    they are not refused.
+    """
+    if matrix.ndim != 2 or not matrix.size or matrix.max() < max(2, matrix.shape[1] - 1):
+        return
+    is_padding, ordered = matrix < 0, np.sort(matrix, axis=1)
+    has_repeats = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any()
+    if not has_repeats and (is_padding[:, :-1] <= is_padding[:, 1:]).all():
+        warnings.warn(
+            f"{name} looks like lists of indices, but is taken modulo 2 as a matrix of "
+            f"{matrix.shape[1]} columns. Give a row of 0 and 1 for each list or, if this is the "
+            "matrix that you mean, reduce it modulo 2 first",
+            stacklevel=4,
+        )
+
+
 def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
     """Reduces a dense or sparse matrix of whole numbers modulo 2, to compressed sparse columns."""
     is_sparse = hasattr(matrix, "tocsc")
@@ -156,6 +176,7 @@ def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
         entries = matrix.tocsc().tocoo()
         rows, columns, values = entries.row, entries.col, numbers(entries.data, name)
     else:
+        warn_of_index_lists(matrix, name)
         columns, rows = np.nonzero(matrix.T)
         values = matrix[rows, columns]
     wrong = np.flatnonzero(~np.isfinite(values) | (values != np.floor(values)))

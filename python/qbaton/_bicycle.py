@@ -117,7 +117,7 @@ class BivariateBicycleCode:
         ]
 
     def checks(self, basis: str) -> list[list[int]]:
-        """The qubits of each X or Z check."""
+        """The qubits of each X or Z check, as lists of indices and not as a matrix."""
         blocks = (self.a, self.b) if pauli(basis) == "X" else (self.b, self.a)
         layers = [self._neighbours(basis, k, t) for k, terms in enumerate(blocks) for t in terms]
         return [sorted(qubits) for qubits in zip(*layers, strict=True)]

@@ -26,7 +26,8 @@ def available_backends() -> list[str]:
 def dem_text(dem: DetectorErrorModel | str | bytes) -> str | bytes:
     if isinstance(dem, str | bytes):
         return dem
-    if not hasattr(dem, "num_errors"):
+    # A decoder has `num_errors` too, but no text of its own: its `str` is only its `repr`.
+    if not hasattr(dem, "num_errors") or type(dem).__str__ is object.__str__:
         raise TypeError(
             f"dem must be a stim.DetectorErrorModel or its text, not {type(dem).__name__}: "
             "use circuit.detector_error_model() for a circuit, and read a file first"
@@ -69,6 +70,7 @@ def from_matrices(
 
     Args:
         H: a row per detector and a column per error, dense or SciPy sparse, taken modulo 2.
+            Rows that look like lists of column indices draw a warning.
         priors: each error's probability, or one number for all.
         observables: a row per observable. If this is None, the decoder returns error estimates.
 

@@ -136,3 +136,14 @@ def test_tridecs_circuit_has_its_published_size(basis):
 def test_bad_arguments(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_a_detectors_coordinates_are_row_column_round_and_basis():
+    circuit = memory_circuit("gross", 0.001, rounds=2, detectors="all")
+    rounds_and_bases = [(0, 0), (1, 0), (1, 1), (2, 0)]
+    assert list(circuit.get_detector_coordinates().values()) == [
+        [row, column, *rest]
+        for rest in rounds_and_bases
+        for row in range(12)
+        for column in range(6)
+    ]

@@ -12,6 +12,8 @@ import scipy.sparse
 import stim
 
 import qbaton
+from qbaton import tridec
+from qbaton.circuits import CODES
 from support import REP3, ROOT, bb72, interrupted_after, matrices, sample
 
 CHECKS = np.array([[1, 1, 0], [0, 1, 1]])
@@ -40,6 +42,7 @@ def test_without_observables_estimates_come_back():
     assert decoder.decode_batch([[1, 1]], bit_packed_predictions=True).tolist() == [[0b010]]
 
 
+@pytest.mark.filterwarnings("error")
 def test_matrices_are_taken_modulo_two():
     repeated = scipy.sparse.coo_array(
         ([1, 1, 1, 3, -1, 0, 1], ([0, 0, 0, 0, 1, 1, 1], [0, 2, 2, 1, 1, 0, 2]))
@@ -48,6 +51,28 @@ def test_matrices_are_taken_modulo_two():
         decoder = qbaton.from_matrices(checks, 0.1)
         assert decoder.num_edges == 4
         assert decoder.decode([0, 1]).tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("make", [qbaton.from_matrices, tridec.from_matrices])
+@pytest.mark.parametrize(
+    "lists",
+    [CODES["bb72"].checks("Z"), [[0, 1], [1, 2]], [[2, 0, 1]], [[0, 1, 4], [3, -1, -1]]],
+    ids=["a code's checks", "small", "every column", "padded"],
+)
+def test_lists_of_indices_in_place_of_a_matrix_draw_a_warning(make, lists):
+    priors = [0.1] * len(lists[0])
+    with pytest.warns(UserWarning, match="H looks like lists of indices"):
+        make(lists, priors)
+    with pytest.warns(UserWarning, match="observables looks like lists of indices"):
+        make(np.eye(len(priors)), priors, lists)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "checks", [[[0, 1], [1, 0]], [[1]], 3 * CHECKS, CHECKS.T @ CHECKS @ CHECKS.T @ CHECKS]
+)
+def test_true_matrices_draw_no_warning(checks):
+    assert qbaton.from_matrices(checks, 0.1).num_errors == len(checks[0])
 
 
 def test_large_results_come_only_on_request():
@@ -154,6 +179,12 @@ def test_bad_shots(shots, packed, cause):
 def test_things_that_are_not_models(model):
     with pytest.raises(TypeError, match="detector_error_model"):
         qbaton.from_dem(model)
+
+
+@pytest.mark.parametrize("function", [qbaton.from_dem, qbaton.fit])
+def test_a_decoder_is_not_a_model(function):
+    with pytest.raises(TypeError, match="or its text, not Decoder"):
+        function(qbaton.from_dem(REP3))
 
 
 def test_a_signal_ends_a_long_batch_and_the_decoder_lives_on():

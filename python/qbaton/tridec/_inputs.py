@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import qbaton
+from qbaton._arrays import warn_of_index_lists
 from qbaton._columns import binary
 from qbaton._options import OPTIONS
 from qbaton.adapters import RELAY_DEFAULTS
@@ -28,6 +29,9 @@ class Model(NamedTuple):
 
 
 def model_of(H: Any, priors: ArrayLike, observables: Any) -> Model:
+    for name, matrix in ("H", H), ("observables", observables):
+        if isinstance(matrix, list | np.ndarray):
+            warn_of_index_lists(np.asarray(matrix), name)
     checks, flat = binary(H), np.asarray(priors, np.float64).ravel()
     if len(flat) != checks.shape[1]:
         raise ValueError(f"priors has length {len(flat)}, but H has {checks.shape[1]} columns")
