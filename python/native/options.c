@@ -57,8 +57,9 @@ static PyObject *describe_option(const qb_option *option) {
     PyObject *choices = PyList_New(0);
     for (size_t k = 0; choices && qb_option_choice(option, k); k++)
         append_or_clear(&choices, PyUnicode_FromString(qb_option_choice(option, k)));
-    return Py_BuildValue("ssNNdd", option->info.name, subject_name(option->subject), choices,
-                         PyBool_FromLong(option->kind == QB_OPTION_TABLE), option->lowest,
+    return Py_BuildValue("ssNNNdd", option->info.name, subject_name(option->subject), choices,
+                         PyBool_FromLong(option->kind == QB_OPTION_TABLE),
+                         PyBool_FromLong(option->kind == QB_OPTION_WHOLE), option->lowest,
                          option->highest);
 }
 

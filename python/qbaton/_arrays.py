@@ -26,17 +26,23 @@ def packed_bytes(bits: int) -> int:
     return (bits + 7) // 8
 
 
-def whole_number(name: str, value: Any, bits: int = 64) -> int:
-    """Returns `value` as an int that fits in `bits` bits. Error messages call the value `name`.
+def int_if_whole(value: Any) -> Any:
+    """Turns a float without a fraction into an int, because people write counts like 1e9."""
+    is_whole = isinstance(value, float | np.floating) and value.is_integer()
+    return int(value) if is_whole else value
 
-    A float without a fraction is accepted, because people write shot counts like 1e9.
-    """
+
+def integer(name: str, value: Any) -> int:
+    """Returns `value` as an int of any size and sign. Error messages call the value `name`."""
     try:
-        number = (
-            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
-        )
+        return operator.index(int_if_whole(value))
     except TypeError:
         raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+
+
+def whole_number(name: str, value: Any, bits: int = 64) -> int:
+    """Like `integer`, for a number that must fit in `bits` bits without a sign."""
+    number = integer(name, value)
     if not 0 <= number < 1 << bits:
         raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {value}")
     return number

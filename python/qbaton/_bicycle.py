@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TypeAlias
+
+from qbaton._arrays import integer
 
 # A term of a polynomial, given by its exponents of x and y.
 Term: TypeAlias = tuple[int, int]
@@ -76,7 +77,7 @@ class BivariateBicycleCode:
         *,
         distance: int | None = None,
     ) -> None:
-        vars(self).update(l=operator.index(l), m=operator.index(m), distance=distance)
+        vars(self).update(l=integer("l", l), m=integer("m", m), distance=distance)
         if l < 1 or m < 1 or l * m > _LARGEST_BLOCK:
             raise ValueError(
                 f"l and m must be positive, with l * m at most {_LARGEST_BLOCK}, not {l} and {m}"
@@ -88,7 +89,8 @@ class BivariateBicycleCode:
             parts = "".join(polynomial.lower().split()).split("+")
             polynomial = [_parse_term(part, name) for part in parts]
         terms = tuple(
-            (operator.index(i) % self.l, operator.index(j) % self.m) for i, j in polynomial
+            (integer("an exponent", i) % self.l, integer("an exponent", j) % self.m)
+            for i, j in polynomial
         )
         if not terms or len(set(terms)) < len(terms):
             raise ValueError(f"{name} needs terms that differ where x^{self.l} = y^{self.m} = 1")

@@ -10,6 +10,10 @@ import scipy.sparse
 import stim
 from numpy.typing import NDArray
 
+# The limit on a model's unrolled instructions, and on a matrix's rows. Both can be huge in a tiny
+# input. The limit leaves room for all the errors and detectors that a decoder can take.
+_LARGEST_SIZE = 1 << 27
+
 
 class Column(NamedTuple):
     """One error of a model. A target that the error lists twice also appears twice here."""
@@ -24,11 +28,33 @@ def require_dem(dem: object) -> None:
         raise TypeError(f"dem must be a stim.DetectorErrorModel, not {type(dem).__name__}")
 
 
+def unrolled(dem: stim.DetectorErrorModel) -> Any:
+    """Returns `dem.flattened()`, unless the result would be too large.
+
+    stim's own counts wrap around and leave out empty loops, so the instructions are counted here.
+    """
+    require_dem(dem)
+    size, blocks = 0, [(dem, 1)]
+    while blocks:
+        block, repeats = blocks.pop()
+        size += repeats * max(1, len(block))
+        if size > _LARGEST_SIZE:
+            raise ValueError(
+                f"the model has more than {_LARGEST_SIZE} instructions once its loops are unrolled"
+            )
+        lines: Any = block
+        blocks += [(x.body_copy(), repeats * x.repeat_count) for x in lines if x.type == "repeat"]
+    return dem.flattened()
+
+
+def _require_rows(rows: int) -> None:
+    if rows > _LARGEST_SIZE:
+        raise ValueError(f"the matrix has {rows} rows, but the limit is {_LARGEST_SIZE}")
+
+
 def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
     """Yields the model's errors in order, with loops unrolled and decompositions ignored."""
-    require_dem(dem)
-    instructions: Any = dem.flattened()
-    for instruction in instructions:
+    for instruction in unrolled(dem):
         if instruction.type == "error":
             targets = instruction.targets_copy()
             yield Column(
@@ -40,6 +66,7 @@ def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
 
 def counts_matrix(lists: Sequence[list[int]], rows: int) -> Any:
     """Returns a CSR matrix whose entry (i, j) is the number of times that `lists[j]` holds i."""
+    _require_rows(rows)
     starts = np.cumsum([0, *map(len, lists)])
     indices = np.array([row for each in lists for row in each], np.int64)
     ones = np.ones(len(indices), np.uint8)
@@ -50,6 +77,8 @@ def counts_matrix(lists: Sequence[list[int]], rows: int) -> Any:
 
 def binary(matrix: Any) -> Any:
     """A dense or sparse matrix modulo 2, as a new CSR matrix."""
+    if scipy.sparse.issparse(matrix):
+        _require_rows(matrix.shape[0])
     result = scipy.sparse.csr_matrix(matrix).astype(np.uint8)
     result.sum_duplicates()
     result.data %= 2

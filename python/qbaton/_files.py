@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 
 def _is_replaceable(path: Path) -> bool:
-    """Pipes and devices are not, nor is a file that is named by its descriptor, like /dev/stdout."""
+    """Pipes, devices and files named by a descriptor, like /dev/stdout, cannot be replaced."""
     is_descriptor = path.parent.resolve() in (Path("/dev"), Path("/dev/fd").resolve())
     return not is_descriptor and (path.is_file() or not path.exists())
 

@@ -22,6 +22,7 @@ class Option(NamedTuple):
     choices: list[str]
     """The words that the option accepts. The list is empty unless the option is a choice."""
     is_table: bool
+    is_whole: bool
     lowest: float
     """The lower limit on each number in the option's value, if the value consists of numbers."""
     highest: float
@@ -64,7 +65,10 @@ def _encode_one(name: str, value: Any) -> _native.Option:
     if array.ndim == 2:
         table = _arrays.numbers(array, name).astype(np.float64)
         return name, table.tobytes(), table.shape[0], table.shape[1]
-    return name, ",".join(map(str, array.ravel().tolist()))
+    items = array.ravel().tolist()
+    if name in OPTIONS and OPTIONS[name].is_whole:
+        items = map(_arrays.int_if_whole, items)  # A large float's own text is rounded.
+    return name, ",".join(map(str, items))
 
 
 def resolve(**options: Any) -> dict[str, Setting]:

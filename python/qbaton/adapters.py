@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import qbaton
 from qbaton._arrays import checked_shots
-from qbaton._columns import matrices, require_dem
+from qbaton._columns import matrices, require_dem, unrolled
 from qbaton._identity import model_fingerprint
 from qbaton._options import for_json, resolve
 
@@ -218,7 +218,7 @@ def make_pymatching(
         raise ValueError("decomposed is not the same model as dem")
     graphlike: Any = dem if decomposed is None else decomposed
     # PyMatching silently ignores an error that flips more than two detectors, so refuse one here.
-    for line in graphlike.flattened():
+    for line in unrolled(graphlike):
         for part in line.target_groups() if line.type == "error" else ():
             if sum(target.is_relative_detector_id() for target in part) > 2:
                 raise ValueError(

@@ -8,12 +8,12 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import stim
 
+from qbaton._arrays import integer
 from qbaton._bicycle import CODES, BivariateBicycleCode, Term, code_named, pauli
 
 __all__ = ["CODES", "BivariateBicycleCode", "memory_circuit", "tridec_circuit"]
@@ -31,12 +31,17 @@ class _Noise:
 
 _NOISES = {"uniform": _Noise(1, 1, 1, 0), "si1000": _Noise(2, 5, 0.1, 2)}
 _HIGHEST_P = {"uniform": 0.5, "si1000": 0.1}
+# A circuit of this many CNOTs takes some 2 GB, and has about as many errors as a decoder can take.
+_MOST_GATES = 1 << 26
+# stim's form of a circuit is smaller than its text, so the text is handed over in pieces.
+_LINES_AT_ONCE = 4096
 
 
 class _CircuitWriter:
-    """Builds a circuit's text, and numbers the measurements so that detectors can refer to them."""
+    """Builds a circuit, and numbers the measurements so that detectors can refer to them."""
 
     def __init__(self) -> None:
+        self.circuit = stim.Circuit()
         self.lines: list[str] = []
         self.measured = 0
 
@@ -45,6 +50,12 @@ class _CircuitWriter:
         targets = " ".join(map(str, qubits))
         if targets and p != 0:
             self.lines.append(f"{name} {targets}" if p is None else f"{name}({p!r}) {targets}")
+        if len(self.lines) >= _LINES_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        self.circuit.append_from_stim_program_text("\n".join(self.lines))
+        self.lines.clear()
 
     def reset(self, basis: str, qubits: Sequence[int], flip: float) -> None:
         self.add(f"R{basis}", qubits)
@@ -114,7 +125,8 @@ class _MemoryWriter(_CircuitWriter):
         self.detectors(self.basis, parts, len(earlier))
         for index, qubits in enumerate(observables):
             self.parity(f"OBSERVABLE_INCLUDE({index})", (data[qubit] for qubit in qubits))
-        return stim.Circuit("\n".join(self.lines))
+        self.flush()
+        return self.circuit
 
 
 def _schedule(code: BivariateBicycleCode) -> dict[str, list[tuple[int, Term]]]:
@@ -143,11 +155,18 @@ def _require_noise(p: float, noise: str) -> float:
     return float(p)
 
 
-def _require_rounds(rounds: int | None) -> int:
+def _require_rounds(rounds: int | None, code: BivariateBicycleCode, kinds: str) -> int:
+    """Checks the number of rounds of a circuit that measures the `kinds` of check."""
     if rounds is None:
         raise ValueError("rounds must be given, since the code's distance is not known")
-    if operator.index(rounds) < 1:
+    if (rounds := integer("rounds", rounds)) < 1:
         raise ValueError(f"rounds must be a whole number from 1, not {rounds}")
+    gates = len(kinds) * code.n // 2 * (len(code.a) + len(code.b))
+    if rounds * gates > _MOST_GATES:
+        raise ValueError(
+            f"rounds must be at most {_MOST_GATES // gates}, not {rounds}: a round has {gates} "
+            f"CNOTs, and a circuit's limit is {_MOST_GATES}"
+        )
     return rounds
 
 
@@ -176,7 +195,7 @@ def memory_circuit(
     every_detector = _require_choice("detectors", detectors, ["basis", "all"]) == "all"
     noise = _require_choice("noise", noise, _NOISES)
     p, strengths = _require_noise(p, noise), _NOISES[noise]
-    rounds = _require_rounds(code.distance if rounds is None else rounds)
+    rounds = _require_rounds(code.distance if rounds is None else rounds, code, "XZ")
     if not (observables := code.logicals(basis)):
         raise ValueError(f"{code} has no logical qubits, so no shot could fail")
     out, schedule = _MemoryWriter(code, pauli(basis), "XZ"), _schedule(code)
@@ -224,7 +243,7 @@ def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circu
     out = _MemoryWriter(code, basis, basis)
     blocks = (code.b[::-1], code.a[::-1]) if basis == "Z" else (code.a, code.b)
     out.reset(basis, out.data, p / 10)
-    for _ in range(_require_rounds(rounds)):
+    for _ in range(_require_rounds(rounds, code, basis)):
         out.reset(basis, out.ancillas[basis], p / 10)
         for block, terms in enumerate(blocks):
             for term in terms:

@@ -41,6 +41,52 @@ static bool parse_choice(const qb_option *option, qb_span text, uint64_t *index)
     return false;
 }
 
+static bool append_digit(uint64_t *value, char digit) {
+    return qb_is_digit(digit) && !__builtin_mul_overflow(*value, 10U, value) &&
+           !__builtin_add_overflow(*value, (unsigned)(digit - '0'), value);
+}
+
+/* Cuts an exponent such as "e+3" off the text's end, if there is one. An exponent beyond any text's
+ * length is capped, which changes no verdict and keeps sums with it from overflowing. */
+static bool take_exponent(qb_span *text, int64_t *exponent) {
+    const char *mark = text->at;
+    while (mark < text->end && qb_lower(*mark) != 'e')
+        mark++;
+    *exponent = 0;
+    if (mark == text->end)
+        return true;
+    qb_span digits = {mark + 1, text->end};
+    const bool is_negative = digits.at < digits.end && *digits.at == '-';
+    digits.at += is_negative || (digits.at < digits.end && *digits.at == '+');
+    uint64_t size;
+    if (!qb_parse_unsigned(digits, &size))
+        return false;
+    *exponent = (is_negative ? -1 : 1) * (int64_t)qb_min(size, INT64_MAX / 2);
+    text->end = mark;
+    return true;
+}
+
+/* Takes 1500, 1500.0 or 1.5e3. It works on the digits, since a double would round a large seed and
+ * would hide a small fraction. */
+static bool parse_whole(qb_span text, uint64_t *value) {
+    int64_t places; /* How many more digits belong to the whole part. */
+    if (!take_exponent(&text, &places))
+        return false;
+    const char *point = memchr(text.at, '.', qb_span_length(text));
+    places += (point ? point : text.end) - text.at;
+    *value = 0;
+    for (const char *c = text.at; c < text.end; c++) {
+        if (c == point)
+            continue;
+        if (places-- > 0 ? !append_digit(value, *c) : *c != '0')
+            return false;
+    }
+    for (; places > 0 && *value; places--)
+        if (!append_digit(value, '0'))
+            return false;
+    return qb_span_length(text) > (point ? 1 : 0);
+}
+
 /* Takes "low,high", bare or in round or square brackets. */
 static bool parse_interval(const qb_option *option, qb_span text, double ends[2]) {
     if (qb_span_length(text) >= 2 &&
@@ -60,7 +106,7 @@ static bool parse_value(const qb_option *option, qb_span text, option_value *val
         value->whole = qb_span_is(text, "true") || qb_span_is(text, "1");
         return value->whole || qb_span_is(text, "false") || qb_span_is(text, "0");
     case QB_OPTION_WHOLE:
-        return qb_parse_unsigned(text, &value->whole) && in_range(option, (double)value->whole);
+        return parse_whole(text, &value->whole) && in_range(option, (double)value->whole);
     case QB_OPTION_REAL:
         return qb_parse_real(text, &value->real) && in_range(option, value->real);
     case QB_OPTION_INTERVAL:

@@ -121,7 +121,7 @@ def test_the_other_outputs_are_answered_too(folder, command, result, flag, answe
     (folder / "truths").write_text("1\n0\n")
     os.mkfifo("fifo")
     with (
-        open(os.open("fifo", os.O_RDWR), "rb", buffering=0) as fifo,
+        os.fdopen(os.open("fifo", os.O_RDWR), "rb", buffering=0) as fifo,
         running(f"{command} --dem=rep3.dem --out=out --{flag}=fifo") as process,
     ):
         for _ in range(2):

@@ -227,7 +227,7 @@ def test_output_through_a_link_keeps_the_link_and_the_mode(tmp_path, predict_to)
 
 def test_output_to_a_named_pipe_or_an_open_descriptor(tmp_path, predict_to):
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         predict_to(tmp_path / "pipe")
         assert pipe.read() == b"\1" * 1000
     with (tmp_path / "out").open("w+b") as file:

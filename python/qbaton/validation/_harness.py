@@ -11,6 +11,7 @@ import numpy as np
 import stim
 from numpy.typing import ArrayLike, NDArray
 
+from qbaton._arrays import int_if_whole, integer
 from qbaton._identity import dem_hash, model_fingerprint
 from qbaton.validation._paired import per_shot_fails
 from qbaton.validation._rates import wilson_ci
@@ -88,15 +89,18 @@ def run_matched(
         ValueError: if a decoder has a model that is not the circuit's (gate G1), or a tie-break
             that is not approved (gate G2).
     """
-    decoders = list(decoders)
+    decoders, shots, seed = list(decoders), integer("shots", shots), int_if_whole(seed)
     if not decoders or rounds <= 0 or shots < 0:
         raise ValueError(
             f"expected one or more decoders and rounds, and no negative shots, but there are "
             f"{len(decoders)} decoders, {rounds} rounds and {shots} shots"
         )
     dem = circuit.detector_error_model(decompose_errors=False)
-    digest = dem_hash(dem)
+    # The fingerprint comes first, because it refuses a model that is too large to unroll.
+    fingerprint, digest = model_fingerprint(dem), dem_hash(dem)
     _require_fair_comparison(decoders, digest)
+    # stim crashes if it cannot allocate the shots. Asking NumPy first gives a MemoryError instead.
+    np.empty((shots, max(1, dem.num_detectors + dem.num_observables)), bool)
     sampler = circuit.compile_detector_sampler(seed=seed)
     events, observables = sampler.sample(shots, separate_observables=True)
 
@@ -122,10 +126,10 @@ def run_matched(
         entries.append(entry | ({"fail_mask": mask} if keep_per_shot else {}))
     return {
         "dem_hash": digest,
-        "model_fingerprint": model_fingerprint(dem),
+        "model_fingerprint": fingerprint,
         "n_det": dem.num_detectors,
         "n_obs": dem.num_observables,
-        "shots": int(shots),
+        "shots": shots,
         "seed": None if seed is None else int(seed),
         "rounds": np.asarray(rounds).item(),
         "label": label,

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qbaton._arrays import int_if_whole, integer
+
 
 def per_shot_fails(pred: ArrayLike, obs: ArrayLike) -> NDArray[np.bool_]:
     """Tells which shots have a wrong prediction. With one observable, either array may be 1-D."""
@@ -46,6 +48,7 @@ def gap_to_mle_bootstrap(
     {'ratio': 1.0, 'lo': 1.0, 'hi': 1.0}
     """
     decoder, anchor = _masks(decoder_fail_mask, anchor_fail_mask)
+    n_boot = integer("n_boot", n_boot)
     if decoder.ndim != 1 or not decoder.size or n_boot < 1:
         raise ValueError(
             f"the masks must be 1-D and not empty, and n_boot positive, but their shape is "
@@ -53,9 +56,9 @@ def gap_to_mle_bootstrap(
         )
     # Drawing each resample with its own call gives the same interval as tridec for the same seed.
     # scipy.stats.bootstrap draws differently, so it would not.
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(int_if_whole(seed))
     draws = (rng.integers(0, decoder.size, size=decoder.size) for _ in range(n_boot))
-    ratios = [_failure_ratio(decoder[shots], anchor[shots]) for shots in draws]
+    ratios = np.fromiter((_failure_ratio(decoder[k], anchor[k]) for k in draws), float, n_boot)
     low, high = np.percentile(ratios, [2.5, 97.5], method="nearest")
     return {"ratio": _failure_ratio(decoder, anchor), "lo": float(low), "hi": float(high)}
 
