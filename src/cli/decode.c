@@ -137,8 +137,8 @@ static qb_status write_results(decode_run *self, const qb_results *results, size
     if (converged->file)
         QB_TRY(with_file_name(converged->name, qb_write_shots(converged->file, QB_FORMAT_01,
                                                               results->converged, 1, count)));
-    return gaps->file ? with_file_name(gaps->name, write_gaps(gaps->file, results->gap, count))
-                      : QB_OK;
+    return results->gap ? with_file_name(gaps->name, write_gaps(gaps->file, results->gap, count))
+                        : QB_OK;
 }
 
 /* Decodes the batch's unanswered shots that come before `end`, and writes their results. */
