@@ -28,8 +28,9 @@ struct qb_shot_reader {
     uint8_t *group; /* For ptb64, the current group of 64 shots, laid out as in the file. */
 };
 
-/* Moves the unread bytes to the buffer's start and reads more. Returns whether more came. */
-static bool refill(qb_shot_reader *in) {
+/* Moves the unread bytes to the buffer's start and reads more. Returns whether more came.
+ * It is kept out of line so that peek, which runs for every byte, is small enough to inline. */
+__attribute__((noinline)) static bool refill(qb_shot_reader *in) {
     if (in->source_has_ended)
         return false;
     const size_t unread = (size_t)(in->end - in->next);
