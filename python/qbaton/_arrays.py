@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
@@ -25,17 +26,23 @@ def packed_bytes(bits: int) -> int:
     return (bits + 7) // 8
 
 
-def whole_number(name: str, value: Any, bits: int = 64) -> int:
-    """Returns `value` as an int that fits in `bits` bits. Error messages call the value `name`.
+def int_if_whole(value: Any) -> Any:
+    """Turns a float without a fraction into an int, because people write counts like 1e9."""
+    is_whole = isinstance(value, float | np.floating) and value.is_integer()
+    return int(value) if is_whole else value
 
-    A float without a fraction is accepted, because people write shot counts like 1e9.
-    """
+
+def integer(name: str, value: Any) -> int:
+    """Returns `value` as an int of any size and sign. Error messages call the value `name`."""
     try:
-        number = (
-            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
-        )
+        return operator.index(int_if_whole(value))
     except TypeError:
         raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+
+
+def whole_number(name: str, value: Any, bits: int = 64) -> int:
+    """Like `integer`, for a number that must fit in `bits` bits without a sign."""
+    number = integer(name, value)
     if not 0 <= number < 1 << bits:
         raise ValueError(f"{name} must be from 0 to 2^{bits} - 1, not {value}")
     return number
@@ -146,6 +153,25 @@ class HostArrays:
         return array
 
 
+def warn_of_index_lists(matrix: NDArray[Any], name: str) -> None:
+    """Warns if each row of a dense matrix could be a list of different indices, padded with -1.
+
+    Such lists would silently pass for a matrix modulo 2. A small true matrix can look the same, so
+    they are not refused.
+    """
+    if matrix.ndim != 2 or not matrix.size or matrix.max() < max(2, matrix.shape[1] - 1):
+        return
+    is_padding, ordered = matrix < 0, np.sort(matrix, axis=1)
+    has_repeats = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any()
+    if not has_repeats and (is_padding[:, :-1] <= is_padding[:, 1:]).all():
+        warnings.warn(
+            f"{name} looks like lists of indices, but is taken modulo 2 as a matrix of "
+            f"{matrix.shape[1]} columns. Give a row of 0 and 1 for each list or, if this is the "
+            "matrix that you mean, reduce it modulo 2 first",
+            stacklevel=4,
+        )
+
+
 def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
     """Reduces a dense or sparse matrix of whole numbers modulo 2, to compressed sparse columns."""
     is_sparse = hasattr(matrix, "tocsc")
@@ -161,6 +187,7 @@ def sparse_columns(matrix: Any, name: str) -> _native.Matrix:
         entries = matrix.tocsc().tocoo()
         rows, columns, values = entries.row, entries.col, numbers(entries.data, name)
     else:
+        warn_of_index_lists(matrix, name)
         columns, rows = np.nonzero(matrix.T)
         values = matrix[rows, columns]
     wrong = np.flatnonzero(~np.isfinite(values) | (values != np.floor(values)))
