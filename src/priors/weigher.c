@@ -10,9 +10,11 @@ QB_DEFINE_OPERATION(STEP, step, .takes_any_input = false);
 
 enum {
     ITEMS_AT_ONCE = 1 << 16,
-    /* Rows of priors are long, and a batch must be too, or a GPU waits for its slowest shots. */
+    /* A batch needs many shots, or its slowest ones set its time, and rows of priors are long. So
+     * they may take more memory than a batch's other arrays. */
+    HOST_FACTOR = 8,
     SHARE_OF_DEVICE_MEMORY = 64,
-    MOST_DEVICE_BYTES = 1 << 30,
+    MOST_BYTES = 1 << 30,
     MOST_PINNED_BYTES = 64 << 20,
 };
 
@@ -229,7 +231,8 @@ qb_status qb_weigher_create(qb_stage *inner, qb_device *device, qb_arena *arena,
                             qb_weigher **weigher) {
     qb_weigher *self;
     QB_TAKE(arena, self, 1);
-    *self = (qb_weigher){*inner, inner, .most_bytes = inner->chunking.bytes};
+    *self = (qb_weigher){*inner, inner,
+                         .most_bytes = qb_min(MOST_BYTES, HOST_FACTOR * inner->chunking.bytes)};
     self->stage.decode = decode_by_heralds;
     QB_TRY(make_usual_row(self, arena));
     qb_arena scratch = {0};
@@ -243,7 +246,7 @@ qb_status qb_weigher_create(qb_stage *inner, qb_device *device, qb_arena *arena,
         self->most_bytes = MOST_PINNED_BYTES;
     if (self->stage.takes_device_batches) {
         const qb_gpu_limits *limits = &device->info.limits;
-        self->most_bytes = qb_min(MOST_DEVICE_BYTES, limits->memory_bytes / SHARE_OF_DEVICE_MEMORY);
+        self->most_bytes = qb_min(MOST_BYTES, limits->memory_bytes / SHARE_OF_DEVICE_MEMORY);
         QB_TRY(qb_device_share(device, "the model's errors", &self->tables));
         QB_TRY(qb_device_share(device, "the model's priors", &self->usual_row));
     }
