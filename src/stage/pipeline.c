@@ -3,6 +3,8 @@
 /* Without a device, scratch memory is cheap to take again, so large buffers are not kept. */
 enum { MOST_KEPT_HOST_BYTES = 64 << 20 };
 
+enum { SUCCESSES_BEFORE_DOUBLING = 8 };
+
 typedef struct range {
     size_t first, end;
 } range;
@@ -62,20 +64,24 @@ static qb_status take_chunks(void *context, size_t thread) {
     return QB_OK;
 }
 
-/* Runs a range on one queue alone, and halves the chunks for as long as memory is short. */
+/* Runs a range on one queue alone. It halves the chunks while memory is short, and doubles them
+ * again after a while, since a few shots alone may have been the cause. */
 static qb_status run_sparingly(run *self, range shots) {
     qb_queue *queue = &self->pipeline->queues[0];
-    while (shots.first < shots.end) {
-        const range chunk = {shots.first, qb_min(shots.first + self->chunk_shots, shots.end)};
+    for (size_t at_once = self->chunk_shots, successes = 0; shots.first < shots.end;) {
+        const range chunk = {shots.first, qb_min(shots.first + at_once, shots.end)};
         QB_TRY(qb_poll());
         const qb_status status = run_chunk(self, queue, chunk);
         if (status == QB_OK) {
             shots.first = chunk.end;
+            if (++successes % SUCCESSES_BEFORE_DOUBLING == 0)
+                at_once = qb_min(2 * at_once, self->chunk_shots);
             continue;
         }
         if (status != QB_ERROR_MEMORY || chunk.end - chunk.first == 1)
             return status;
-        self->chunk_shots = (chunk.end - chunk.first) / 2;
+        at_once = (chunk.end - chunk.first) / 2;
+        successes = 0;
         qb_queue_free(queue);
     }
     return QB_OK;

@@ -1,5 +1,6 @@
 """Without a GPU: the real compiler on the real kernels, and drivers that fail or have limits."""
 
+import ctypes
 import importlib.util
 import re
 import shutil
@@ -40,6 +41,48 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, tiled):
     # The simulator takes the machine code, but cannot run its known-answer test.
     assert b"cuLaunchKernel failed" in result.stderr, result.stderr
     assert (tmp_path / "kernel.cubin").read_bytes()[18] == EM_CUDA
+
+
+@pytest.mark.parametrize("tiled", [0, 1])
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_kernels_for_shots_with_their_own_priors_compile(real_nvrtc, tmp_path, precision, tiled):
+    (tmp_path / "model.dem").write_text(f"{bb72()}\nerror[qbaton-herald=0.5](0.1) D999 D0")
+    flags = ["--dem", tmp_path / "model.dem", "--backend=cuda", f"--precision={precision}"]
+    result = run_program(
+        "predict", *flags, env=real_nvrtc | {"QBATON_KERNEL_SHAPE": f"tiled={tiled}"}
+    )
+    assert b"cuLaunchKernel failed" in result.stderr, result.stderr
+
+
+def kernel_text(name, seen):
+    """Joins a file of src/ with those that it includes, as cmake/embed.cmake does."""
+    if name in seen or name == "base/portable.h":
+        return ""
+    seen.add(name)
+    text = (ROOT / "src" / name).read_text()
+    return re.sub(r'#include "(.*)"', lambda found: kernel_text(found[1], seen), text)
+
+
+@pytest.mark.usefixtures("real_nvrtc")
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("src/*/*_operation.h")), ids=lambda path: path.stem
+)
+def test_operations_compile(path):
+    """The simulator's compiler has its own prelude, so it misses a clash with the real one."""
+    name, seen = path.stem.removesuffix("_operation"), set()
+    defines = {"SCALAR_BITS": 32, "THREADS": 128, "GROUPS_PER_UNIT": 1}
+    defines |= {"ITEM_FUNCTION": f"qb_{name}_item", "ITEM_NUMBERS": f"qb_{name}_numbers"}
+    files = [f"device/kernels/{k}.h" for k in ("prelude_cuda", "arithmetic_ptx", "memory_ptx")]
+    files += [f"{path.parent.name}/{path.name}", "device/kernels/each_item.cl"]
+    text = "".join(f"#define {k} {v}\n" for k, v in defines.items())
+    text += "".join(kernel_text(file, seen) for file in files)
+    (wheel,) = importlib.util.find_spec("nvidia.cuda_nvrtc").submodule_search_locations
+    nvrtc, program = ctypes.CDLL(f"{wheel}/lib/libnvrtc.so.12"), ctypes.c_void_p()
+    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), text.encode(), None, 0, None, None) == 0
+    status = nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_90"))
+    log = ctypes.create_string_buffer(1 << 20)
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert status == 0, log.value.decode()
 
 
 @pytest.mark.parametrize(

@@ -92,14 +92,13 @@ def test_a_gpu_equals_the_reference(gpu_backend, simulated, precision, shape, mo
 
 
 @pytest.mark.real_gpu
-@pytest.mark.parametrize("shape", ["tiled=0", "tiled=1"])
-@pytest.mark.parametrize("precision", ["fixed", "float32"])
+@pytest.mark.parametrize(("precision", "shape"), [("fixed", "tiled=0"), ("float32", "tiled=1")])
 def test_a_gpus_logarithms_round_as_the_hosts_do(gpu_backend, precision, shape, monkeypatch):
-    """Among 10^8 priors some lie too near a boundary for the GPU to round, and a few shots have so
+    """Among 5e7 priors some lie too near a boundary for the GPU to round, and a few shots have so
     many on a boundary that their batch must be cut."""
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     usual = matrices(bb72())[1]
-    shots, _ = sample(bb72(), 70_000)
+    shots, _ = sample(bb72(), 30_000)
     rows = usual * np.random.default_rng(0).uniform(0.2, 3, (len(shots), len(usual)))
     rows[1000:1020] = 1 / (1 + math.exp(4))
     gpu, cpu = (

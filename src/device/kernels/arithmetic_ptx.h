@@ -20,10 +20,10 @@ INLINE u32 scale_half(u32 pair, int which, u32 scale, u32 start) {
 
 #if SCALAR_BITS == 64
 #define TYPE ".f64"
-#define BITS ".b64"
+#define PTX_BITS ".b64"
 #define REGISTER "l"
 #else
-#define BITS ".b32"
+#define PTX_BITS ".b32"
 #define REGISTER "r"
 #if SCALAR_BITS == 32
 #define TYPE ".f32"

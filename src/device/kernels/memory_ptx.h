@@ -13,7 +13,7 @@ INLINE word *index_by_half(word *words, u32 pair, int which, u32 bytes) {
  * overlapping. */
 INLINE word load_if(bool wanted, const word *from) {
     word result = 0;
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.shared" BITS " %0, [%2];}"
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.shared" PTX_BITS " %0, [%2];}"
                  : "+" REGISTER(result)
                  : "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(from))
                  : "memory");
@@ -21,7 +21,7 @@ INLINE word load_if(bool wanted, const word *from) {
 }
 
 INLINE void store_if(bool wanted, word *to, word value) {
-    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared" BITS " [%2], %0;}"
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared" PTX_BITS " [%2], %0;}"
                  :
                  : REGISTER(value), "r"((u32)wanted), "r"((u32)__cvta_generic_to_shared(to))
                  : "memory");
