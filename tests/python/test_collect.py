@@ -1,4 +1,4 @@
-"""qbaton.collect: the totals it returns, the file it saves, and resuming after a crash."""
+"""qbaton.collect: the totals it returns, its workers, and resuming after a crash."""
 
 import concurrent.futures
 import dataclasses
@@ -15,23 +15,13 @@ import numpy as np
 import pytest
 import sinter
 import stim
+from collecting import CPU, collect_one, failures
 
 import qbaton
 from qbaton._collect import ranges, tally
 from qbaton.sinter import SinterSampler, sinter_samplers
-from support import REP3, ROOT, SCRIPTS, run_program, stats_of, surface_code
+from support import REP3, SCRIPTS, run_program, stats_of, surface_code
 from support import REPETITION_CIRCUIT as CIRCUIT
-
-CPU = {"backend": "cpu", "threads": 1}
-
-
-def failures(shots, dem=REP3, seed=5, **options):
-    return qbaton.from_dem(dem, **CPU | options).count_failures(shots, seed=seed).failures
-
-
-def collect_one(shots, tasks=REP3, **arguments):
-    (stats,) = qbaton.collect(tasks, max_shots=shots, **CPU | {"seed": 5} | arguments)
-    return stats
 
 
 @pytest.fixture
@@ -93,15 +83,6 @@ def test_the_id_covers_what_changes_answers_and_nothing_else():
     assert named(preset="FAST", num_sets=9)[0] == "qbaton_relay:num_sets=9:preset=fast"
 
 
-def test_a_file_of_the_first_release_resumes(tmp_path):
-    save = shutil.copy(ROOT / "tests/data/collect-format-1.csv", tmp_path)
-    before = sinter.read_stats_from_csv_files(save)[0]
-    stats = collect_one(9000, (REP3, {"d": 3}), preset="fast", gamma0=0.2, save=save)
-    assert (stats.strong_id, before.shots) == (before.strong_id, 5000)
-    assert (stats.shots, stats.errors) == (9000, failures(9000, preset="fast", gamma0=0.2))
-    assert sinter.read_stats_from_csv_files(save)[0].shots == 9000
-
-
 @pytest.mark.usefixtures("short_ranges")
 @pytest.mark.parametrize("workers", [0, 3])
 def test_max_errors(workers):
@@ -133,62 +114,10 @@ def test_ranges_that_come_back_out_of_order(tmp_path):
     assert sorted((s.shots, s.errors) for s in saved) == sorted(expected)
 
 
-def test_other_seeds_add_up_and_each_goes_on_where_it_stopped(tmp_path):
-    for shots, seed in (1000, 5), (1700, 6), (2500, 5), (2000, 5):
-        stats = collect_one(shots, seed=seed, save=tmp_path / "a.csv")
-    assert (stats.shots, stats.errors) == (2500, failures(1800) + failures(700, seed=6))
-    fresh = [collect_one(1, seed=None).custom_counts for _ in range(2)]
-    assert fresh[0].keys() != fresh[1].keys()
-
-
-def test_a_file_cut_anywhere_resumes_to_the_same_totals(tmp_path):
-    save, task = tmp_path / "a.csv", (REP3, {"a": '}",é'})
-    collect_one(1000, task, save=save)
-    whole, expected = save.read_bytes(), (1200, failures(1200))
-    for length in range(len(whole) + 1):
-        save.write_bytes(whole[:length])
-        stats = collect_one(1200, task, save=save)
-        (saved,) = sinter.read_stats_from_csv_files(save)
-        assert (stats.shots, stats.errors) == (saved.shots, saved.errors) == expected
-        assert save.read_bytes().startswith(whole[: whole.rfind(b"\n", 0, length + 1) + 1])
-
-
-def test_rows_of_one_seed_from_two_runs_are_refused(tmp_path):
-    parts = [tmp_path / name for name in "abc"]
-    for part, seed in zip(parts, (5, 6, 5), strict=True):
-        collect_one(100, seed=seed, save=part)
-    save = tmp_path / "joined.csv"
-    save.write_text(",,,,,,,\n".join(part.read_text() for part in parts[:2]))
-    assert collect_one(1, save=save).shots == 200
-    save.write_text("".join(part.read_text() for part in parts))
-    with pytest.raises(ValueError, match="holds the shots of seed 5 twice"):
-        collect_one(400, save=save)
-
-
 def test_a_forked_worker_does_not_hold_the_lock(tmp_path):
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         for shots in 100, 200:
             assert collect_one(shots, executor=pool, save=tmp_path / "a").errors == failures(shots)
-
-
-def test_a_file_as_an_editor_saves_it_and_with_other_decoders_rows(tmp_path):
-    save = tmp_path / "a.csv"
-    collect_one(1000, save=save)
-    other = sinter.TaskStats(strong_id="ab", decoder="qbaton_relay", json_metadata=1, shots=3)
-    text = "\ufeff" + save.read_text().replace("\n", " \r\n\r\n") + other.to_csv_line()
-    save.write_bytes(text.encode())
-    assert collect_one(1500, save=save).errors == failures(1500)
-    assert save.read_bytes().startswith(text.encode() + b"\n")
-
-
-@pytest.mark.parametrize(
-    ("text", "line"), [("my notes", 1), ("a,b\n1,2", 1), (f"{sinter.CSV_HEADER}\n\n1,2\n3", 3)]
-)
-def test_another_file_is_left_alone(tmp_path, text, line):
-    (tmp_path / "a.csv").write_text(text)
-    with pytest.raises(ValueError, match=f"a.csv, line {line}, is not of sinter's"):
-        collect_one(10, save=tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_text() == text
 
 
 def test_a_full_disk_loses_no_row(tmp_path, model_file):
@@ -228,25 +157,47 @@ def test_a_workers_failure_ends_the_run_and_keeps_its_rows(tmp_path):
     assert collect_one(1e5, save=tmp_path / "a.csv").errors == failures(1e5)
 
 
-def test_a_result_that_dask_drops_is_asked_for_once_more():
-    class Dropping(concurrent.futures.ThreadPoolExecutor):
-        def __init__(self, drops):
+def drop(result):
+    result.set_exception(ValueError("not enough values to unpack"))
+
+
+def cancel(result):
+    result.cancel()
+    result.set_running_or_notify_cancel()
+
+
+@pytest.mark.parametrize(
+    ("lose", "error", "message"),
+    [(drop, ValueError, "unpack"), (cancel, concurrent.futures.BrokenExecutor, "cancelled")],
+)
+def test_a_result_that_dask_loses_is_asked_for_again(lose, error, message):
+    class Losing(concurrent.futures.ThreadPoolExecutor):
+        def __init__(self, losses):
             super().__init__(1)
-            self.drops = drops
+            self.losses = losses
 
         def submit(self, function, work):
-            if work.first_shot or not self.drops:
+            if work.first_shot or not self.losses:
                 return super().submit(function, work)
-            self.drops -= 1
-            dropped = concurrent.futures.Future()
-            dropped.set_exception(ValueError("not enough values to unpack"))
-            return dropped
+            self.losses -= 1
+            lose(lost := concurrent.futures.Future())
+            return lost
 
-    with Dropping(1) as pool:
+    with Losing(2) as pool:
         stats = collect_one(1e5, executor=pool)
     assert (stats.shots, stats.errors) == (1e5, failures(1e5))
-    with Dropping(2) as pool, pytest.raises(ValueError, match="unpack"):
+    with Losing(3) as pool, pytest.raises(error, match=message):
         collect_one(1e5, executor=pool)
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_the_work_for_a_task_does_not_grow_with_the_number_of_tasks(monkeypatch, progress):
+    calls, shots_left = [], tally.Tally.shots_left
+    monkeypatch.setattr(tally.Tally, "shots_left", lambda t: (calls.append(t), shots_left(t))[1])
+    tasks = [(REP3, {"i": i}) for i in range(200)]
+    totals = qbaton.collect(tasks, max_shots=10, progress=progress, **CPU)
+    assert [stats.shots for stats in totals] == [10] * 200
+    assert len(calls) < 15 * 200
 
 
 def test_each_thread_of_a_device_pool_has_its_own_device():
@@ -256,7 +207,8 @@ def test_each_thread_of_a_device_pool_has_its_own_device():
         assert sorted(found) == [(("device", "3"),), (("device", "4"),)]
 
 
-def test_dask_with_a_worker_killed(tmp_path, monkeypatch):
+@pytest.mark.parametrize("mishap", ["worker killed", "cluster restarted"])
+def test_dask(tmp_path, monkeypatch, mishap):
     distributed = pytest.importorskip("distributed", reason="needs Dask")
     monkeypatch.setattr(tally, "_RANGE_SECONDS", 0.05)
     save, shots = tmp_path / "a.csv", 6_000_000
@@ -269,8 +221,11 @@ def test_dask_with_a_worker_killed(tmp_path, monkeypatch):
         run = background.submit(collect_one, shots, executor=client.get_executor(), save=save)
         while not run.done() and not (save.exists() and save.read_text().count("\n") > 8):
             time.sleep(0.002)
-        os.kill(victim, signal.SIGKILL)
         assert not run.done()
+        if mishap == "worker killed":
+            os.kill(victim, signal.SIGKILL)
+        else:
+            client.restart()
         stats = run.result(120)
     assert (stats.shots, stats.errors) == (shots, failures(shots))
 

@@ -1,5 +1,6 @@
 """The command `qbaton collect`: its flags, its messages and its output."""
 
+import concurrent.futures
 import signal
 import subprocess
 import time
@@ -100,17 +101,91 @@ def test_spellings_of_a_model_or_a_code_are_one_task(run_here, folder):
     assert task_of("--code=BB72", "--p=0.001") == task_of("--code=bb72", "--p=0.001")
 
 
-def test_ctrl_c_prints_the_totals_so_far(folder, request):
-    flags = ["--dems", "rep.dem", "--max_shots=1e15", "--save=a.csv", "--backend=cpu"]
+def test_only_numbers_are_split_at_commas(run_here, folder):
+    (folder / "1,2").write_text(REP3)
+    REPETITION_CIRCUIT.to_file(folder / "3,4")
+    flags = "--gamma-dist-interval -0.1,0.5 --dems 1,2 --circuits 3,4 --save 5,6 --devices 0,0"
+    code, out, said = run_here(*flags.split(), "--max_shots=1", "--backend=cpu")
+    assert code == 0, said
+    assert [stats.json_metadata["name"] for stats in stats_in(out)] == ["3,4", "1,2"]
+    assert (folder / "5,6").exists()
+
+
+def test_a_broken_executor_ends_the_run_with_one_line(run_here, monkeypatch):
+    closed = concurrent.futures.ThreadPoolExecutor(1)
+    closed.shutdown()
+    monkeypatch.setattr(command, "device_pool", lambda _: closed)
+    code, _, said = run_here("--dems=rep.dem", "--max_shots=1", "--devices=0")
+    assert (code, said.count("\n"), "after shutdown" in said) == (1, 1, True)
+
+
+@pytest.fixture
+def start(request):
+    """Starts the command in a process that Ctrl-C can reach."""
     # In a shell's background job SIGINT is ignored, and a child would inherit that.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
-    process = subprocess.Popen([PROGRAM, "collect", *flags], stdout=subprocess.PIPE)
-    request.addfinalizer(process.kill)
-    save = folder / "a.csv"
-    while process.poll() is None and not (save.exists() and save.read_text().count("\n") > 2):
+
+    def run(*flags):
+        command = [PROGRAM, "collect", "--max_shots=1e15", "--backend=cpu", *flags]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        request.addfinalizer(process.kill)
+        return process
+
+    yield run
+    signal.signal(signal.SIGINT, previous)
+
+
+def interrupt_when(process, is_ready):
+    while process.poll() is None and not is_ready():
         time.sleep(0.01)
     process.send_signal(signal.SIGINT)
-    out, _ = process.communicate(timeout=60)
+    return process.communicate(timeout=60)[0].decode()
+
+
+def test_ctrl_c_prints_the_totals_so_far(folder, start):
+    process, save = start("--dems", "rep.dem", "--save=a.csv"), folder / "a.csv"
+    out = interrupt_when(process, lambda: save.exists() and save.read_text().count("\n") > 2)
     assert process.returncode == 130
-    assert 0 < stats_in(out.decode())[0].shots <= sinter.read_stats_from_csv_files(save)[0].shots
+    assert 0 < stats_in(out)[0].shots <= sinter.read_stats_from_csv_files(save)[0].shots
+
+
+STUCK_WORKER = """
+import pathlib, threading
+from qbaton._collect import run
+
+def count_for_ever(work):
+    pathlib.Path("ready").touch()
+    threading.Event().wait()
+
+def tasks():
+    run.count_range = count_for_ever
+    return ["error(0.1) D0 L0"]
+"""
+
+
+def test_ctrl_c_does_not_wait_for_the_workers(folder, start):
+    (folder / "mine.py").write_text(STUCK_WORKER)
+    process = start("--tasks=mine:tasks", "--devices=0")
+    out = interrupt_when(process, (folder / "ready").exists)
+    assert (process.returncode, stats_in(out)[0].shots) == (130, 0)
+
+
+# Like stim when it analyses a circuit, `sum` runs no signal handler until it returns.
+STUCK_ANALYSIS = """
+import itertools, pathlib, stim
+
+def analyse_for_ever(circuit):
+    pathlib.Path("ready").touch()
+    sum(itertools.repeat(0))
+
+def tasks():
+    stim.Circuit.detector_error_model = analyse_for_ever
+    return [stim.Circuit()]
+"""
+
+
+def test_ctrl_c_does_not_wait_for_stim(folder, start):
+    (folder / "mine.py").write_text(STUCK_ANALYSIS)
+    process = start("--tasks=mine:tasks")
+    interrupt_when(process, (folder / "ready").exists)
+    assert process.returncode == -signal.SIGINT

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import collections
 import contextlib
 import importlib
+import os
 import re
+import signal
 import sys
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +25,7 @@ from qbaton._errors import BackendError
 _TABLE_OPTIONS = [name for name, option in _options.OPTIONS.items() if option.is_table]
 # This command's --seed picks the shots, so the decoder's option `seed` is --decoder_seed instead.
 _DECODER_OPTIONS = [name for name in _options.NAMES if name not in ("seed", *_TABLE_OPTIONS)]
+_TAKE_NUMBER_LISTS = ("p", "devices", *_DECODER_OPTIONS)
 _REPEATABLE = ("--circuits", "--dems", "--p")
 
 
@@ -72,20 +77,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _for_argparse(word: str) -> list[str]:
-    """Rewrites one argument so that argparse accepts the same spellings as the C program.
+def _for_argparse(words: list[str]) -> Iterator[str]:
+    """Rewrites the arguments so that argparse accepts the same spellings as the C program.
 
     Dashes within a flag's name become underscores. An interval such as -0.2,0.6 is split into its
-    numbers, because argparse would mistake the whole for a flag.
+    numbers, because argparse would mistake the whole for a flag. A file's name is never split.
     """
-    if word.startswith("--"):
-        name, equals, value = word[2:].partition("=")
-        return [f"--{name.replace('-', '_')}{equals}{value}"]
-    return (
-        list(filter(None, word.split(",")))
-        if re.fullmatch(r"[-\d.][-+\d.eE]*,[-+\d.eE,]*", word)
-        else [word]
-    )
+    flag = ""
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            flag = name.replace("-", "_")
+            yield f"--{flag}{equals}{value}"
+        elif flag in _TAKE_NUMBER_LISTS and re.fullmatch(r"[-\d.][-+\d.eE]*,[-+\d.eE,]*", word):
+            yield from filter(None, word.split(","))
+        else:
+            yield word
 
 
 def _file_task(name: str, is_circuit: bool) -> tuple[Any, dict[str, Any]]:
@@ -115,6 +122,22 @@ def _tasks(given: argparse.Namespace) -> list[Any]:
     return tasks
 
 
+def _interruptible_tasks(given: argparse.Namespace) -> Generator[Any, None, None]:
+    """Yields the tasks, and lets Ctrl-C kill the process for as long as they are being read.
+
+    Python's handler would have to wait while stim analyses a circuit. Nothing is lost, because no
+    shot is decoded before the last task is read.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield from _tasks(given)
+    finally:
+        if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
+            signal.signal(signal.SIGINT, handler)
+
+
 def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
     if given.mpi:
         return stack.enter_context(importlib.import_module("mpi4py.futures").MPICommExecutor())
@@ -140,20 +163,22 @@ def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
         names = ["max_shots", "max_errors", "seed", "decoder_seed", "save", "max_pending"]
         settings: dict[str, Any] = {name: getattr(given, name) for name in names} | options
         progress = False if given.quiet else None
+        tasks = stack.enter_context(contextlib.closing(_interruptible_tasks(given)))
         try:
-            totals = collect(_tasks(given), executor=executor, progress=progress, **settings)
-        except Interrupted as interruption:
-            _print_totals(interruption.totals)
+            _print_totals(collect(tasks, executor=executor, progress=progress, **settings))
+        except KeyboardInterrupt as interruption:
+            if isinstance(interruption, Interrupted):
+                _print_totals(interruption.totals)
+            stack.pop_all()  # Closing the executor would wait for the ranges that are running.
             raise
-    _print_totals(totals)
 
 
 def main() -> int:
     parser = _parser()
-    words = [part for word in sys.argv[1:] for part in _for_argparse(word)]
+    words = list(_for_argparse(sys.argv[1:]))
     given = parser.parse_args(words)
-    flags = [word.partition("=")[0] for word in words if word.startswith("--")]
-    if twice := [flag for flag in flags if flags.count(flag) > 1 and flag not in _REPEATABLE]:
+    flags = collections.Counter(word.partition("=")[0] for word in words if word.startswith("--"))
+    if twice := [flag for flag in flags if flags[flag] > 1 and flag not in _REPEATABLE]:
         parser.error(f"{twice[0]} is given twice")
     values = {name: getattr(given, name) for name in _DECODER_OPTIONS}
     options = {k: ",".join(v) or "true" for k, v in values.items() if v is not None}
@@ -165,15 +190,22 @@ def main() -> int:
         _options.resolve(**options)
     except ValueError as error:
         parser.error(str(error))
+    has_workers = given.devices or given.mpi or given.dask
+    # An executor can raise errors of its own kinds, as when Dask loses its scheduler.
+    reported = (
+        Exception if has_workers else (ValueError, TypeError, OSError, MemoryError, BackendError)
+    )
     try:
         _run(given, options)
     except KeyboardInterrupt:
+        if has_workers:
+            os._exit(130)  # An ordinary exit would wait for the workers too.
         return 130
     except ImportError as error:
         hint = NEEDS_EXTRA if error.name in ("stim", "sinter", "scipy") else ""
         print(f"qbaton: error: {error}{hint}", file=sys.stderr)
         return 1
-    except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
+    except reported as error:
         print(f"qbaton: error: {str(error) or type(error).__name__}", file=sys.stderr)
         return 1
     return 0

@@ -1,59 +1,52 @@
 """The file in which `collect` saves its counts, in sinter's CSV format.
 
 Rows are only ever appended. A row that a crash or a full disk cut short is removed, so that a later
-run can always resume from the file.
+run can always resume from the file. Editors and git ignore the file's lock, so the file is read
+again whenever another program has changed or replaced it.
 """
 
 from __future__ import annotations
 
 import contextlib
-import csv
 import fcntl
 import io
 import os
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import sinter
-
-from qbaton._collect.names import ID_PREFIX
-
-
-def _fields(line: str) -> list[str]:
-    return [field.strip() for field in next(csv.reader([line], strict=True))]
+from qbaton._collect import rows
+from qbaton._collect.account import Account, Seed
+from qbaton._collect.matching import match_tasks
+from qbaton._collect.rows import Contents, Row
+from qbaton._collect.tasks import Task
 
 
-def _is_complete_row(line: str) -> bool:
-    """Tells whether a line is a complete row, rather than a row that a crash cut short.
-
-    The last field holds the custom counts. Other programs may leave that field empty, but qbaton
-    always fills it. So a row with a qbaton id is complete only if it has the field's closing brace.
-    """
-    try:
-        fields = _fields(line)
-    except csv.Error:
-        return False
-    if len(fields) != len(_fields(sinter.CSV_HEADER)):
-        return False
-    return fields[-1].endswith("}") or not (fields[-1] or fields[5].startswith(ID_PREFIX))
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
 class Ledger:
     """An open file of saved counts, which is locked against other runs until `close` is called.
 
-    `totals` maps each task's id to the sum of the rows that the file held when it was opened.
+    `accounts` has each task's saved totals. The caller adds to them the rows that it appends. A
+    file that is refused is left untouched.
     """
 
-    def __init__(self, path: os.PathLike[str] | str) -> None:
-        self._path = os.fspath(path)
-        if Path(path).exists() and not Path(path).is_file():
-            raise ValueError(f"{self._path} is not a regular file, which a run could resume from")
-        self._file = io.FileIO(self._path, "a+")
+    def __init__(self, path: os.PathLike[str] | str, tasks: list[Task], seed: Seed) -> None:
+        self._name, self._path = os.fspath(path), Path(path).absolute()
+        if self._path.exists() and not self._path.is_file():
+            raise ValueError(f"{self._name} is not a regular file, which a run could resume from")
+        self._file = io.FileIO(self._name, "a+")
         _OPEN_LEDGERS.add(self)
         try:
-            self._lock()
-            self.totals = self._read()
+            contents = self._read()
+            self.accounts = [Account(blank) for blank in match_tasks(tasks, contents.rows)]
+            for account in self.accounts:
+                with self._naming(account):
+                    account.add_saved(contents.rows.get(account.blank.strong_id, []))
+                    account.check_can_continue(seed)
+            self._prepare(contents)
         except BaseException:
             self._file.close()
             raise
@@ -61,69 +54,78 @@ class Ledger:
     def close(self) -> None:
         self._file.close()
 
-    def _lock(self) -> None:
+    @contextlib.contextmanager
+    def _naming(self, account: Account) -> Iterator[None]:
+        """Adds the file's name and the task's metadata to a refusal."""
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"{self._name}, task {account.blank.metadata}: {error}") from error
+
+    def _read(self) -> Contents:
+        """Locks the newly opened file, and parses it."""
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ValueError(f"{self._path} is in use by another run") from None
+            raise ValueError(f"{self._name} is in use by another run") from None
         except OSError:
             pass  # Some clusters' file systems have no locks, so the run goes on without one.
-
-    def _read(self) -> dict[str, Any]:
-        """Returns each task's totals, and prepares the file for appending.
-
-        Preparing removes an incomplete last row, and adds a missing newline or header. Those
-        changes come after every row has been parsed, so a file of another kind is left untouched.
-        """
+        self._version = _version(os.fstat(self._file.fileno()))
         self._file.seek(0)
         data = self._file.readall()
-        *lines, last = data.decode("utf-8-sig", "replace").split("\n")
-        rows = [
-            (number, line.strip()) for number, line in enumerate(lines, 1) if line.strip(" \t\r,")
-        ]
-        is_cut_short = not _is_complete_row(last) if rows else sinter.CSV_HEADER.startswith(last)
-        if last.strip() and not is_cut_short:
-            rows.append((len(lines) + 1, last.strip()))
-        totals = self._add_up(rows)
-        if last and is_cut_short:
-            self._file.truncate(data.rfind(b"\n") + 1)
-        elif last:
-            self._write("")
-        if not rows:
-            self._write(sinter.CSV_HEADER)
-        return totals
-
-    def _add_up(self, rows: list[tuple[int, str]]) -> dict[str, Any]:
-        totals: dict[str, Any] = {}
-        for index, (number, line) in enumerate(rows):
-            try:
-                if _fields(line.lower()) == _fields(sinter.CSV_HEADER):
-                    continue
-                if index == 0:
-                    raise ValueError(f"expected the header {sinter.CSV_HEADER.replace(' ', '')}")
-                text = io.StringIO(f"{sinter.CSV_HEADER}\n{line}")
-                for row in sinter.read_stats_from_csv_files(text):
-                    known = totals.get(row.strong_id)
-                    totals[row.strong_id] = row if known is None else known + row
-            except (ValueError, TypeError, AssertionError, csv.Error) as error:
-                message = f"{self._path}, line {number}, is not of sinter's statistics: {error}"
-                raise ValueError(message) from error
-        return totals
-
-    def _write(self, line: str) -> None:
-        """Appends a line and flushes it to disk. A failed write is undone as far as possible."""
-        size, left = os.fstat(self._file.fileno()).st_size, f"{line}\n".encode()
+        self._size = len(data)
         try:
+            return rows.parse(data)
+        except ValueError as error:
+            raise ValueError(f"{self._name}, {error}") from error
+
+    def _prepare(self, contents: Contents) -> None:
+        """Removes an incomplete last row, and adds a missing line end or header."""
+        if contents.size < self._size or contents.ending:
+            self._size = self._file.truncate(contents.size)
+            self._write(contents.ending)
+
+    def _write(self, text: str) -> None:
+        """Appends text and flushes it to disk. A failed write is undone as far as possible."""
+        size, data = os.fstat(self._file.fileno()).st_size, text.encode()
+        try:
+            left = data
             while left:
                 left = left[os.write(self._file.fileno(), left) :]
             os.fsync(self._file.fileno())
         except OSError as error:
             with contextlib.suppress(OSError):
                 self._file.truncate(size)
-            raise OSError(error.errno, error.strerror, self._path) from error
+            raise OSError(error.errno, error.strerror, self._name) from error
+        self._size += len(data)
+        self._version = _version(os.fstat(self._file.fileno()))
 
-    def append(self, row: sinter.TaskStats) -> None:
-        self._write(row.to_csv_line())
+    def follow(self) -> None:
+        """Opens the file again if it has changed, and refuses it unless it has the same totals."""
+        try:
+            status = self._path.stat()
+        except FileNotFoundError:
+            raise ValueError(f"{self._name} was moved or deleted during the run") from None
+        if (_version(status), status.st_size) == (self._version, self._size):
+            return
+        self._file.close()
+        self._file = io.FileIO(self._path, "a+")
+        contents = self._read()
+        for account in self.accounts:
+            found = Account(account.blank)
+            with self._naming(account):
+                found.add_saved(contents.rows.get(account.blank.strong_id, []))
+                if (found.shots, found.errors) != (account.shots, account.errors):
+                    raise ValueError(
+                        f"the file was changed during the run, and has {found.shots} shots with "
+                        f"{found.errors} errors where the run had saved {account.shots} with "
+                        f"{account.errors}. Run again to go on from what the file has"
+                    )
+        self._prepare(contents)
+
+    def append(self, row: Row) -> None:
+        self.follow()
+        self._write(f"{row.stats().to_csv_line()}\n")
 
 
 _OPEN_LEDGERS: weakref.WeakSet[Ledger] = weakref.WeakSet()

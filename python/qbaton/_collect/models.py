@@ -1,4 +1,4 @@
-"""Converts a circuit, a file or a sinter task to the text of the model that `collect` samples."""
+"""Converts a circuit, a file or a sinter task to the model that `collect` samples."""
 
 from __future__ import annotations
 
@@ -40,8 +40,8 @@ def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
     )
 
 
-def model_of_task(task: sinter.Task) -> str:
-    """Returns the text of the model of a sinter task's circuit.
+def model_of_task(task: sinter.Task) -> stim.DetectorErrorModel:
+    """Returns the model of a sinter task's circuit.
 
     sinter samples the circuit and decodes with the task's model, but qbaton uses one model for
     both jobs. A task is refused if that difference would change its statistics.
@@ -60,7 +60,7 @@ def model_of_task(task: sinter.Task) -> str:
             "the task's model is not its circuit's, but qbaton's sampler draws from the model that "
             f"it decodes with; {_USE_A_DECODER}"
         )
-    return str(model)
+    return model
 
 
 def _circuit_parse_error(text: str) -> str | None:
@@ -85,17 +85,17 @@ def _read_circuit(path: os.PathLike[str] | str) -> stim.Circuit:
         raise
 
 
-def _normalized_text(source: str | bytes) -> str:
-    """Rewrites a model's text as stim prints it, so that spacing and comments change no id."""
+def _parsed(source: str | bytes) -> stim.DetectorErrorModel | str:
+    """Has stim parse a model's text, so that spacing and comments change no id."""
     _native.model_from_dem(source)  # Unlike stim, qbaton's parser says where a mistake is.
     text = source.decode("utf-8", "replace") if isinstance(source, bytes) else source
     try:
-        return str(stim.DetectorErrorModel(text.removeprefix("\ufeff").replace("\r", "\n")))
+        return stim.DetectorErrorModel(text.removeprefix("\ufeff").replace("\r", "\n"))
     except (ValueError, IndexError):
         return text  # qbaton's parser accepts a few texts that stim's refuses.
 
 
-def model_of(source: Any) -> str:
+def model_of(source: Any) -> stim.DetectorErrorModel | str:
     if isinstance(source, sinter.Task):
         return model_of_task(source)
     if isinstance(source, os.PathLike):
@@ -103,11 +103,11 @@ def model_of(source: Any) -> str:
         is_circuit = getattr(source, "is_circuit", path.suffix.lower() == ".stim")
         source = _read_circuit(path) if is_circuit else path.read_bytes()
     if isinstance(source, stim.Circuit):
-        return str(_exact_model(source))
+        return _exact_model(source)
     if isinstance(source, stim.DetectorErrorModel):
-        return str(source)
+        return source
     if isinstance(source, str | bytes):
-        return _normalized_text(source)
+        return _parsed(source)
     raise TypeError(
         "a task is a circuit, a model, a pathlib.Path to either or a sinter.Task, not "
         + type(source).__name__

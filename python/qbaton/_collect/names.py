@@ -12,7 +12,8 @@ from typing import Any
 
 from qbaton import _options
 
-ID_PREFIX = "qb1-"  # The prefix gives the format version of the id and of its row in the file.
+ID_PREFIX = "qb1-"  # The prefix gives the version of the id. Rows of formats 1 and 2 share it.
+TASK_MARK = "task_"
 
 
 def _format_value(value: Any) -> str:
@@ -46,3 +47,8 @@ def strong_id(model: str, decoder: str, metadata: Any) -> str:
     """The id by which sinter's tools tell tasks apart, and add up the rows of one task."""
     parts = [hashlib.sha256(model.encode()).hexdigest(), decoder, metadata]
     return ID_PREFIX + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:60]
+
+
+def task_mark(rounded_model: str, decoder: str, metadata: Any) -> str:
+    """The name of a custom count by which any processor recognises the task's rows."""
+    return TASK_MARK + strong_id(rounded_model, decoder, metadata)[-16:]

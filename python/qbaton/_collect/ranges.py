@@ -16,7 +16,7 @@ from qbaton._arrays import whole_number
 from qbaton._decoder import Counts, Decoder
 
 # The length of the first range, and the largest factor by which one timing can lengthen a range.
-_FEWEST_SHOTS, _GROWTH = 256, 16
+FEWEST_SHOTS, _GROWTH = 256, 16
 _KEPT_DECODERS = 4
 
 
@@ -28,12 +28,12 @@ class RangeSizer:
     """
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self.shots = seconds, _FEWEST_SHOTS
+        self._seconds, self.shots = seconds, FEWEST_SHOTS
 
     def observe(self, shots: int, seconds: float) -> None:
         """Adjusts the length after a range of `shots` shots took `seconds`."""
         fitting = int(shots * self._seconds / max(seconds, self._seconds / _GROWTH))
-        self.shots = max(fitting, self.shots if seconds < self._seconds else _FEWEST_SHOTS)
+        self.shots = max(fitting, self.shots if seconds < self._seconds else FEWEST_SHOTS)
 
 
 @dataclass(frozen=True)

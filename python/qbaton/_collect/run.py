@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import secrets
 from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from typing import TYPE_CHECKING, Any
 
 from qbaton import _options
 from qbaton._arrays import whole_number
+from qbaton._collect.progress import Progress
 from qbaton._collect.ranges import Range, count_range, forget_decoders
 from qbaton._decoder import Counts
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from qbaton._collect.tally import Tally
 
 _Result = Future[tuple[Counts, float]]
+_MOST_TRIES = 3
 NEEDS_EXTRA = ": install qbaton with its `sinter` extra, as in pip install '.[sinter]'"
 
 
@@ -39,49 +40,62 @@ def _count_in_this_thread(work: Range) -> _Result:
     return result
 
 
+def _is_lost(result: _Result) -> bool:
+    """Tells whether a range may succeed if it is submitted again.
+
+    Dask cancels its ranges when the cluster restarts. It raises ValueError if a worker dies just as
+    its result is fetched.
+    """
+    return result.cancelled() or isinstance(result.exception(), ValueError)
+
+
 def _run(
     tallies: list[Tally], submit: Callable[[Tally, int, int], _Result], max_pending: int
-) -> Generator[None, None, None]:
+) -> Generator[Tally, None, None]:
     """Submits ranges and tallies their results until every task is finished.
 
-    The generator yields after each group of results, so that the caller can show progress.
+    The generator yields each tally that receives a result, so that the caller can show progress.
     """
-    pending: dict[_Result, tuple[Tally, int, int]] = {}
-    second_tries: set[_Result] = set()
+    # Each pending range's task, first shot, length and number of tries.
+    pending: dict[_Result, tuple[Tally, int, int, int]] = {}
+    # A task is started only when the earlier ones need no more ranges for now. So there are never
+    # more unfinished ones than pending ranges, however many tasks wait.
+    waiting = (tally for tally in tallies if tally.shots_left())
+    started: list[Tally] = []
     # The limit on pending ranges starts at 1 and doubles with each result. The first ranges are
     # far too short, because no timing is known yet, so submitting many of them would waste time.
     allowed = 1
+
+    def submit_ranges(tally: Tally) -> None:
+        while len(pending) < allowed and (span := tally.next_range()):
+            pending[submit(tally, *span)] = tally, *span, 1
+
     try:
-        while unfinished := [tally for tally in tallies if tally.shots_left()]:
-            for tally in unfinished:
-                while len(pending) < allowed and (span := tally.next_range()):
-                    pending[submit(tally, *span)] = tally, *span
+        while True:
+            started = [tally for tally in started if tally.shots_left()]
+            for tally in started:
+                submit_ranges(tally)
+            while (len(pending) < allowed or not started) and (fresh := next(waiting, None)):
+                started.append(fresh)
+                submit_ranges(fresh)
+            if not started:
+                return
             for result in wait(pending, return_when=FIRST_COMPLETED).done:
-                tally, first, shots = pending.pop(result)
-                # Dask's executor raises ValueError if a worker dies just as its result is fetched,
-                # so a range that fails with ValueError is submitted once more.
-                if isinstance(result.exception(), ValueError) and result not in second_tries:
-                    second_tries.add(again := submit(tally, first, shots))
-                    pending[again] = tally, first, shots
+                tally, first, shots, tries = pending.pop(result)
+                if _is_lost(result) and tries < _MOST_TRIES:
+                    pending[submit(tally, first, shots)] = tally, first, shots, tries + 1
                     continue
+                if result.cancelled():
+                    raise BrokenExecutor(f"the executor cancelled a range of shots {tries} times")
                 tally.receive(first, *result.result())
                 allowed = min(2 * allowed, max_pending)
+                yield tally
             for result, (tally, *_) in list(pending.items()):
                 if not tally.shots_left() and result.cancel():
                     del pending[result]
-            yield
     finally:
         for result in pending:
             result.cancel()
-
-
-def _update_progress_bar(bar: Any, tallies: list[Tally]) -> None:
-    shots = sum(tally.total.shots for tally in tallies)
-    left = sum(tally.shots_left() for tally in tallies)
-    bar.total = None if math.isinf(left) else shots + left
-    done = f"{sum(not tally.shots_left() for tally in tallies)} of {len(tallies)}"
-    bar.set_postfix(errors=sum(t.total.errors for t in tallies), tasks=done, refresh=False)
-    bar.update(shots - bar.n)
 
 
 def collect(
@@ -126,7 +140,9 @@ def collect(
     try:
         from tqdm.auto import tqdm
 
+        from qbaton._collect.account import Account, Seed
         from qbaton._collect.ledger import Ledger
+        from qbaton._collect.matching import blank_row
         from qbaton._collect.tally import Tally
         from qbaton._collect.tasks import read_tasks
     except ImportError as error:
@@ -134,7 +150,9 @@ def collect(
 
     max_shots = None if max_shots is None else whole_number("max_shots", max_shots, 63)
     max_errors = None if max_errors is None else whole_number("max_errors", max_errors, 63)
-    seed = secrets.randbits(63) if seed is None else whole_number("seed", seed)
+    chosen = Seed(
+        secrets.randbits(63) if seed is None else whole_number("seed", seed), seed is None
+    )
     if not whole_number("max_pending", max_pending):
         raise ValueError("max_pending must be at least 1")
     if executor is not None and not isinstance(executor, Executor):
@@ -147,23 +165,32 @@ def collect(
     encoded = _options.encode(**options)
 
     def submit(tally: Tally, first: int, shots: int) -> _Result:
-        work = Range(tally.task.model, encoded, seed, first, shots)
+        work = Range(tally.task.model, encoded, chosen.value, first, shots)
         return executor.submit(count_range, work) if executor else _count_in_this_thread(work)
 
     with contextlib.ExitStack() as stack:
         stack.callback(forget_decoders)
-        ledger = None if save is None else stack.enter_context(contextlib.closing(Ledger(save)))
-        tallies = [Tally(task, seed, ledger) for task in checked_tasks]
-        saved = sum(tally.total.shots for tally in tallies)
+        if save is None:
+            ledger = None
+            accounts = [Account(blank_row(task, task.ids[0])) for task in checked_tasks]
+        else:
+            ledger = stack.enter_context(contextlib.closing(Ledger(save, checked_tasks, chosen)))
+            accounts = ledger.accounts
+        tallies = [
+            Tally(task, account, chosen, ledger)
+            for task, account in zip(checked_tasks, accounts, strict=True)
+        ]
+        saved = sum(account.shots for account in accounts)
         hidden = None if progress is None else not progress
-        bar = stack.enter_context(
-            tqdm(initial=saved, unit=" shots", unit_scale=True, disable=hidden)
-        )
+        bar = tqdm(initial=saved, unit=" shots", unit_scale=True, disable=hidden)
+        shown = Progress(stack.enter_context(bar), tallies)
         steps = _run(tallies, submit, max_pending if executor else 1)
         stack.callback(steps.close)
         try:
-            for _ in steps:
-                _update_progress_bar(bar, tallies)
+            for tally in steps:
+                shown.update(tally)
         except KeyboardInterrupt:
-            raise Interrupted([tally.total for tally in tallies]) from None
-    return [tally.total for tally in tallies]
+            raise Interrupted([account.total() for account in accounts]) from None
+        if ledger:
+            ledger.follow()  # The file may have been replaced just as the last row was written.
+    return [account.total() for account in accounts]

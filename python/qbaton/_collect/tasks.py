@@ -12,8 +12,9 @@ import sinter
 import stim
 
 from qbaton import _native
+from qbaton._collect.digits import texts_of
 from qbaton._collect.models import model_of
-from qbaton._collect.names import decoder_name, strong_id
+from qbaton._collect.names import decoder_name, strong_id, task_mark
 
 _SINGLE_TASKS = (str, bytes, os.PathLike, stim.Circuit, stim.DetectorErrorModel, sinter.Task)
 _LONGEST_METADATA = 100_000  # Python's csv module could not read back a much longer field.
@@ -21,10 +22,13 @@ _LONGEST_METADATA = 100_000  # Python's csv module could not read back a much lo
 
 @dataclass(frozen=True)
 class Task:
+    """A checked task. Its id is the first of `ids`. Release 0.1.0 made the others on Arm."""
+
     model: str
     metadata: Any
     decoder: str
-    strong_id: str
+    ids: tuple[str, ...]
+    mark: str
     max_shots: int | None
     max_errors: int | None
 
@@ -54,8 +58,8 @@ def _read_task(given: Any, decoder: str, max_shots: int | None, max_errors: int 
         max_errors = _tightest_limit(max_errors, source.collection_options.max_errors)
     if max_shots is None and max_errors is None:
         raise ValueError("it would never end: give max_shots, max_errors or both")
-    model = model_of(source)
-    observables, errors = _native.model_from_dem(model)[2:4]
+    texts = texts_of(model_of(source))
+    observables, errors = _native.model_from_dem(texts.x86)[2:4]
     if not observables:
         raise ValueError("the model has no observables, so no prediction could fail")
     if not errors and max_shots is None:
@@ -63,9 +67,10 @@ def _read_task(given: Any, decoder: str, max_shots: int | None, max_errors: int 
     if len(text := json.dumps(metadata, default=_from_numpy)) > _LONGEST_METADATA:
         raise ValueError(f"its metadata is longer than {_LONGEST_METADATA} characters")
     metadata = json.loads(text)
-    return Task(
-        model, metadata, decoder, strong_id(model, decoder, metadata), max_shots, max_errors
-    )
+    printed = texts.x86, texts.arm_linux, texts.apple_silicon
+    ids = tuple(strong_id(model, decoder, metadata) for model in printed)
+    mark = task_mark(texts.rounded, decoder, metadata)
+    return Task(texts.x86, metadata, decoder, ids, mark, max_shots, max_errors)
 
 
 def read_tasks(
@@ -86,6 +91,6 @@ def read_tasks(
         except (ValueError, IndexError, TypeError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{place}: {error}") from error
-        if (first := indices.setdefault(tasks[-1].strong_id, index)) != index:
+        if (first := indices.setdefault(tasks[-1].mark, index)) != index:
             raise ValueError(f"{place} repeats task {first}, so its shots would count twice")
     return tasks
