@@ -190,6 +190,24 @@ def test_a_result_that_dask_loses_is_asked_for_again(lose, error, message):
         collect_one(1e5, executor=pool)
 
 
+def test_a_range_that_a_restart_leaves_unanswered_is_asked_for_again():
+    class Restarting(concurrent.futures.ThreadPoolExecutor):
+        ranges = 0
+
+        def submit(self, function, work):
+            self.ranges += 1
+            if self.ranges not in (2, 3):
+                return super().submit(function, work)
+            lost = concurrent.futures.Future()
+            if self.ranges == 3:
+                cancel(lost)
+            return lost
+
+    with Restarting(1) as pool:
+        stats = collect_one(1e5, executor=pool)
+    assert (stats.shots, stats.errors) == (1e5, failures(1e5))
+
+
 @pytest.mark.parametrize("progress", [False, True])
 def test_the_work_for_a_task_does_not_grow_with_the_number_of_tasks(monkeypatch, progress):
     calls, shots_left = [], tally.Tally.shots_left

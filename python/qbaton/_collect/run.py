@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import secrets
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from typing import TYPE_CHECKING, Any
 
@@ -40,13 +40,16 @@ def _count_in_this_thread(work: Range) -> _Result:
     return result
 
 
-def _is_lost(result: _Result) -> bool:
-    """Tells whether a range may succeed if it is submitted again.
+def _lost(done: set[_Result], pending: Iterable[_Result]) -> list[_Result]:
+    """Returns the ranges that may succeed if they are submitted again.
 
-    Dask cancels its ranges when the cluster restarts. It raises ValueError if a worker dies just as
-    its result is fetched.
+    Dask raises ValueError if a worker dies just as its result is fetched. When its cluster
+    restarts, Dask cancels most ranges, but never answers for those that it was fetching. So one
+    cancelled range means that all are lost.
     """
-    return result.cancelled() or isinstance(result.exception(), ValueError)
+    if any(result.cancelled() for result in done):
+        return list(pending)
+    return [result for result in done if isinstance(result.exception(), ValueError)]
 
 
 def _run(
@@ -80,13 +83,16 @@ def _run(
                 submit_ranges(fresh)
             if not started:
                 return
-            for result in wait(pending, return_when=FIRST_COMPLETED).done:
-                tally, first, shots, tries = pending.pop(result)
-                if _is_lost(result) and tries < _MOST_TRIES:
+            done = wait(pending, return_when=FIRST_COMPLETED).done
+            for result in _lost(done, pending):
+                tally, first, shots, tries = pending[result]
+                if tries < _MOST_TRIES:
+                    del pending[result]
                     pending[submit(tally, first, shots)] = tally, first, shots, tries + 1
-                    continue
-                if result.cancelled():
+                elif not result.done() or result.cancelled():
                     raise BrokenExecutor(f"the executor cancelled a range of shots {tries} times")
+            for result in done.intersection(pending):
+                tally, first, *_ = pending.pop(result)
                 tally.receive(first, *result.result())
                 allowed = min(2 * allowed, max_pending)
                 yield tally
