@@ -93,6 +93,7 @@ class Account:
     def add_saved(self, rows: list[Row]) -> None:
         """Adds rows from a file, and refuses them if they were edited or hold a shot twice."""
         lines: dict[frozenset[tuple[str, int]], int] = {}
+        repeat = None
         for row in rows:
             if row.labels() != self.blank.labels():
                 raise ValueError(f"line {row.line} has its id but another decoder or metadata")
@@ -100,7 +101,7 @@ class Account:
             if any(key.startswith("sum_of_") for key in row.counts):
                 same = lines.setdefault(frozenset(row.counts.items()), row.line)
                 if same != row.line:
-                    raise ValueError(f"line {row.line} repeats line {same}, so delete one of them")
+                    repeat = repeat or f"line {row.line} repeats line {same}"
             if (marked := self.add(row)) != row.shots:
                 mismatch = f"line {row.line} has {row.shots} shots but custom counts for {marked}"
                 if marked > row.shots:
@@ -108,10 +109,10 @@ class Account:
                 self._unmarked = self._unmarked or mismatch
         for seed, marks in self._seeds.items():
             if marks["starts"] > 1 or 0 < marks["sum"] < _sum_of_first(marks["shots"]):
-                raise ValueError(
-                    f"the file holds the shots of seed {seed} twice, in whole or in part: combine "
-                    "only runs with different seeds, and each run only once"
-                )
+                cause = repeat or "combine only runs with different seeds, and each only once"
+                raise ValueError(f"the file holds the shots of seed {seed} twice: {cause}")
+        if repeat:
+            raise ValueError(f"the file holds shots twice: {repeat}")
 
     def check_can_continue(self, seed: Seed) -> None:
         """Refuses a given seed unless the rows are known to hold exactly its first shots."""

@@ -6,9 +6,10 @@ import functools
 import queue
 import threading
 import time
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from qbaton import _native
@@ -45,6 +46,8 @@ class Range:
     seed: int
     first_shot: int
     shots: int
+    # Dask takes calls with equal arguments for one call, and would cancel them together.
+    ticket: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
 class _Worker(threading.local):

@@ -110,8 +110,10 @@ def _is_cut_short(line: str, earlier: dict[str, list[Row]]) -> bool:
     fields = _fields(line)
     if len(fields) != len(_COLUMNS):
         return len(fields) < len(_COLUMNS) and (line[0].isdigit() or line[0] == "\0")
-    if fields[-1] or line.count('"') % 2:
-        return not fields[-1].endswith("}") or line.count('"') % 2 == 1
+    if line.count('"') % 2:
+        return True
+    if fields[-1]:
+        return not fields[-1].endswith("}")
     # qbaton always writes custom counts, but `sinter combine` can strip them from a whole row. A
     # row that qbaton wrote either follows one with counts, or is a run's short first range.
     row = _row(fields, 0)
@@ -119,34 +121,37 @@ def _is_cut_short(line: str, earlier: dict[str, list[Row]]) -> bool:
     return row.strong_id.startswith(ID_PREFIX) and (follows or row.shots <= FEWEST_SHOTS)
 
 
+def _is_header(fields: list[str]) -> bool:
+    return [field.lower() for field in fields[: len(_COLUMNS)]] == _COLUMNS
+
+
 def _parse_lines(data: bytes) -> Contents:
     rows: dict[str, list[Row]] = {}
     size, ending, has_header = len(data), "", False
+    if sinter.CSV_HEADER.encode().startswith(data):  # The file is new, or a crash cut its header.
+        data = b""
     for number, raw in enumerate(data.splitlines(keepends=True), 1):
-        is_ended = raw.endswith((b"\n", b"\r"))
-        line, ending = raw.decode("utf-8-sig", "replace").strip(), "" if is_ended else "\n"
+        ending = "" if raw.endswith((b"\n", b"\r")) else "\n"
+        line = raw.decode("utf-8-sig", "replace").strip()
         try:
-            if not any(fields := _fields(line)):
-                continue
-            if [field.lower() for field in fields[: len(_COLUMNS)]] == _COLUMNS:
-                has_header = True
-            elif not is_ended and (
-                _is_cut_short(line, rows)
-                if has_header
-                else sinter.CSV_HEADER.strip().startswith(line)
-            ):
-                size, ending = size - len(raw), ""
-            elif has_header:
-                row = _row(fields, number)
-                rows.setdefault(row.strong_id, []).append(row)
-            else:
+            fields = _fields(line)
+            if _is_header(fields) or not any(fields):
+                has_header |= any(fields)
+            elif not has_header:
                 raise ValueError(
                     f"expected the header {','.join(_COLUMNS)}, in UTF-8 and separated by commas, "
                     f"but found {line[:40]!r}"
                 )
+            elif ending and _is_cut_short(line, rows):
+                size, ending = size - len(raw), ""
+            else:
+                row = _row(fields, number)
+                rows.setdefault(row.strong_id, []).append(row)
         except (ValueError, csv.Error) as error:
             raise ValueError(f"line {number}, is not of sinter's statistics: {error}") from error
-    return Contents(rows, size, ending if has_header else f"{ending}{sinter.CSV_HEADER}\n")
+    if not has_header:  # sinter reads the header only from the first line, so blank ones must go.
+        return Contents(rows, 0, f"{sinter.CSV_HEADER}\n")
+    return Contents(rows, size, ending)
 
 
 def parse(data: bytes) -> Contents:

@@ -88,6 +88,7 @@ def _run(
                 tally, first, shots, tries = pending[result]
                 if tries < _MOST_TRIES:
                     del pending[result]
+                    result.cancel()
                     pending[submit(tally, first, shots)] = tally, first, shots, tries + 1
                 elif not result.done() or result.cancelled():
                     raise BrokenExecutor(f"the executor cancelled a range of shots {tries} times")
