@@ -110,6 +110,8 @@ class Account:
         for seed, marks in self._seeds.items():
             if marks["starts"] > 1 or 0 < marks["sum"] < _sum_of_first(marks["shots"]):
                 cause = repeat or "combine only runs with different seeds, and each only once"
+                if not repeat and marks["starts"] == 1:
+                    cause += ". Or else the first row after those of format 1 was deleted"
                 raise ValueError(f"the file holds the shots of seed {seed} twice: {cause}")
         if repeat:
             raise ValueError(f"the file holds shots twice: {repeat}")

@@ -17,7 +17,7 @@ import sinter
 from qbaton._collect.names import ID_PREFIX
 from qbaton._collect.ranges import FEWEST_SHOTS
 
-_COLUMNS = sinter.CSV_HEADER.replace(" ", "").split(",")
+_COLUMNS: list[str] = sinter.CSV_HEADER.replace(" ", "").split(",")
 
 
 class Row(NamedTuple):
@@ -135,8 +135,11 @@ def _parse_lines(data: bytes) -> Contents:
         line = raw.decode("utf-8-sig", "replace").strip()
         try:
             fields = _fields(line)
-            if _is_header(fields) or not any(fields):
-                has_header |= any(fields)
+            if _is_header(fields):
+                has_header = True
+            elif not any(fields):
+                if ending:  # A crash may have cut a row within its leading spaces.
+                    size, ending = size - len(raw), ""
             elif not has_header:
                 raise ValueError(
                     f"expected the header {','.join(_COLUMNS)}, in UTF-8 and separated by commas, "
