@@ -6,6 +6,7 @@ import argparse
 import collections
 import contextlib
 import importlib
+import logging
 import os
 import re
 import signal
@@ -142,6 +143,9 @@ def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
     if given.mpi:
         return stack.enter_context(importlib.import_module("mpi4py.futures").MPICommExecutor())
     if given.dask:
+        # Dask's executor logs a traceback for each range that a restart or a shutdown interrupts.
+        for name in "concurrent.futures", "tornado.application":
+            logging.getLogger(name).disabled = True
         client = importlib.import_module("distributed").Client(given.dask)
         return stack.enter_context(client).get_executor()
     return stack.enter_context(device_pool(given.devices)) if given.devices else None
@@ -198,9 +202,7 @@ def main() -> int:
     try:
         _run(given, options)
     except KeyboardInterrupt:
-        if has_workers:
-            os._exit(130)  # An ordinary exit would wait for the workers too.
-        return 130
+        os._exit(130)  # An ordinary exit would wait for the workers' threads.
     except ImportError as error:
         hint = NEEDS_EXTRA if error.name in ("stim", "sinter", "scipy") else ""
         print(f"qbaton: error: {error}{hint}", file=sys.stderr)
