@@ -122,7 +122,15 @@ static PyObject *count_failures(PyObject *Py_UNUSED(module), PyObject *arguments
                                     : NULL;
 }
 
+static PyObject *set_thread_check(PyObject *Py_UNUSED(module), PyObject *check) {
+    PyObject *state = PyThreadState_GetDict();
+    if (!state)
+        return PyErr_NoMemory();
+    return PyDict_SetItemString(state, THREAD_CHECK_KEY, check) == 0 ? Py_NewRef(Py_None) : NULL;
+}
+
 PyMethodDef DECODER_FUNCTIONS[] = {
+    {"set_thread_check", set_thread_check, METH_O},
     {"create_decoder", create_decoder, METH_VARARGS},
     {"decode", decode, METH_VARARGS},
     {"count_failures", count_failures, METH_VARARGS},

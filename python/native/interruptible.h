@@ -11,11 +11,25 @@ typedef struct interruptible {
     qb_progress progress, *former;
 } interruptible;
 
+/* Only the main thread gets signals. Another thread can leave a function under this key of its
+ * state, which is called in the same places, and which ends the library's call by raising. */
+#define THREAD_CHECK_KEY "qbaton.thread_check"
+
+static inline bool thread_check_raises(void) {
+    PyObject *state = PyThreadState_GetDict();
+    PyObject *check = state ? PyDict_GetItemString(state, THREAD_CHECK_KEY) : NULL;
+    if (!check || check == Py_None)
+        return false;
+    PyObject *result = PyObject_CallNoArgs(check);
+    Py_XDECREF(result);
+    return !result;
+}
+
 /* A progress callback that runs Python's signal handlers. Its context is an `interruptible`. */
 static inline int check_signals(void *context, size_t Py_UNUSED(shots_done)) {
     interruptible *call = context;
     PyEval_RestoreThread(call->thread);
-    const int raised = PyErr_CheckSignals();
+    const int raised = PyErr_CheckSignals() || thread_check_raises();
     call->thread = PyEval_SaveThread();
     return raised;
 }

@@ -8,7 +8,7 @@ from collections import Counter
 
 import stim
 
-from qbaton._columns import columns_of
+from qbaton._columns import columns_of, unrolled
 
 # The last digits of a prior vary by platform, so the fingerprint rounds each prior's log-odds to
 # this many steps per unit. The chance that two platforms round a prior differently is about 1e-9.
@@ -17,7 +17,7 @@ _STEPS_PER_UNIT = 2**20
 
 def dem_hash(dem: stim.DetectorErrorModel) -> str:
     """SHA-256 of the flattened model's text, which varies by platform and version of stim."""
-    return hashlib.sha256(str(dem.flattened()).encode()).hexdigest()
+    return hashlib.sha256(str(unrolled(dem)).encode()).hexdigest()
 
 
 def _flipped_targets(targets: list[int]) -> tuple[int, ...]:

@@ -1,4 +1,5 @@
 # The extension module, whose source is in python/native.
+from collections.abc import Callable
 from typing import Any, Literal, NewType, TypeAlias
 
 Model = NewType("Model", object)
@@ -45,6 +46,7 @@ def create_decoder(
 ) -> tuple[Handle, str, str, str | None, str | None]: ...
 
 # Fills the arrays in `results`, by field name. If `on_device`, all arrays are DLPack capsules.
+def set_thread_check(check: Callable[[], None] | None, /) -> None: ...
 def decode(
     decoder: Handle,
     model: Model,

@@ -20,7 +20,7 @@ from collecting import CPU, collect_one, failures
 import qbaton
 from qbaton._collect import ranges, tally
 from qbaton.sinter import SinterSampler, sinter_samplers
-from support import REP3, SCRIPTS, run_program, stats_of, surface_code
+from support import REP3, SCRIPTS, interrupted_after, run_program, stats_of, surface_code
 from support import REPETITION_CIRCUIT as CIRCUIT
 
 
@@ -223,6 +223,13 @@ def test_each_thread_of_a_device_pool_has_its_own_device():
     with qbaton.device_pool([3, 4]) as pool:
         found = pool.map(lambda _: (together.wait(30), ranges._WORKER.device)[1], range(2))
         assert sorted(found) == [(("device", "3"),), (("device", "4"),)]
+
+
+def test_ranges_stop_when_their_run_is_interrupted(monkeypatch):
+    """The first range would take hours, and the pool's exit waits for it."""
+    monkeypatch.setattr(ranges, "FEWEST_SHOTS", 10**12)
+    with interrupted_after(0.5), qbaton.device_pool([0]) as pool:
+        qbaton.collect([REP3], max_shots=10**13, backend="cpu", executor=pool)
 
 
 @pytest.mark.parametrize("mishap", ["worker killed", "cluster restarted"])

@@ -1,6 +1,7 @@
 """The command `qbaton collect`: its flags, its messages and its output."""
 
 import concurrent.futures
+import re
 import signal
 import subprocess
 import time
@@ -189,3 +190,11 @@ def test_ctrl_c_does_not_wait_for_stim(folder, start):
     process = start("--tasks=mine:tasks")
     interrupt_when(process, (folder / "ready").exists)
     assert process.returncode == -signal.SIGINT
+
+
+def test_counts_keep_every_digit():
+    assert command.count("1.2345678901234567891e19") == 12345678901234567891
+    assert command.count("1_000") == 1000
+    for text in "1.00000000000000000001", "nan", "1e999", "-1":
+        with pytest.raises(ValueError, match=re.escape(text)):
+            command.count(text)

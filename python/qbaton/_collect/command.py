@@ -12,6 +12,7 @@ import re
 import signal
 import sys
 from collections.abc import Generator, Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,11 @@ def count(text: str) -> int:
 
     argparse shows this function's name to the user, in "invalid count value".
     """
-    return whole_number("count", int(text) if text.strip().isdigit() else float(text))
+    # A float would round a long seed, but it refuses what is no number and bounds the exponent.
+    number = Decimal(text) if abs(float(text)) < 2**65 else None
+    if number is None or number != int(number):
+        raise ValueError(text)
+    return whole_number("count", int(number))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
         "--max_pending", type=count, default=64, metavar="N", help="Ranges at once."
     )
     add = workers.add_mutually_exclusive_group().add_argument
-    add("--devices", nargs="+", type=int, metavar="N", help="These GPUs of this machine.")
+    add("--devices", nargs="+", type=count, metavar="N", help="These GPUs of this machine.")
     add("--mpi", action="store_true", help="Every MPI rank but 0, which hands out the work.")
     add("--dask", metavar="ADDRESS", help="The workers of this Dask scheduler.")
     for name in _DECODER_OPTIONS:

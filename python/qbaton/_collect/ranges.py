@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +46,7 @@ class Range:
     seed: int
     first_shot: int
     shots: int
+    run: uuid.UUID | None = None  # Names the call of `collect` that wants the range.
     # Dask takes calls with equal arguments for one call, and would cancel them together.
     ticket: uuid.UUID = field(default_factory=uuid.uuid4)
 
@@ -59,6 +60,8 @@ class _Worker(threading.local):
 
 
 _WORKER = _Worker()
+# The calls of `collect` in this process that have ended. Their ranges stop if they still run here.
+ENDED_RUNS: set[uuid.UUID] = set()
 
 
 def timed_count(decoder: Decoder, shots: int, **where: Any) -> tuple[Counts, float]:
@@ -73,8 +76,17 @@ def count_range(work: Range) -> tuple[Counts, float]:
     """
     if _WORKER.device and any(option[0] == "device" for option in work.options):
         raise ValueError("the option device and a device_pool (--devices) exclude each other")
-    decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
-    return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
+
+    def stop_if_unwanted() -> None:
+        if work.run in ENDED_RUNS:
+            raise CancelledError
+
+    _native.set_thread_check(stop_if_unwanted)
+    try:
+        decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
+        return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
+    finally:
+        _native.set_thread_check(None)
 
 
 def forget_decoders() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import secrets
+import uuid
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from qbaton import _options
 from qbaton._arrays import whole_number
 from qbaton._collect.progress import Progress
-from qbaton._collect.ranges import Range, count_range, forget_decoders
+from qbaton._collect.ranges import ENDED_RUNS, Range, count_range, forget_decoders
 from qbaton._decoder import Counts
 
 if TYPE_CHECKING:
@@ -169,14 +170,15 @@ def collect(
         )
     options["seed"] = decoder_seed
     checked_tasks = read_tasks(tasks, options, max_shots, max_errors)
-    encoded = _options.encode(**options)
+    encoded, run = _options.encode(**options), uuid.uuid4()
 
     def submit(tally: Tally, first: int, shots: int) -> _Result:
-        work = Range(tally.task.model, encoded, chosen.value, first, shots)
+        work = Range(tally.task.model, encoded, chosen.value, first, shots, run)
         return executor.submit(count_range, work) if executor else _count_in_this_thread(work)
 
     with contextlib.ExitStack() as stack:
         stack.callback(forget_decoders)
+        stack.callback(ENDED_RUNS.add, run)
         if save is None:
             ledger = None
             accounts = [Account(blank_row(task, task.ids[0])) for task in checked_tasks]
