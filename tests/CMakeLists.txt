@@ -49,7 +49,7 @@ endif()
 
 # scripts/fuzz links the fuzz targets with libFuzzer. In other builds they replay its seeds and
 # its saved finds.
-foreach(name dem shots decode)
+foreach(name dem shots priors decode)
   add_executable(fuzz_${name} fuzz/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE qbaton_static m)
   if(QBATON_SANITIZE MATCHES fuzzer)
@@ -61,7 +61,8 @@ foreach(name dem shots decode)
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds} -- ${finds})
   endif()
 endforeach()
-target_sources(fuzz_shots PRIVATE ../src/io/shot_reader.c ../src/io/shot_writer.c)
+target_sources(fuzz_shots PRIVATE ../src/io/shot_reader.c ../src/io/shot_writer.c ../src/io/stream.c)
+target_sources(fuzz_priors PRIVATE ../src/io/priors_reader.c ../src/io/stream.c)
 
 add_executable(print_kernel relay/gpu/print_kernel.c)
 target_link_libraries(print_kernel PRIVATE qbaton_static)

@@ -15,7 +15,7 @@ enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100 };
 typedef struct flag {
     const char *name;
     size_t offset; /* Of the member of `arguments` that receives the value. */
-    enum { PATH, FORMAT, SWITCH } kind;
+    enum { PATH, FORMAT, PRIORS_FORMAT, SWITCH } kind;
     int commands; /* A mask of the commands that take the flag. */
     const char *help;
 } flag;
@@ -31,6 +31,12 @@ static const flag FLAGS[] = {
          "Each shot ends with its true observables."),
     FLAG(obs_in, PATH, COUNT_MISTAKES, "count_mistakes: the true observables."),
     FLAG(obs_in_format, FORMAT, COUNT_MISTAKES, "Default: 01."),
+    FLAG(priors, PATH, DECODING,
+         "Each shot's own probabilities for the model's errors. In text, a shot's line is 'shot' "
+         "and "
+         "its changes, as in 'shot 7:0.5 2:0', or a number per error."),
+    FLAG(priors_format, PRIORS_FORMAT, DECODING,
+         "Default: text. The others are raw little-endian rows, with a number per error."),
     FLAG(out, PATH, DECODING, "The predictions, or the count. Default: standard output."),
     FLAG(out_format, FORMAT, PREDICT, "predict: default 01."),
     FLAG(converged_out, PATH, DECODING,
@@ -67,6 +73,9 @@ static qb_status set_flag(arguments *parsed, const flag *known, const char *valu
     if (known->kind == FORMAT)
         REQUIRE_USAGE(qb_parse_format(qb_span_of(value), field),
                       "--%s must be " QB_FORMAT_NAMES ", not '%s'", known->name, value);
+    else if (known->kind == PRIORS_FORMAT)
+        REQUIRE_USAGE(qb_parse_priors_format(qb_span_of(value), field),
+                      "--%s must be " QB_PRIORS_FORMAT_NAMES ", not '%s'", known->name, value);
     else if (strcmp(value, "-") != 0)
         *(const char **)field = value;
     else
@@ -155,6 +164,8 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
                       parsed->in_includes_appended_observables,
                   "count_mistakes needs the true observables: give --obs_in or "
                   "--in_includes_appended_observables");
+    REQUIRE_USAGE(parsed->priors || parsed->priors_format == QB_PRIORS_TEXT,
+                  "--priors_format needs --priors");
     /* Options that contradict each other are refused before any file is opened. */
     return qb_options_resolve(parsed->options, &(qb_recipe){0});
 }
@@ -171,7 +182,10 @@ static void print_wrapped(const char *text) {
 }
 
 void print_help(command topic) {
-    static const char *const VALUES[] = {[PATH] = " FILE", [FORMAT] = " FORMAT", [SWITCH] = ""};
+    static const char *const VALUES[] = {[PATH] = " FILE",
+                                         [FORMAT] = " FORMAT",
+                                         [PRIORS_FORMAT] = (" <" QB_PRIORS_FORMAT_NAMES ">"),
+                                         [SWITCH] = ""};
     puts("Decodes quantum LDPC codes with Relay-BP, min-sum BP or BP+OSD.\n\n"
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"

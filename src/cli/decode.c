@@ -28,6 +28,7 @@ typedef struct decode_run {
     qb_decoder *decoder;
     size_t detectors, observables;
     shot_file events, truths; /* The detection events (--in) and the true observables (--obs_in). */
+    shot_file priors;
     output outputs[NUM_OUTPUTS];
 
     /* The arrays of one batch, with room for `capacity` shots. */
@@ -35,9 +36,10 @@ typedef struct decode_run {
     uint8_t *shots, *converged;
     uint8_t *actual, *predicted; /* The true and the predicted observables. */
     double *gaps;
-    /* A batch is answered in parts if the input pauses. These count its shots so far. */
-    size_t arrived, answered;
-    qb_status pause_status; /* The outcome of the last such part. */
+    /* A batch is decoded in parts if an input pauses or its priors fill their reader. These count
+     * its shots that have been read, whose priors have too, and that are decoded and written. */
+    size_t arrived, with_priors, decoded, answered;
+    qb_status pause_status; /* The outcome of what was done during the last pause. */
     double batch_seconds;
 
     /* The totals of the whole run. */
@@ -49,7 +51,7 @@ typedef struct decode_run {
 
 /* Opens one output, and refuses it if it would overwrite an input. */
 static qb_status open_checked_output(const arguments *given, output *out, const char *path) {
-    const char *const others[] = {given->dem, given->obs_in, given->explicit_gammas};
+    const char *const others[] = {given->dem, given->obs_in, given->priors, given->explicit_gammas};
     QB_TRY(open_output(out, path));
     bool replaces_input = would_replace(out, given->in);
     for (size_t k = 0; k < QB_COUNT_OF(others); k++)
@@ -83,6 +85,11 @@ static qb_status open_files(decode_run *self) {
     if (given->obs_in)
         QB_TRY(open_shot_file(&self->truths, given->obs_in,
                               (qb_shot_layout){given->obs_in_format, 0, self->observables, 0}));
+    if (given->priors)
+        QB_TRY(open_priors_file(&self->priors, given->priors,
+                                (qb_priors_layout){given->priors_format,
+                                                   qb_model_num_errors(self->model), LARGEST_BATCH,
+                                                   BATCH_BYTES / sizeof(double)}));
     return open_outputs(self);
 }
 
@@ -141,31 +148,37 @@ static qb_status write_results(decode_run *self, const qb_results *results, size
                         : QB_OK;
 }
 
-/* Decodes the batch's unanswered shots that come before `end`, and writes their results. */
-static qb_status answer(decode_run *self, size_t end) {
-    const size_t first = self->answered, count = end - first;
-    if (!count)
-        return QB_OK;
-    const uint8_t *shots = self->shots + first * qb_bytes_for(self->detectors);
-    const qb_results results = {.size = sizeof results,
-                                .observables =
-                                    self->predicted + first * qb_bytes_for(self->observables),
-                                .converged = self->converged + first,
-                                .gap = self->gaps ? self->gaps + first : NULL};
-    const double start = qb_seconds();
-    QB_TRY(qb_decode_detailed(self->decoder, shots, count, &results));
-    self->batch_seconds += qb_seconds() - start;
-    self->answered = end;
-    self->progress.shots_before += count;
-    return write_results(self, &results, count);
+/* Where the results go for the batch's shots from `first` on. */
+static qb_results results_from(const decode_run *self, size_t first) {
+    return (qb_results){.size = sizeof(qb_results),
+                        .observables = self->predicted + first * qb_bytes_for(self->observables),
+                        .converged = self->converged + first,
+                        .gap = self->gaps ? self->gaps + first : NULL};
 }
 
-/* Answers the shots that have arrived, or as many of them as make whole groups for ptb64. */
-static qb_status answer_during_pause(void *context) {
-    decode_run *self = context;
-    const size_t group = self->given->out_format == QB_FORMAT_PTB64 ? QB_PTB64_SHOTS : 1;
-    self->pause_status = answer(self, self->arrived - self->arrived % group);
-    return self->pause_status;
+/* Decodes the shots that have arrived, or with --priors those whose priors have too. */
+static qb_status decode_ready_shots(decode_run *self) {
+    qb_priors_reader *reader = self->priors.priors_reader;
+    qb_priors priors;
+    const size_t first = self->decoded;
+    const size_t count = reader ? qb_take_priors(reader, &priors) : self->arrived - first;
+    const qb_results results = results_from(self, first);
+    const double start = qb_seconds();
+    QB_TRY(qb_decode_with_priors(self->decoder, self->shots + first * qb_bytes_for(self->detectors),
+                                 count, reader ? &priors : NULL, &results));
+    self->batch_seconds += qb_seconds() - start;
+    self->decoded += count;
+    self->progress.shots_before += count;
+    return QB_OK;
+}
+
+/* Decodes the shots that are ready, and writes the results that make whole groups of `group`. */
+static qb_status answer(decode_run *self, size_t group) {
+    QB_TRY(decode_ready_shots(self));
+    const size_t first = self->answered;
+    const qb_results results = results_from(self, first);
+    self->answered = self->decoded - self->decoded % group;
+    return self->answered > first ? write_results(self, &results, self->answered - first) : QB_OK;
 }
 
 /* Whether any shot's results can be seen before the run ends. If not, pauses need no answer. */
@@ -175,6 +188,54 @@ static bool has_live_output(const decode_run *self) {
             (k != MAIN_OUTPUT || self->given->command == PREDICT))
             return true;
     return false;
+}
+
+static qb_status answer_during_pause(void *context) {
+    decode_run *self = context;
+    if (has_live_output(self))
+        self->pause_status =
+            answer(self, self->given->out_format == QB_FORMAT_PTB64 ? QB_PTB64_SHOTS : 1);
+    return self->pause_status;
+}
+
+static qb_status refuse_shorter(const shot_file *shorter, size_t shots, const shot_file *longer) {
+    return QB_FAIL(QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more", shorter->name,
+                   shots, longer->name);
+}
+
+static qb_status read_priors_row(decode_run *self, bool *found) {
+    const qb_status status = qb_read_priors(self->priors.priors_reader, found);
+    QB_TRY(self->pause_status);
+    return with_file_name(self->priors.name, status);
+}
+
+/* Reads the priors of the shots that have arrived. */
+static qb_status read_priors(decode_run *self) {
+    for (; self->given->priors && self->with_priors < self->arrived; self->with_priors++) {
+        bool found;
+        if (qb_priors_reader_is_full(self->priors.priors_reader))
+            QB_TRY(decode_ready_shots(self));
+        QB_TRY(read_priors_row(self, &found));
+        if (!found)
+            return refuse_shorter(&self->priors, self->total + self->with_priors, &self->events);
+    }
+    return QB_OK;
+}
+
+static qb_status require_end_of_priors(decode_run *self) {
+    bool found = false;
+    if (self->given->priors)
+        QB_TRY(read_priors_row(self, &found));
+    return found ? refuse_shorter(&self->events, self->total, &self->priors) : QB_OK;
+}
+
+/* The priors are read even if no answer is due, because the events may have paused only because
+ * their writer is held up by a full pipe of priors. */
+static qb_status catch_up_during_pause(void *context) {
+    decode_run *self = context;
+    self->pause_status = read_priors(self);
+    QB_TRY(self->pause_status);
+    return answer_during_pause(self);
 }
 
 static qb_status read_batch(decode_run *self, size_t wanted) {
@@ -193,10 +254,10 @@ static qb_status read_truths(decode_run *self, size_t wanted) {
     size_t rows;
     QB_TRY(with_file_name(self->truths.name,
                           qb_read_shots(self->truths.reader, NULL, self->actual, wanted, &rows)));
-    QB_REQUIRE(rows == self->arrived, QB_ERROR_INVALID, "%s ends after %zu shots, but %s has more",
-               rows < self->arrived ? self->truths.name : self->events.name,
-               self->total + qb_min(rows, self->arrived),
-               rows < self->arrived ? self->events.name : self->truths.name);
+    if (rows < self->arrived)
+        return refuse_shorter(&self->truths, self->total + rows, &self->events);
+    if (rows > self->arrived)
+        return refuse_shorter(&self->events, self->total + self->arrived, &self->truths);
     return QB_OK;
 }
 
@@ -217,18 +278,20 @@ static void add_batch_to_totals(decode_run *self) {
 static qb_status decode_all(decode_run *self) {
     self->progress = start_progress();
     qb_decoder_set_progress(self->decoder, show_progress, &self->progress);
-    self->events.on_pause = has_live_output(self) ? answer_during_pause : NULL;
-    self->events.context = self;
+    self->events.on_pause = catch_up_during_pause;
+    self->priors.on_pause = answer_during_pause;
+    self->events.context = self->priors.context = self;
     for (size_t wanted = qb_min(FIRST_BATCH, self->capacity);;) {
-        self->answered = 0;
+        self->with_priors = self->decoded = self->answered = 0;
         self->batch_seconds = 0;
         QB_TRY(read_batch(self, wanted));
-        QB_TRY(answer(self, self->arrived));
+        QB_TRY(read_priors(self));
+        QB_TRY(answer(self, 1));
         if (self->truths.reader)
             QB_TRY(read_truths(self, wanted));
         add_batch_to_totals(self);
         if (self->arrived < wanted)
-            return QB_OK;
+            return require_end_of_priors(self);
         show_progress(&self->progress, 0);
         if (self->batch_seconds < SLOW_BATCH_SECONDS)
             wanted = qb_min(4 * wanted, self->capacity);
@@ -282,6 +345,7 @@ qb_status run_decode(const arguments *given) {
         discard_output(&self.outputs[k]);
     close_shot_file(&self.events);
     close_shot_file(&self.truths);
+    close_shot_file(&self.priors);
     qb_decoder_free(self.decoder);
     qb_model_free(self.model);
     qb_arena_free(&self.arena);

@@ -53,18 +53,28 @@ static qb_status read_what_has_arrived(void *context, uint8_t *to, size_t room, 
     return QB_OK;
 }
 
-qb_status open_shot_file(shot_file *from, const char *path, qb_shot_layout layout) {
+static qb_status open_file(shot_file *from, const char *path) {
     from->name = path ? path : "standard input";
     from->file = stdin;
+    return path ? with_file_name(path, open_input(path, &from->file)) : QB_OK;
+}
+
+qb_status open_shot_file(shot_file *from, const char *path, qb_shot_layout layout) {
+    QB_TRY(open_file(from, path));
     from->may_be_text = !qb_format_is_text(layout.format);
-    if (path)
-        QB_TRY(with_file_name(path, open_input(path, &from->file)));
     return with_file_name(
         from->name, qb_shot_reader_create(read_what_has_arrived, from, layout, &from->reader));
 }
 
+qb_status open_priors_file(shot_file *from, const char *path, qb_priors_layout layout) {
+    QB_TRY(open_file(from, path));
+    return with_file_name(from->name, qb_priors_reader_create(read_what_has_arrived, from, layout,
+                                                              &from->priors_reader));
+}
+
 void close_shot_file(shot_file *from) {
     qb_shot_reader_free(from->reader);
+    qb_priors_reader_free(from->priors_reader);
     if (from->file && from->file != stdin)
         fclose(from->file);
 }

@@ -1,7 +1,9 @@
-/* An input file of shots. It may be a pipe whose writer awaits answers before it sends more. */
+/* An input file with a row for each shot: its bits or its priors. It may be a pipe whose writer
+ * awaits answers before it sends more. */
 #ifndef QB_CLI_SHOT_FILE_H
 #define QB_CLI_SHOT_FILE_H
 
+#include "io/priors_reader.h"
 #include "io/shot_reader.h"
 
 #include <stdio.h>
@@ -9,7 +11,9 @@
 typedef struct shot_file {
     const char *name;
     FILE *file;
+    /* An open file has one of these readers. */
     qb_shot_reader *reader;
+    qb_priors_reader *priors_reader;
 
     /* If this is set, the reader calls it with `context` whenever the input has paused, before it
      * waits for more. The call may come in the middle of a shot, and its failure ends the read. */
@@ -23,9 +27,10 @@ typedef struct shot_file {
     size_t text_bytes;
 } shot_file;
 
-/* A NULL path means standard input. Nothing is read yet, so this never waits for a shot. Call
- * close_shot_file even if this fails. */
+/* A NULL path means standard input. Nothing is read yet, so these never wait for a shot. Call
+ * close_shot_file even if these fail. */
 qb_status open_shot_file(shot_file *from, const char *path, qb_shot_layout layout);
+qb_status open_priors_file(shot_file *from, const char *path, qb_priors_layout layout);
 void close_shot_file(shot_file *from);
 
 #endif

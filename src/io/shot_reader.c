@@ -2,78 +2,28 @@
 
 #include "base/bits.h"
 
-#include <stdio.h>
 #include <string.h>
 
-enum { BUFFER_BYTES = 1 << 16, LONGEST_ITEM = 40 };
+enum { LONGEST_ITEM = 40 };
 
-/* A source that has failed looks like a file that is cut off, but its own message must stand. */
-#define REQUIRE_SHOT(condition, ...)                                                               \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            return in->source_status ? in->source_status : QB_FAIL(QB_ERROR_INVALID, __VA_ARGS__); \
-    } while (0)
+#define REQUIRE_SHOT(...) QB_REQUIRE_INPUT(&in->stream, __VA_ARGS__)
 
 struct qb_shot_reader {
     qb_arena arena;
-    qb_byte_source *source;
-    void *context;
-    qb_status source_status;
-    bool source_has_ended;
+    qb_stream stream;
     qb_shot_layout layout;
     size_t width; /* The bits in a shot. */
-    size_t shots_read, line;
-    uint8_t *buffer, *next, *end; /* The buffer's unread bytes run from `next` to `end`. */
+    size_t shots_read;
     uint8_t *shot;  /* The shot being read, packed, plus a spare byte that copy_bits reads. */
     uint8_t *group; /* For ptb64, the current group of 64 shots, laid out as in the file. */
 };
 
-/* Moves the unread bytes to the buffer's start and reads more. Returns whether more came.
- * It is kept out of line so that peek, which runs for every byte, is small enough to inline. */
-__attribute__((noinline)) static bool refill(qb_shot_reader *in) {
-    if (in->source_has_ended)
-        return false;
-    const size_t unread = (size_t)(in->end - in->next);
-    size_t count = 0;
-    in->next = memmove(in->buffer, in->next, unread);
-    in->source_status = in->source(in->context, in->next + unread, BUFFER_BYTES - unread, &count);
-    in->end = in->next + unread + count;
-    in->source_has_ended = in->source_status != QB_OK || count == 0;
-    return !in->source_has_ended;
-}
-
-static int peek(qb_shot_reader *in) {
-    return in->next < in->end || refill(in) ? *in->next : EOF;
-}
-
-/* Skips the next byte if it is `c`, and says whether it was. */
-static bool accept(qb_shot_reader *in, int c) {
-    const bool found = peek(in) == c;
-    in->next += found;
-    return found;
-}
-
-/* Like accept, for several bytes. It reads on only while they match, since the stream's writer may
- * send nothing more until it has an answer. */
-static bool accept_all(qb_shot_reader *in, const char *text) {
-    size_t length = 0;
-    for (; text[length]; length++)
-        if ((in->next + length == in->end && !refill(in)) ||
-            in->next[length] != (uint8_t)text[length])
-            return false;
-    in->next += length;
-    return true;
-}
-
 static qb_status read_bytes(qb_shot_reader *in, uint8_t *to, size_t count, const char *unit) {
-    for (size_t done = 0, part; done < count; done += part, in->next += part) {
-        REQUIRE_SHOT(peek(in) != EOF,
-                     "the file ends after %zu of the %zu bytes of a %s of %zu bits: it is cut off, "
-                     "or its shots have another width",
-                     done, count, unit, in->width);
-        part = qb_min(count - done, (size_t)(in->end - in->next));
-        memcpy(to + done, in->next, part);
-    }
+    const size_t done = qb_read_bytes(&in->stream, to, count);
+    REQUIRE_SHOT(done == count,
+                 "the file ends after %zu of the %zu bytes of a %s of %zu bits: it is cut off, "
+                 "or its shots have another width",
+                 done, count, unit, in->width);
     return QB_OK;
 }
 
@@ -94,11 +44,11 @@ static qb_status read_ptb64(qb_shot_reader *in) {
 /* Each byte counts the zeros before a 1. A shot ends with an extra 1 just past its last bit. */
 static qb_status read_r8(qb_shot_reader *in) {
     for (size_t at = 0;;) {
-        REQUIRE_SHOT(peek(in) != EOF,
+        REQUIRE_SHOT(qb_peek(&in->stream) != EOF,
                      "the file ends after %zu of a shot's %zu bits: it is cut off, or its shots "
                      "have another width",
                      at, in->width);
-        const uint8_t run = *in->next++;
+        const uint8_t run = *in->stream.next++;
         at += run;
         REQUIRE_SHOT(at <= in->width, "a run reaches bit %zu, but a shot has %zu bits", at,
                      in->width);
@@ -110,68 +60,39 @@ static qb_status read_r8(qb_shot_reader *in) {
     }
 }
 
-static void skip_spacing(qb_shot_reader *in) {
-    while (peek(in) == ' ' || peek(in) == '\t')
-        in->next++;
-}
-
-static bool at_line_end(qb_shot_reader *in) {
-    skip_spacing(in);
-    return peek(in) == '\n' || peek(in) == '\r' || peek(in) == EOF;
-}
-
-/* Skips one line end: LF, CR, CR LF or CR CR LF. Windows' text mode turns CR LF into the last of
- * these, and reading it as two line ends would add an empty shot to a hits file. */
-static void end_line(qb_shot_reader *in) {
-    if (!accept(in, '\r') || !accept_all(in, "\r\n"))
-        accept(in, '\n');
-    in->line++;
-}
-
-/* Returns words to add to an error message if the file has ended, and otherwise nothing. */
-static const char *cut_off_hint(qb_shot_reader *in) {
-    return peek(in) == EOF ? "; is the file cut off?" : "";
-}
-
 /* The fast path of the 01 format. It packs eight digits at a time for as long as they are valid and
  * already in the buffer, and returns how many digits it has read. */
 static size_t read_digits_by_eights(qb_shot_reader *in) {
     size_t count = 0;
-    for (uint64_t digits; count + 8 <= in->width && in->end - in->next >= 8; count += 8) {
-        memcpy(&digits, in->next, 8);
+    for (uint64_t digits; count + 8 <= in->width && in->stream.end - in->stream.next >= 8;
+         count += 8) {
+        memcpy(&digits, in->stream.next, 8);
         digits ^= 0x3030303030303030U;
         if (digits & ~0x0101010101010101U)
             break;
         /* The product gathers the lowest bit of each of the eight bytes in its top byte. */
         in->shot[count / 8] = (uint8_t)(digits * 0x0102040810204080U >> 56);
-        in->next += 8;
+        in->stream.next += 8;
     }
     return count;
 }
 
 static qb_status read_01(qb_shot_reader *in) {
     size_t count = read_digits_by_eights(in);
-    for (; !at_line_end(in); count++) {
-        const char digit = (char)*in->next++;
+    for (; !qb_at_line_end(&in->stream); count++) {
+        const char digit = (char)*in->stream.next++;
         REQUIRE_SHOT(digit == '0' || digit == '1', "'%s' is not 0 or 1; is the format 01?",
                      qb_excerpt_of(&digit, 1).text);
         if (digit == '1' && count < in->width)
             qb_flip_bit(in->shot, count);
     }
     REQUIRE_SHOT(count == in->width, "the shot has %zu bits, but %zu are expected%s", count,
-                 in->width, count < in->width ? cut_off_hint(in) : "");
+                 in->width, count < in->width ? qb_cut_off_hint(&in->stream) : "");
     return QB_OK;
 }
 
-/* Copies the next item into `text`, up to spacing, a comma or the line's end. A longer item is cut
- * off at LONGEST_ITEM bytes, and parse_index then refuses it. */
 static qb_span read_item(qb_shot_reader *in, char text[LONGEST_ITEM]) {
-    size_t length = 0;
-    skip_spacing(in);
-    for (int c; length < LONGEST_ITEM && (c = peek(in)) != EOF && c != ',' && c != '\n' &&
-                !qb_is_spacing(c);)
-        text[length++] = (char)*in->next++;
-    return (qb_span){text, text + length};
+    return qb_read_item(&in->stream, ',', text, LONGEST_ITEM);
 }
 
 /* Stim's own readers disagree on what a repeated index means, so it is refused. */
@@ -187,20 +108,20 @@ static bool parse_index(qb_span item, size_t prefix_length, uint64_t *index) {
 }
 
 static qb_status read_hits(qb_shot_reader *in) {
-    if (at_line_end(in))
+    if (qb_at_line_end(&in->stream))
         return QB_OK;
     do {
         char text[LONGEST_ITEM];
         const qb_span item = read_item(in, text);
         uint64_t index;
         REQUIRE_SHOT(parse_index(item, 0, &index), "expected an index, but found '%s'%s",
-                     QB_QUOTE(item), cut_off_hint(in));
+                     QB_QUOTE(item), qb_cut_off_hint(&in->stream));
         REQUIRE_SHOT(index < in->width, "index %s is out of range: a shot has %zu bits",
                      QB_QUOTE(item), in->width);
         QB_TRY(set_once(in, index, item));
-        skip_spacing(in);
-    } while (accept(in, ','));
-    REQUIRE_SHOT(at_line_end(in), "expected a comma between indices");
+        qb_skip_spacing(&in->stream);
+    } while (qb_accept(&in->stream, ','));
+    REQUIRE_SHOT(qb_at_line_end(&in->stream), "expected a comma between indices");
     return QB_OK;
 }
 
@@ -209,14 +130,15 @@ static qb_status read_dets(qb_shot_reader *in) {
     char text[LONGEST_ITEM];
     qb_span item = read_item(in, text);
     REQUIRE_SHOT(qb_span_is(item, "shot"), "expected 'shot', but found '%s'%s", QB_QUOTE(item),
-                 cut_off_hint(in));
-    while (!at_line_end(in)) {
+                 qb_cut_off_hint(&in->stream));
+    while (!qb_at_line_end(&in->stream)) {
         uint64_t index;
-        REQUIRE_SHOT(peek(in) != ',', "items are separated by spaces, not commas");
+        REQUIRE_SHOT(qb_peek(&in->stream) != ',', "items are separated by spaces, not commas");
         item = read_item(in, text);
         const bool detector = qb_lower(*item.at) == 'd';
         REQUIRE_SHOT((detector || qb_lower(*item.at) == 'l') && parse_index(item, 1, &index),
-                     "'%s' is not an item such as D0 or L0%s", QB_QUOTE(item), cut_off_hint(in));
+                     "'%s' is not an item such as D0 or L0%s", QB_QUOTE(item),
+                     qb_cut_off_hint(&in->stream));
         const size_t count =
             detector ? layout->detectors : layout->observables + layout->ignored_observables;
         REQUIRE_SHOT(index < count, "%s is out of range: a shot has %zu %s", QB_QUOTE(item), count,
@@ -232,13 +154,6 @@ static qb_status (*const READERS[])(qb_shot_reader *in) = {
     [QB_FORMAT_PTB64] = read_ptb64, [QB_FORMAT_HITS] = read_hits, [QB_FORMAT_DETS] = read_dets,
 };
 
-static qb_status skip_byte_order_mark(qb_shot_reader *in) {
-    REQUIRE_SHOT(!accept_all(in, "\xff\xfe") && !accept_all(in, "\xfe\xff"),
-                 "line 1: the text must be UTF-8, not UTF-16 or binary");
-    accept_all(in, "\xef\xbb\xbf");
-    return QB_OK;
-}
-
 /* Whether another shot follows. Blank lines before it are skipped, except where a blank line is a
  * shot: in the hits format, and in 01 with shots of no bits. */
 static bool has_shot(qb_shot_reader *in) {
@@ -248,13 +163,12 @@ static bool has_shot(qb_shot_reader *in) {
     /* The last shot's line end is skipped only now, as that can take bytes that have yet to come.
      */
     if (qb_format_is_text(format) && in->shots_read)
-        end_line(in);
+        qb_end_line(&in->stream);
     if (format == QB_FORMAT_DETS || (format == QB_FORMAT_01 && in->width))
-        while (at_line_end(in) && peek(in) != EOF)
-            end_line(in);
+        qb_skip_blank_lines(&in->stream);
     else if (qb_format_is_text(format))
-        skip_spacing(in);
-    return peek(in) != EOF;
+        qb_skip_spacing(&in->stream);
+    return qb_peek(&in->stream) != EOF;
 }
 
 /* Copies `count` packed bits, from bit `first` of `from`, and zeroes the padding after them. */
@@ -274,7 +188,7 @@ qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observa
     qb_status status = QB_OK;
     *count = 0;
     if (is_text && !in->shots_read)
-        QB_TRY(skip_byte_order_mark(in));
+        QB_TRY(qb_skip_byte_order_mark(&in->stream));
     for (; *count < capacity && has_shot(in); ++*count, in->shots_read++) {
         memset(in->shot, 0, qb_bytes_for(in->width));
         status = READERS[layout.format](in);
@@ -287,10 +201,7 @@ qb_status qb_read_shots(qb_shot_reader *in, uint8_t *detectors, uint8_t *observa
             copy_bits(observables + *count * qb_bytes_for(layout.observables), in->shot,
                       layout.detectors, layout.observables);
     }
-    QB_TRY(in->source_status);
-    QB_REQUIRE(status == QB_OK, status, "%s %zu: %s", is_text ? "line" : "shot",
-               is_text ? in->line : in->shots_read + 1, qb_last_error());
-    return QB_OK;
+    return qb_with_place(&in->stream, is_text, in->shots_read, status);
 }
 
 qb_status qb_shot_reader_create(qb_byte_source *source, void *context, qb_shot_layout layout,
@@ -300,16 +211,11 @@ qb_status qb_shot_reader_create(qb_byte_source *source, void *context, qb_shot_l
                QB_ERROR_INVALID, "shots of 0 bits cannot be counted in b8 or ptb64; use 01");
     QB_NEW(*reader);
     qb_shot_reader *in = *reader;
-    in->source = source;
-    in->context = context;
     in->layout = layout;
     in->width = width;
-    in->line = 1;
-    QB_TAKE(&in->arena, in->buffer, BUFFER_BYTES);
     QB_TAKE(&in->arena, in->shot, qb_bytes_for(width) + 1);
     QB_TAKE(&in->arena, in->group, layout.format == QB_FORMAT_PTB64 ? 8 * width : 0);
-    in->next = in->end = in->buffer;
-    return QB_OK;
+    return qb_stream_init(&in->stream, source, context, &in->arena);
 }
 
 void qb_shot_reader_free(qb_shot_reader *reader) {

@@ -3,6 +3,7 @@
 #define QB_IO_SHOT_READER_H
 
 #include "io/format.h"
+#include "io/stream.h"
 
 typedef struct qb_shot_layout {
     qb_format format;
@@ -12,10 +13,6 @@ typedef struct qb_shot_layout {
 } qb_shot_layout;
 
 typedef struct qb_shot_reader qb_shot_reader;
-
-/* Stores from 1 to `room` of the stream's next bytes and sets `*count`, which is 0 at the stream's
- * end. After the end or a failure, the reader calls it no more. */
-typedef qb_status qb_byte_source(void *context, uint8_t *to, size_t room, size_t *count);
 
 /* Call qb_shot_reader_free even if this fails, on a pointer that started as NULL. */
 qb_status qb_shot_reader_create(qb_byte_source *source, void *context, qb_shot_layout layout,

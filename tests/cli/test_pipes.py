@@ -169,3 +169,61 @@ def test_ctrl_c_ends_a_run_that_waits_for_input(folder):
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == -signal.SIGINT
     assert not list(folder.glob("gaps*"))
+
+
+@pytest.fixture
+def priors():
+    """The writing end of a pipe called priors. Writes never block, so that no failure hangs."""
+    os.mkfifo("priors")
+    with os.fdopen(os.open("priors", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as fifo:
+        yield fifo
+
+
+# For the shot 10 of REP3, the first row of each pair predicts 1, and the second 0.
+PRIORS_ROWS = [
+    ("text", b"shot\r", b"\nshot 0:0\n"),
+    ("text", b"0.1 0.1 0.1\n", b"0 0.1 0.1\r\n"),
+    ("f32", np.float32([0.1, 0.1, 0.1]).tobytes(), np.float32([0, 0.1, 0.1]).tobytes()),
+]
+
+
+@pytest.mark.parametrize("shots_ahead", [False, True])
+@pytest.mark.parametrize(("form", "one", "zero"), PRIORS_ROWS, ids=["pairs", "numbers", "f32"])
+def test_a_shot_is_answered_once_its_priors_have_come(priors, form, one, zero, shots_ahead):
+    with running(f"predict --dem=rep3.dem --priors=priors --priors_format={form}") as process:
+        process.stdin.write(b"10\n" * 3 * shots_ahead)
+        for part, answer in (one + zero[:3], b"1\n"), (zero[3:], b"0\n"), (one, b"1\n"):
+            process.stdin.write(b"" if shots_ahead else b"10\n")
+            priors.write(part)
+            expect(process.stdout, answer)
+        priors.close()
+        assert finish(process) == b""
+
+
+@pytest.mark.parametrize("more", ["--out=out", "--out=out --converged_out=/dev/null"])
+def test_one_writer_may_send_priors_that_overfill_their_pipe(folder, priors, more):
+    with running(f"predict --dem=rep3.dem --priors=priors {more}") as process:
+        for _ in range(3):
+            process.stdin.write(b"10\n")
+            row = b"shot" + b" " * 200_000 + b"0:0\n"
+            while row:
+                assert select.select([], [priors], [], 20)[1]
+                row = row[priors.write(row) :]
+        priors.close()
+        finish(process)
+    assert (folder / "out").read_text() == "0\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "message"),
+    [
+        ("", b"shot 9:0\n", b"priors: line 1: error 9 is out of range"),
+        ("--out=/dev/full", b"shot\nsh", b"/dev/full: could not write"),
+    ],
+)
+def test_a_failure_while_priors_are_awaited_names_its_own_file(priors, flag, text, message):
+    with running(f"predict --dem=rep3.dem --priors=priors {flag}") as process:
+        priors.write(text)
+        process.stdin.write(b"10\n10\n")
+        expect(process.stderr, b"qbaton: error: " + message)
+        assert process.wait() == 1
