@@ -64,7 +64,7 @@ static bool is_probability(double value) {
 qb_status qb_refuse_probability(size_t shot, size_t error, double probability) {
     return QB_FAIL(
         QB_ERROR_INVALID,
-        "priors: shot %zu gives error %zu the value %g, but a probability lies in [0, 1]", shot,
+        "priors: shot %zu gives error %zu the value %.17g, but a probability lies in [0, 1]", shot,
         error, probability);
 }
 

@@ -188,6 +188,167 @@ TEST(counts_are_those_of_the_sampled_shots) {
     qb_decoder_free(decoder);
 }
 
+/* For REP3's shot D0, these rows make the answer {0}, {1, 2} and {1, 2}. Floats hold them exactly.
+ */
+static const double DENSE[] = {0.125, 0.25, 0.25, 0, 0.25, 0.25, 0.125, 1, 0.5};
+static const float DENSE_FLOATS[] = {0.125F, 0.25F, 0.25F, 0, 0.25F, 0.25F, 0.125F, 1, 0.5F};
+static const char *const HOSTS[] = {"reference", "cpu"};
+
+/* Decodes the shot D0 three times. `errors` is what each must then get, as a byte. */
+static void expect_errors(qb_decoder *decoder, const qb_priors *priors, const char *errors) {
+    uint8_t found[] = {0xff, 0xff, 0xff, 0}, observables[3];
+    const qb_results results = {sizeof results, observables, found};
+    assert_ok(qb_decode_with_priors(decoder, (const uint8_t[]){1, 1, 1}, 3, priors, &results));
+    assert_memory_equal(found, errors, 4);
+    for (size_t shot = 0; shot < 3; shot++)
+        assert_int_equal(observables[shot], found[shot] & 1);
+}
+
+TEST(priors_come_in_every_form_and_last_for_one_call) {
+    /* The first two entries belong to no row, so they must not be read. */
+    const size_t starts[] = {2, 2, 3, 5}, no_entries[] = {7, 7, 7, 7};
+    const uint32_t errors[] = {99, 99, 0, 1, 2};
+    const double values[] = {NAN, NAN, 0, 1, 0.5};
+    const float floats[] = {NAN, NAN, 0, 1, 0.5F};
+    const qb_priors forms[] = {{sizeof *forms, DENSE},
+                               {sizeof *forms, NULL, DENSE_FLOATS},
+                               {sizeof *forms, values, NULL, starts, errors},
+                               {sizeof *forms, NULL, floats, starts, errors}};
+    for (size_t host = 0; host < 2; host++) {
+        qb_decoder *decoder = decoder_for(REP3, "backend", HOSTS[host]);
+        for (size_t k = 0; k < sizeof forms / sizeof *forms; k++) {
+            expect_errors(decoder, NULL, "\1\1\1");
+            expect_errors(decoder, &forms[k], "\1\6\6");
+        }
+        expect_errors(decoder, &(qb_priors){sizeof(qb_priors), .row_starts = no_entries}, "\1\1\1");
+        qb_decoder_free(decoder);
+    }
+}
+
+TEST(the_weight_is_by_the_shots_own_priors) {
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1");
+    double weight[2];
+    const qb_results results = {.size = sizeof results, .weight = weight};
+    const qb_priors priors = {sizeof priors, DENSE};
+    assert_ok(qb_decode_with_priors(decoder, (const uint8_t[]){1, 1}, 2, &priors, &results));
+    assert_true(fabs(weight[0] - log(7)) < 1e-5 && fabs(weight[1] - log(9)) < 1e-5);
+    qb_decoder_free(decoder);
+}
+
+TEST(wrong_priors_are_refused_and_do_no_harm) {
+    const size_t size = sizeof(qb_priors), starts[] = {0, 1, 3};
+    const uint32_t errors[] = {2, 0, 1};
+    const struct {
+        qb_priors priors;
+        const char *cause;
+    } cases[] = {
+        {{size}, "values is NULL"},
+        {{size, DENSE, DENSE_FLOATS}, "both set"},
+        {{size, DENSE, DENSE_FLOATS, starts, errors}, "both set"},
+        {{size, DENSE, NULL, NULL, errors}, "row_starts is NULL"},
+        {{size, DENSE, NULL, starts}, "errors is NULL"},
+        {{size, NULL, NULL, starts, errors}, "values is NULL"},
+        {{size, DENSE, NULL, (size_t[]){0, 2, 1}, errors}, "shot 1 ends before it starts"},
+        {{size, DENSE, NULL, (size_t[]){0, 1, SIZE_MAX}, errors}, "but the model has 3 errors"},
+        {{size, DENSE, NULL, starts, (uint32_t[]){0, 0, 3}}, "shot 1 names error 3, but"},
+        {{size, DENSE, NULL, starts, (uint32_t[]){0, 1, 1}}, "shot 1 names error 1 after error 1"},
+        {{size, DENSE, NULL, starts, (uint32_t[]){0, 2, 1}}, "shot 1 names error 1 after error 2"},
+        {{size, (double[]){0, 0, NAN}, NULL, starts, errors}, "shot 1 gives error 1 the value nan"},
+        {{size, NULL, (float[]){2, 0, 0}, starts, errors}, "shot 0 gives error 2 the value 2,"},
+        {{size, (double[6]){[5] = -1}}, "shot 1 gives error 2 the value -1,"},
+        {{size, (double[6]){[4] = 1.0000001}}, "shot 1 gives error 1 the value 1.0000001"},
+        {{size, NULL, (float[6]){[3] = INFINITY}}, "shot 1 gives error 0 the value inf"},
+    };
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1");
+    const uint8_t shots[2] = {0};
+    const qb_results results = {.size = sizeof results};
+    const qb_priors right = {size, DENSE};
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        assert_fails(qb_decode_with_priors(decoder, shots, 2, &cases[k].priors, &results),
+                     QB_ERROR_INVALID, cases[k].cause);
+        expect_errors(decoder, &right, "\1\6\6");
+    }
+    assert_fails(qb_decode_with_priors(NULL, shots, 2, &right, &results), QB_ERROR_INVALID,
+                 "decoder is NULL");
+    assert_fails(qb_decode_with_priors(decoder, NULL, 2, &right, &results), QB_ERROR_INVALID,
+                 "shots is NULL");
+    assert_fails(qb_decode_with_priors(decoder, shots, 2, &right, NULL), QB_ERROR_INVALID,
+                 "results is NULL");
+    assert_fails(qb_decode_on_device_with_priors(decoder, shots, 2, &right, &results),
+                 QB_ERROR_UNSUPPORTED, "use backend cuda");
+    qb_decoder_free(decoder);
+}
+
+/* No header has had a shorter qb_priors than this one's, so a smaller size is a mistake. */
+TEST(the_priors_size_is_honoured) {
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1");
+    const uint8_t shot = 0;
+    const qb_results results = {.size = sizeof results};
+    struct {
+        qb_priors known;
+        void *from_a_later_version;
+    } newer = {{sizeof newer, DENSE}, NULL};
+    expect_errors(decoder, &newer.known, "\1\6\6");
+    newer.from_a_later_version = &newer;
+    assert_fails(qb_decode_with_priors(decoder, &shot, 1, &newer.known, &results), QB_ERROR_INVALID,
+                 "does not have");
+    newer.known.size = sizeof newer.known;
+    expect_errors(decoder, &newer.known, "\1\6\6");
+    const size_t wrong[] = {0, offsetof(qb_priors, errors), SIZE_MAX};
+    for (size_t k = 0; k < 3; k++)
+        assert_fails(
+            qb_decode_with_priors(decoder, &shot, 1, &(qb_priors){wrong[k], DENSE}, &results),
+            QB_ERROR_INVALID, "sizeof(qb_priors)");
+    qb_decoder_free(decoder);
+}
+
+TEST(no_shots_need_no_priors) {
+    qb_decoder *decoder = decoder_for(REP3, "seed", "1");
+    uint8_t untouched = 7;
+    const qb_results results = {sizeof results, &untouched};
+    assert_ok(qb_decode_with_priors(decoder, NULL, 0, &(qb_priors){sizeof(qb_priors)}, &results));
+    assert_int_equal(untouched, 7);
+    qb_decoder_free(decoder);
+}
+
+TEST(priors_for_a_model_without_errors) {
+    const qb_priors forms[] = {{sizeof *forms},
+                               {sizeof *forms, DENSE},
+                               {sizeof *forms, .row_starts = (size_t[]){0, 0, 0}}};
+    for (size_t host = 0; host < 2; host++) {
+        qb_decoder *decoder =
+            decoder_for("detector D0\nlogical_observable L0", "backend", HOSTS[host]);
+        for (size_t k = 0; k < 3; k++) {
+            uint8_t observables[] = {7, 7}, converged[] = {7, 7}, errors = 7;
+            double posterior = 7;
+            const qb_results results = {sizeof results, observables, &errors, &posterior,
+                                        converged};
+            assert_ok(qb_decode_with_priors(decoder, (uint8_t[]){0, 1}, 2, &forms[k], &results));
+            assert_memory_equal(observables, "\0\0", 2);
+            assert_memory_equal(converged, "\1\0", 2);
+            assert_true(errors == 7 && posterior == 7);
+        }
+        qb_decoder_free(decoder);
+    }
+}
+
+TEST(priors_for_a_model_without_detectors) {
+    const qb_priors forms[] = {
+        {sizeof *forms, (double[]){0.1, 0.1, 0.9, 1}},
+        {sizeof *forms, (double[]){0.9, 1}, NULL, (size_t[]){0, 0, 2}, (uint32_t[]){0, 1}}};
+    for (size_t host = 0; host < 2; host++) {
+        qb_decoder *decoder = decoder_for("error(0.1) L0\nerror(0.1)", "backend", HOSTS[host]);
+        for (size_t k = 0; k < 2; k++) {
+            uint8_t observables[] = {7, 7}, errors[] = {7, 7};
+            const qb_results results = {sizeof results, observables, errors};
+            assert_ok(qb_decode_with_priors(decoder, NULL, 2, &forms[k], &results));
+            assert_memory_equal(observables, "\0\1", 2);
+            assert_memory_equal(errors, "\0\3", 2);
+        }
+        qb_decoder_free(decoder);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_decoder_outlives_its_model_and_options),
@@ -202,6 +363,13 @@ int main(void) {
         cmocka_unit_test(a_probe_stays_within_its_buffer),
         cmocka_unit_test(counts_are_those_of_the_sampled_shots),
         cmocka_unit_test(the_progress_callback_can_cancel),
+        cmocka_unit_test(priors_come_in_every_form_and_last_for_one_call),
+        cmocka_unit_test(the_weight_is_by_the_shots_own_priors),
+        cmocka_unit_test(wrong_priors_are_refused_and_do_no_harm),
+        cmocka_unit_test(the_priors_size_is_honoured),
+        cmocka_unit_test(no_shots_need_no_priors),
+        cmocka_unit_test(priors_for_a_model_without_errors),
+        cmocka_unit_test(priors_for_a_model_without_detectors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,6 +98,29 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     return digest;
 }
 
+/* The first call builds the decoder's second set of stages. The shots get dense priors with every
+ * result per error, and then sparse ones. */
+static uint64_t decode_with_priors(const char *const *settings, size_t count) {
+    static const char DEM[] = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0) D1";
+    static const uint8_t SHOTS[] = {1, 1, 2};
+    static const double VALUES[] = {0.3, 0.2, 0.1, 0, 0.2, 0.9, 0.5, 0.1, 0.1};
+    const qb_priors dense = {sizeof dense, VALUES};
+    const qb_priors sparse = {sizeof sparse, VALUES, NULL, (const size_t[]){3, 3, 6, 7},
+                              (const uint32_t[]){[3] = 0, 1, 2, 2}};
+    uint8_t answers[2][sizeof SHOTS] = {0};
+    double posteriors[sizeof SHOTS][3];
+    qb_model *model = NULL;
+    qb_decoder *decoder = make_decoder(DEM, settings, &model);
+    const qb_results per_error = {sizeof per_error, NULL, answers[0], posteriors[0]};
+    const qb_results predictions = {sizeof predictions, answers[1]};
+    retry(qb_decode_with_priors(decoder, SHOTS, count, &dense, &per_error));
+    retry(qb_decode_with_priors(decoder, SHOTS, count, &sparse, &predictions));
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    assert_memory_equal(answers, "\1\6\4\1\0\0", sizeof answers);
+    return (uint64_t)(1000 * posteriors[0][2]);
+}
+
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
@@ -123,6 +146,11 @@ TEST(threads_with_relay_and_osd) {
     fail_each_call(use_everything, MOST_SHOTS,
                    (const char *[]){"backend", "cpu", "threads", "2", "pre_iter", "1", "num_sets",
                                     "1", "set_max_iter", "1", "osd_method", "osd_cs", NULL});
+}
+
+TEST(priors_on_the_host) {
+    fail_each_call(decode_with_priors, 3,
+                   (const char *[]){"backend", "cpu", "algorithm", "bposd", NULL});
 }
 
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
@@ -151,6 +179,18 @@ TEST(cuda_failing_on_small_batches) {
                    (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "2", NULL});
 }
 
+TEST(cuda_failing_with_priors) {
+    unsetenv("QBATON_KERNEL_SHAPE");
+    setenv("QBATON_CACHE_DIR", "cache", 1);
+    const int results[] = {QB_CU_OUT_OF_MEMORY, QB_CU_INVALID_CONTEXT};
+    for (size_t k = 0; k < QB_COUNT_OF(results); k++) {
+        injected_result = results[k];
+        fail_each_call(
+            decode_with_priors, 3,
+            (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "3", NULL});
+    }
+}
+
 TEST(opencl_out_of_resources) {
     fail_on_a_gpu("opencl", "tiled=0", QB_CL_OUT_OF_RESOURCES);
 }
@@ -158,10 +198,12 @@ TEST(opencl_out_of_resources) {
 /* The argument names the GPU back end to test. With no argument, reference and cpu are tested. */
 int main(int count, char **words) {
     const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
-                                      cmocka_unit_test(threads_with_relay_and_osd)};
+                                      cmocka_unit_test(threads_with_relay_and_osd),
+                                      cmocka_unit_test(priors_on_the_host)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
                                       cmocka_unit_test(cuda_failing_while_tiled),
-                                      cmocka_unit_test(cuda_failing_on_small_batches)};
+                                      cmocka_unit_test(cuda_failing_on_small_batches),
+                                      cmocka_unit_test(cuda_failing_with_priors)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);
