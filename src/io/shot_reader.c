@@ -63,17 +63,18 @@ static qb_status read_r8(qb_shot_reader *in) {
 /* The fast path of the 01 format. It packs eight digits at a time for as long as they are valid and
  * already in the buffer, and returns how many digits it has read. */
 static size_t read_digits_by_eights(qb_shot_reader *in) {
+    const uint8_t *text = in->stream.next;
+    const size_t most = qb_min(in->width, (size_t)(in->stream.end - text));
     size_t count = 0;
-    for (uint64_t digits; count + 8 <= in->width && in->stream.end - in->stream.next >= 8;
-         count += 8) {
-        memcpy(&digits, in->stream.next, 8);
+    for (uint64_t digits; count + 8 <= most; count += 8) {
+        memcpy(&digits, text + count, 8);
         digits ^= 0x3030303030303030U;
         if (digits & ~0x0101010101010101U)
             break;
         /* The product gathers the lowest bit of each of the eight bytes in its top byte. */
         in->shot[count / 8] = (uint8_t)(digits * 0x0102040810204080U >> 56);
-        in->stream.next += 8;
     }
+    in->stream.next += count;
     return count;
 }
 

@@ -103,7 +103,7 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
 static uint64_t decode_with_priors(const char *const *settings, size_t count) {
     static const char DEM[] = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0) D1";
     static const uint8_t SHOTS[] = {1, 1, 2};
-    static const double VALUES[] = {0.3, 0.2, 0.1, 0, 0.2, 0.9, 0.5, 0.1, 0.1};
+    static const double VALUES[] = {0.3, 0.2, 0.1, 0, 0.2, 0.9, 0.25, 0.1, 0.4};
     const qb_priors dense = {sizeof dense, VALUES};
     const qb_priors sparse = {sizeof sparse, VALUES, NULL, (const size_t[]){3, 3, 6, 7},
                               (const uint32_t[]){[3] = 0, 1, 2, 2}};
