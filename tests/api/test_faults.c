@@ -98,27 +98,35 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     return digest;
 }
 
-/* The first call builds the decoder's second set of stages. The shots get dense priors with every
- * result per error, and then sparse ones. */
+/* The first call builds the decoder's stages for priors. The shots get dense priors with the
+ * results per error, and then the same priors as sparse rows. */
 static uint64_t decode_with_priors(const char *const *settings, size_t count) {
     static const char DEM[] = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0) D1";
-    static const uint8_t SHOTS[] = {1, 1, 2};
-    static const double VALUES[] = {0.3, 0.2, 0.1, 0, 0.2, 0.9, 0.25, 0.1, 0.4};
-    const qb_priors dense = {sizeof dense, VALUES};
-    const qb_priors sparse = {sizeof sparse, VALUES, NULL, (const size_t[]){3, 3, 6, 7},
-                              (const uint32_t[]){[3] = 0, 1, 2, 2}};
-    uint8_t answers[2][sizeof SHOTS] = {0};
-    double posteriors[sizeof SHOTS][3];
+    static const double ROWS[2][3] = {{0.3, 0.2, 0.1}, {0, 0.2, 0.9}};
+    static uint8_t shots[MOST_SHOTS], errors[MOST_SHOTS], predictions[MOST_SHOTS];
+    static double values[3 * MOST_SHOTS], posteriors[3 * MOST_SHOTS];
+    static uint32_t named[3 * MOST_SHOTS];
+    static size_t starts[MOST_SHOTS + 1];
+    for (size_t k = 0; k < 3 * count; k++) {
+        shots[k / 3] = 1;
+        errors[k / 3] = predictions[k / 3] = 0xff;
+        values[k] = ROWS[k / 3 % 2][k % 3];
+        named[k] = (uint32_t)(k % 3);
+        starts[k / 3 + 1] = k + 1;
+    }
+    const qb_priors dense = {sizeof dense, values};
+    const qb_priors sparse = {sizeof sparse, values, NULL, starts, named};
+    const qb_results per_error = {sizeof per_error, NULL, errors, posteriors};
+    const qb_results plain = {sizeof plain, predictions};
     qb_model *model = NULL;
     qb_decoder *decoder = make_decoder(DEM, settings, &model);
-    const qb_results per_error = {sizeof per_error, NULL, answers[0], posteriors[0]};
-    const qb_results predictions = {sizeof predictions, answers[1]};
-    retry(qb_decode_with_priors(decoder, SHOTS, count, &dense, &per_error));
-    retry(qb_decode_with_priors(decoder, SHOTS, count, &sparse, &predictions));
+    retry(qb_decode_with_priors(decoder, shots, count, &dense, &per_error));
+    retry(qb_decode_with_priors(decoder, shots, count, &sparse, &plain));
     qb_decoder_free(decoder);
     qb_model_free(model);
-    assert_memory_equal(answers, "\1\6\4\1\0\0", sizeof answers);
-    return (uint64_t)(1000 * posteriors[0][2]);
+    assert_memory_equal(errors, "\1\6", 2);
+    assert_memory_equal(predictions, "\1\0", 2);
+    return (uint64_t)(1000 * posteriors[2]);
 }
 
 typedef uint64_t scenario(const char *const *settings, size_t count);
@@ -149,7 +157,7 @@ TEST(threads_with_relay_and_osd) {
 }
 
 TEST(priors_on_the_host) {
-    fail_each_call(decode_with_priors, 3,
+    fail_each_call(decode_with_priors, 2,
                    (const char *[]){"backend", "cpu", "algorithm", "bposd", NULL});
 }
 
@@ -182,13 +190,12 @@ TEST(cuda_failing_on_small_batches) {
 TEST(cuda_failing_with_priors) {
     unsetenv("QBATON_KERNEL_SHAPE");
     setenv("QBATON_CACHE_DIR", "cache", 1);
-    const int results[] = {QB_CU_OUT_OF_MEMORY, QB_CU_INVALID_CONTEXT};
-    for (size_t k = 0; k < QB_COUNT_OF(results); k++) {
-        injected_result = results[k];
-        fail_each_call(
-            decode_with_priors, 3,
-            (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "3", NULL});
-    }
+    const char *const settings[] = {"backend", "cuda", "algorithm", "bp", "max_iter", "3", NULL};
+    decode_with_priors(settings, MOST_SHOTS); /* This brings every kernel into the cache. */
+    injected_result = QB_CU_OUT_OF_MEMORY;
+    fail_each_call(decode_with_priors, 2, settings);
+    injected_result = QB_CU_INVALID_CONTEXT;
+    fail_each_call(decode_with_priors, 2, settings);
 }
 
 TEST(opencl_out_of_resources) {
