@@ -98,6 +98,37 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     return digest;
 }
 
+/* The first call builds the decoder's stages for priors. The shots get dense priors with the
+ * results per error, and then the same priors as sparse rows. */
+static uint64_t decode_with_priors(const char *const *settings, size_t count) {
+    static const char DEM[] = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0) D1";
+    static const double ROWS[2][3] = {{0.3, 0.2, 0.1}, {0, 0.2, 0.9}};
+    static uint8_t shots[MOST_SHOTS], errors[MOST_SHOTS], predictions[MOST_SHOTS];
+    static double values[3 * MOST_SHOTS], posteriors[3 * MOST_SHOTS];
+    static uint32_t named[3 * MOST_SHOTS];
+    static size_t starts[MOST_SHOTS + 1];
+    for (size_t k = 0; k < 3 * count; k++) {
+        shots[k / 3] = 1;
+        errors[k / 3] = predictions[k / 3] = 0xff;
+        values[k] = ROWS[k / 3 % 2][k % 3];
+        named[k] = (uint32_t)(k % 3);
+        starts[k / 3 + 1] = k + 1;
+    }
+    const qb_priors dense = {sizeof dense, values};
+    const qb_priors sparse = {sizeof sparse, values, NULL, starts, named};
+    const qb_results per_error = {sizeof per_error, NULL, errors, posteriors};
+    const qb_results plain = {sizeof plain, predictions};
+    qb_model *model = NULL;
+    qb_decoder *decoder = make_decoder(DEM, settings, &model);
+    retry(qb_decode_with_priors(decoder, shots, count, &dense, &per_error));
+    retry(qb_decode_with_priors(decoder, shots, count, &sparse, &plain));
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    assert_memory_equal(errors, "\1\6", 2);
+    assert_memory_equal(predictions, "\1\0", 2);
+    return (uint64_t)(1000 * posteriors[2]);
+}
+
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
@@ -123,6 +154,11 @@ TEST(threads_with_relay_and_osd) {
     fail_each_call(use_everything, MOST_SHOTS,
                    (const char *[]){"backend", "cpu", "threads", "2", "pre_iter", "1", "num_sets",
                                     "1", "set_max_iter", "1", "osd_method", "osd_cs", NULL});
+}
+
+TEST(priors_on_the_host) {
+    fail_each_call(decode_with_priors, 2,
+                   (const char *[]){"backend", "cpu", "algorithm", "bposd", NULL});
 }
 
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
@@ -151,6 +187,17 @@ TEST(cuda_failing_on_small_batches) {
                    (const char *[]){"backend", "cuda", "algorithm", "bp", "max_iter", "2", NULL});
 }
 
+TEST(cuda_failing_with_priors) {
+    unsetenv("QBATON_KERNEL_SHAPE");
+    setenv("QBATON_CACHE_DIR", "cache", 1);
+    const char *const settings[] = {"backend", "cuda", "algorithm", "bp", "max_iter", "3", NULL};
+    decode_with_priors(settings, MOST_SHOTS); /* This brings every kernel into the cache. */
+    injected_result = QB_CU_OUT_OF_MEMORY;
+    fail_each_call(decode_with_priors, 2, settings);
+    injected_result = QB_CU_INVALID_CONTEXT;
+    fail_each_call(decode_with_priors, 2, settings);
+}
+
 TEST(opencl_out_of_resources) {
     fail_on_a_gpu("opencl", "tiled=0", QB_CL_OUT_OF_RESOURCES);
 }
@@ -158,10 +205,12 @@ TEST(opencl_out_of_resources) {
 /* The argument names the GPU back end to test. With no argument, reference and cpu are tested. */
 int main(int count, char **words) {
     const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
-                                      cmocka_unit_test(threads_with_relay_and_osd)};
+                                      cmocka_unit_test(threads_with_relay_and_osd),
+                                      cmocka_unit_test(priors_on_the_host)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
                                       cmocka_unit_test(cuda_failing_while_tiled),
-                                      cmocka_unit_test(cuda_failing_on_small_batches)};
+                                      cmocka_unit_test(cuda_failing_on_small_batches),
+                                      cmocka_unit_test(cuda_failing_with_priors)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);
