@@ -81,7 +81,7 @@ static qb_status copy_struct(const char *name, const void *given, size_t first_r
                "%s.size is %zu; set it to sizeof(qb_%s)", name, size, name);
     for (size_t k = known; k < size; k++)
         QB_REQUIRE(!((const uint8_t *)given)[k], QB_ERROR_INVALID,
-                   "%s asks for an output that version " QB_VERSION " does not have", name);
+                   "%s sets a member that version " QB_VERSION " does not have", name);
     memcpy(copy, given, qb_min(size, known));
     return QB_OK;
 }

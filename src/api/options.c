@@ -225,7 +225,7 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
         QB_REQUIRE_ARGUMENT(values);
     for (size_t k = 0; k < count; k++)
         QB_REQUIRE(in_range(&QB_OPTIONS[id], values[k]), QB_ERROR_INVALID,
-                   "%s must be %s, but row %zu, column %zu is %g", name,
+                   "%s must be %s, but row %zu, column %zu is %.16g", name,
                    QB_OPTIONS[id].info.accepts, k / columns, k % columns, values[k]);
     double *copy = qb_grow(options->explicit_gammas.values, &capacity, count, sizeof *copy);
     if (!copy)

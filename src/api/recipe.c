@@ -30,8 +30,8 @@ static qb_status resolve_scale(const qb_options *options, double *scale) {
     const double alpha = qb_option_value(options, ALPHA).real;
     const double factor = options->values[MS_SCALING_FACTOR].real;
     QB_REQUIRE(!options->given[ALPHA] || !options->given[MS_SCALING_FACTOR] || alpha == factor,
-               QB_ERROR_INVALID, "alpha (%g) and ms_scaling_factor (%g) name the same scale", alpha,
-               factor);
+               QB_ERROR_INVALID, "alpha (%.16g) and ms_scaling_factor (%.16g) name the same scale",
+               alpha, factor);
     *scale = options->given[MS_SCALING_FACTOR] ? factor : alpha;
     return QB_OK;
 }

@@ -130,7 +130,7 @@ static qb_status make_up_array(qb_queue *queue, size_t buffer, qb_array *array) 
     for (size_t k = 0; k < array->bytes; k++) {
         const uint64_t bits = qb_random_at(buffer, k / 4);
         ((uint8_t *)array->host)[k] =
-            buffer == QB_BUFFER_COUNTERS || bits >> 62 ? 0 : (uint8_t)(bits >> 8 * (k % 4));
+            (uint8_t)(buffer == QB_BUFFER_COUNTERS || bits >> 62 ? 0 : bits >> 8 * (k % 4));
     }
     return qb_queue_upload(queue, *array);
 }

@@ -133,7 +133,7 @@ static qb_status read_error(reader *in, qb_span word) {
                    "error takes one probability, as in error(0.1), but has %zu",
                    in->arguments.count);
     const double probability = in->arguments.items[0];
-    REQUIRE_SYNTAX(probability >= 0 && probability <= 1, "the probability %g is not in [0, 1]",
+    REQUIRE_SYNTAX(probability >= 0 && probability <= 1, "the probability %.16g is not in [0, 1]",
                    probability);
     double herald_prior;
     QB_TRY(read_herald_tag(in, word, &herald_prior));

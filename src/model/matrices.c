@@ -46,7 +46,7 @@ static qb_status add_errors(const void *source, qb_builder *builder) {
     for (size_t column = 0; column < given->checks->columns; column++) {
         const double prior = given->priors[column];
         QB_REQUIRE(prior >= 0 && prior <= 1, QB_ERROR_INVALID,
-                   "priors[%zu] is %g, but a probability lies in [0, 1]", column, prior);
+                   "priors[%zu] is %.16g, but a probability lies in [0, 1]", column, prior);
         QB_TRY(add_column(builder, given->checks, CHECKS, column, 0));
         if (given->observables)
             QB_TRY(

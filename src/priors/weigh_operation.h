@@ -86,7 +86,7 @@ INLINE void qb_set_probability(const qb_weigh_numbers *numbers, qb_buffers buffe
         return;
     }
 #endif
-    /* A decoder that is built with these priors uses the host's logarithm, which lies in between.
+    /* A decoder built with these priors would use the host's logarithm, which is within `margin`.
      */
     const double llr = qb_portable_log(odds), margin = llr / (1UL << 48);
     qb_set_own_llr(row, numbers->layout, numbers->precision, variable, llr);
@@ -113,8 +113,8 @@ INLINE void qb_flip_listed_bits(GLOBAL u32 *bits, GLOBAL const u32 *starts,
         global_xor(bits + items[k] / 32, 1U << items[k] % 32);
 }
 
-/* Gives an error's probability in a shot. With sparse rows, `entry` is the item's own entry, or
- * past the last. Returns false if the error has an earlier entry, whose item does the symptom. */
+/* Gives an error's probability in a shot. If items go by entry, `entry` is the item's own, and this
+ * returns false for an error with an earlier entry, whose item then weighs the symptom. */
 INLINE bool qb_shots_probability(const qb_weigh_numbers *numbers, qb_buffers buffers, u64 shot,
                                  u32 entry, qb_weighed_error known, double *probability) {
     *probability = known.probability;

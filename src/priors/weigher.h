@@ -11,7 +11,8 @@ typedef struct qb_weigher {
     qb_stage *inner;
     qb_array tables, usual_row;
     qb_weigh_numbers numbers;
-    size_t most_bytes; /* Of any of a batch's arrays that stay where the shots are weighed. */
+    /* The most bytes that a batch's rows of priors may take, and so may its given probabilities. */
+    size_t most_bytes;
 } qb_weigher;
 
 /* The model of `inner` is one that qb_model_with_every_error has made. */
