@@ -11,7 +11,13 @@ from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import collect
 from qbaton._decoder import Counts, Decoder, Results
 from qbaton._errors import BackendError, FallbackWarning
-from qbaton._factories import available_backends, from_dem, from_matrices
+from qbaton._factories import (
+    available_backends,
+    circuit_model,
+    from_circuit,
+    from_dem,
+    from_matrices,
+)
 from qbaton._fit import fit
 
 __version__: str = _native.VERSION
@@ -24,9 +30,11 @@ __all__ = [
     "Results",
     "__version__",
     "available_backends",
+    "circuit_model",
     "collect",
     "device_pool",
     "fit",
+    "from_circuit",
     "from_dem",
     "from_matrices",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,6 +18,13 @@ class DetectorErrorModel(Protocol):
     def num_errors(self) -> int: ...
 
 
+class Circuit(Protocol):
+    """Stands for `stim.Circuit` in the same way."""
+
+    @property
+    def num_measurements(self) -> int: ...
+
+
 def available_backends() -> list[str]:
     """Lists the back ends that can run on this machine, with the GPU back ends first."""
     return _native.available_backends()
@@ -30,7 +37,7 @@ def dem_text(dem: DetectorErrorModel | str | bytes) -> str | bytes:
     if not hasattr(dem, "num_errors") or type(dem).__str__ is object.__str__:
         raise TypeError(
             f"dem must be a stim.DetectorErrorModel or its text, not {type(dem).__name__}: "
-            "use circuit.detector_error_model() for a circuit, and read a file first"
+            "use qbaton.circuit_model(circuit) for a circuit, and read a file first"
         )
     return str(dem)
 
@@ -55,6 +62,42 @@ def from_dem(
     """
     settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
     return Decoder(dem_text(dem), settings)
+
+
+def circuit_model(circuit: Circuit, *, approximate_disjoint_errors: bool = False) -> Any:
+    """Returns the `stim.DetectorErrorModel` that `from_circuit` decodes with. Needs stim.
+
+    For a circuit without heralded noise this is stim's own model. Otherwise each herald's cases
+    are errors with the tag `qbaton-herald`, which docs/priors.md describes.
+
+    Args:
+        approximate_disjoint_errors: as in stim, for disjoint errors that no herald reveals.
+
+    >>> import stim
+    >>> circuit = stim.Circuit("HERALDED_ERASE(0.5) 0\\nM 0\\nDETECTOR rec[-2]\\nDETECTOR rec[-1]")
+    >>> print(circuit_model(circuit)[:2])
+    error[qbaton-herald=0.0](0.25) D0
+    error[qbaton-herald=0.5](0.25) D0 D1
+    """
+    from qbaton._heralds import model_of_circuit  # That module imports stim.
+
+    return model_of_circuit(circuit, approximate_disjoint_errors)
+
+
+def from_circuit(
+    circuit: Circuit,
+    algorithm: str = "relay",
+    backend: str = "auto",
+    precision: str = "fixed",
+    **options: object,
+) -> Decoder:
+    """Makes a decoder for a `stim.Circuit`. The other arguments are those of `from_dem`.
+
+    The decoder takes stim's shots as they are. The heralds of `HERALDED_ERASE` and
+    `HERALDED_PAULI_CHANNEL_1` that fire in a shot set that shot's priors.
+    """
+    settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
+    return Decoder(str(circuit_model(circuit)), settings)
 
 
 def from_matrices(

@@ -1,0 +1,179 @@
+"""Decodes erasure memories with their heralds and without, and beside the optimum on a small code.
+
+Every decoder of a case gets the same shots, which stim samples from the circuit.
+"""
+
+import functools
+import itertools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import stim
+
+import qbaton
+from harness import (
+    SAMPLER_SEED,
+    Workload,
+    circuit_named,
+    measure_qbaton,
+    pack,
+    parser,
+    run_record,
+    show,
+    timed,
+    write_receipt,
+)
+
+BATCH = 1024
+DECODERS = [{}, {"osd_method": "osd_0"}]
+# Each case has a circuit, the probability that a two-qubit gate erases each of its qubits, and its
+# share of --shots. The circuits with p = 0 have no noise but erasure.
+CASES = [
+    ("gross_xz_p0.001", 0.01, 1 / 4),
+    ("gross_xz_p0", 0.015, 1 / 4),
+    ("surface_d7_p0.001", 0.01, 1),
+    ("surface_d7_p0", 0.015, 1),
+]
+# The small code's probabilities of depolarizing and of erasure, per data qubit.
+SMALL_CASES = [(0.01, 0.15), (0, 0.25)]
+
+
+def rewritten(circuit, rewrite):
+    """Calls `rewrite(result, instruction)` to append what takes each instruction's place.
+
+    `rewrite` may add or drop heralds, and each later reference to a measurement is moved to suit.
+    """
+    result, places = stim.Circuit(), []
+    for each in circuit.flattened():
+        measured = result.num_measurements
+        if each.name in ("DETECTOR", "OBSERVABLE_INCLUDE"):
+            kept = [places[target.value] for target in each.targets_copy()]
+            if None not in kept:
+                targets = [stim.target_rec(place - measured) for place in kept]
+                result.append(each.name, targets, each.gate_args_copy())
+            continue
+        rewrite(result, each)
+        is_kept = result.num_measurements > measured
+        places += [measured + k if is_kept else None for k in range(each.num_measurements)]
+    return result
+
+
+def erase(circuit, qubits, p):
+    circuit.append("HERALDED_ERASE", qubits, p)
+    circuit += stim.Circuit("\n".join(f"DETECTOR rec[{k}]" for k in range(-len(qubits), 0)))
+
+
+def with_erasures(circuit, p):
+    """After each CX, erases each of its qubits with probability p. Each herald gets a detector."""
+
+    def rewrite(result, instruction):
+        result.append(instruction)
+        if instruction.name == "CX":
+            erase(result, instruction.targets_copy(), p)
+
+    return rewritten(circuit, rewrite)
+
+
+def without_heralds(circuit):
+    """Makes each erasure the depolarizing noise that it is to someone who sees no herald."""
+
+    def rewrite(result, instruction):
+        if instruction.name == "HERALDED_ERASE":
+            (p,) = instruction.gate_args_copy()
+            result.append("DEPOLARIZE1", instruction.targets_copy(), 0.75 * p)
+        else:
+            result.append(instruction)
+
+    return rewritten(circuit, rewrite)
+
+
+def small_circuit(p, erasure):
+    """The rotated surface code of distance 3, with one layer of noise and perfect measurements."""
+    checks = [(0, 1, 3, 4), (4, 5, 7, 8), (2, 5), (3, 6)]
+    circuit = stim.Circuit()
+    circuit.append("DEPOLARIZE1", range(9), p)
+    erase(circuit, range(9), erasure)
+    circuit.append("M", range(9))
+    for check in checks:
+        circuit.append("DETECTOR", [stim.target_rec(qubit - 9) for qubit in check])
+    circuit.append("OBSERVABLE_INCLUDE", [stim.target_rec(qubit - 9) for qubit in (0, 1, 2)], 0)
+    return circuit, checks
+
+
+def optimum(checks, p, erased, syndromes):
+    """Predicts the likelier flip of the small code's observable, summed over all 512 errors."""
+    errors = np.array(list(itertools.product([0, 1], repeat=9)))
+    syndrome_of = np.stack([errors[:, check].sum(axis=1) % 2 for check in checks], axis=1)
+    signs = 2 * (errors[:, :3].sum(axis=1) % 2) - 1
+
+    @functools.cache
+    def predict(erasures, syndrome):
+        flips = np.where(erasures, 0.5, 2 * p / 3)
+        likelihoods = np.where(errors, flips, 1 - flips).prod(axis=1)
+        return [(likelihoods * signs)[(syndrome_of == syndrome).all(axis=1)].sum() > 0]
+
+    return pack(list(map(predict, map(tuple, erased.tolist()), map(tuple, syndromes.tolist()))))
+
+
+def sample_batches(circuit, checks, seed, shots):
+    """Returns packed events, packed events of the `checks` alone, and packed observables."""
+    sampler, batches = circuit.compile_detector_sampler(seed=seed), []
+    for done in range(0, shots, BATCH):
+        events, flips = sampler.sample(min(BATCH, shots - done), separate_observables=True)
+        batches.append([pack(events), pack(events[:, checks]), pack(flips)])
+    return [np.concatenate(arrays) for arrays in zip(*batches, strict=True)]
+
+
+def workloads(pool, name, circuit, shots):
+    """Returns the shots with the heralded model, and the same shots without heralds."""
+    model, plain = qbaton.circuit_model(circuit), without_heralds(circuit).detector_error_model()
+    heralds = [each.targets_copy()[0].val for each in model if each.tag]
+    checks = np.delete(np.arange(model.num_detectors), heralds)
+    counts = [min(4 * BATCH, shots - done) for done in range(0, shots, 4 * BATCH)]
+    sample = functools.partial(sample_batches, circuit, checks)
+    parts = pool.map(sample, itertools.count(SAMPLER_SEED), counts)
+    events, plain_events, flips = map(np.concatenate, zip(*parts, strict=True))
+    return Workload(name, model, events, flips), Workload(name, plain, plain_events, flips)
+
+
+def measure(workload, heralds, backend, shots=None):
+    """Returns a receipt's entry for each decoder. `shots` limits those that are decoded."""
+    runs, description = [], workload.describe() | {"heralds": heralds}
+    for options in DECODERS:
+        options = options | {"backend": backend}
+        run = measure_qbaton(workload, options, 0, shots)
+        show(f"{workload.name} {'heralds' if heralds else 'blind'}", run)
+        print(f"{'':53} {run['unconverged']:,} unconverged, {run['mean_iterations']:.1f} iterations")
+        runs.append(description | run)
+    return runs
+
+
+def main():
+    command_line = parser(__doc__)
+    command_line.add_argument("--backend", default="auto")
+    command_line.add_argument("--shots", type=int, default=1 << 17)
+    arguments = command_line.parse_args()
+    runs = []
+    # A forked child could not use the GPU's driver, nor safely inherit its threads.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        for name, erasure, share in CASES:
+            circuit = with_erasures(circuit_named(arguments, name), erasure)
+            shots = max(1, int(arguments.shots * share))
+            heralded, blind = workloads(pool, f"{name}_e{erasure}", circuit, shots)
+            runs += measure(heralded, True, arguments.backend)
+            runs += measure(blind, False, arguments.backend)
+        for p, erasure in SMALL_CASES:
+            circuit, checks = small_circuit(p, erasure)
+            heralded, blind = workloads(pool, f"small_p{p}_e{erasure}", circuit, arguments.shots)
+            runs += measure(heralded, True, arguments.backend)
+            runs += measure(blind, False, arguments.backend)
+            best = functools.partial(optimum, checks, p, *np.hsplit(heralded.unpacked(), [9]))
+            run = run_record("maximum likelihood", {}, heralded, *timed(best, 1))
+            show(f"{heralded.name} heralds", run)
+            runs.append(heralded.describe() | {"heralds": True} | run)
+    write_receipt(arguments, "erasure", runs[0]["device"], [], {"runs": runs})
+
+
+if __name__ == "__main__":
+    main()
