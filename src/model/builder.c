@@ -183,7 +183,8 @@ static qb_status store_heralded(const qb_builder *builder) {
     double total = 0;
     for (size_t k = 0; k < count; k++) {
         total = cases[k].probability + (k && cases[k - 1].herald == cases[k].herald ? total : 0);
-        QB_REQUIRE(total <= 1 + 1e-9, QB_ERROR_INVALID,
+        /* Stim lets a circuit's rounded probabilities add up to slightly more than 1. */
+        QB_REQUIRE(total <= 1 + 1e-6, QB_ERROR_INVALID,
                    "the cases of the herald D%u are disjoint, but their probabilities add up to "
                    "more than 1",
                    cases[k].herald);

@@ -115,11 +115,13 @@ static bool parse_index(qb_span word, int prefix, uint64_t *index) {
 
 /* The tag qbaton-herald=PRIOR marks a heralded error. Every other tag is ignored. */
 static qb_status read_herald_tag(const reader *in, qb_span first_target, double *prior) {
-    const char *equals = in->tag.at ? memchr(in->tag.at, '=', qb_span_length(in->tag)) : NULL;
     *prior = QB_NOT_HERALDED;
-    if (!equals || !qb_span_is(qb_span_trim((qb_span){in->tag.at, equals}), "qbaton-herald"))
+    if (!in->tag.at)
         return QB_OK;
-    const qb_span number = qb_span_trim((qb_span){equals + 1, in->tag.end});
+    const char *end = in->tag.end, *equals = memchr(in->tag.at, '=', qb_span_length(in->tag));
+    if (!qb_span_is(qb_span_trim((qb_span){in->tag.at, equals ? equals : end}), "qbaton-herald"))
+        return QB_OK;
+    const qb_span number = qb_span_trim((qb_span){equals ? equals + 1 : end, end});
     REQUIRE_SYNTAX(qb_parse_real(number, prior) && *prior >= 0 && *prior <= 1,
                    "qbaton-herald takes a probability in [0, 1], not '%s'", QB_QUOTE(number));
     REQUIRE_SYNTAX(first_target.at < first_target.end && qb_lower(*first_target.at) == 'd',
