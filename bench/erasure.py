@@ -5,6 +5,7 @@ Every decoder of a case gets the same shots, which stim samples from the circuit
 
 import functools
 import itertools
+import math
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
@@ -27,13 +28,15 @@ from harness import (
 
 BATCH = 1024
 DECODERS = [{}, {"osd_method": "osd_0"}]
-# Each case has a circuit, the probability that a two-qubit gate erases each of its qubits, and its
-# share of --shots. The circuits with p = 0 have no noise but erasure.
+# Each case has a circuit, the probability that a two-qubit gate erases each of its qubits, and the
+# shares of --shots that are decoded with heralds and without. Where nearly every shot fails without
+# heralds, each runs to the limit on legs, and a few tell enough. With p = 0, all noise is erasure.
 CASES = [
-    ("gross_xz_p0.001", 0.01, 1 / 4),
-    ("gross_xz_p0", 0.015, 1 / 4),
-    ("surface_d7_p0.001", 0.01, 1),
-    ("surface_d7_p0", 0.015, 1),
+    ("gross_xz_p0.001", 0.003, 1 / 2, 1 / 2),
+    ("gross_xz_p0.001", 0.02, 1 / 2, 1 / 256),
+    ("gross_xz_p0", 0.035, 1 / 4, 1 / 256),
+    ("surface_d7_p0.001", 0.01, 1, 1 / 4),
+    ("surface_d7_p0", 0.03, 1, 1 / 16),
 ]
 # The small code's probabilities of depolarizing and of erasure, per data qubit.
 SMALL_CASES = [(0.01, 0.15), (0, 0.25)]
@@ -137,15 +140,17 @@ def workloads(pool, name, circuit, shots):
     return Workload(name, model, events, flips), Workload(name, plain, plain_events, flips)
 
 
-def measure(workload, heralds, backend, shots=None):
-    """Returns a receipt's entry for each decoder. `shots` limits those that are decoded."""
-    runs, description = [], workload.describe() | {"heralds": heralds}
+def measure(workload, heralds, backend, shots, blind_shots=None):
+    """Returns a receipt's entry for each decoder, on the workload's first `shots` shots.
+
+    The peer of a decoder that sees heralds is the one that does not, which gets `blind_shots`.
+    """
+    runs = []
     for options in DECODERS:
-        options = options | {"backend": backend}
-        run = measure_qbaton(workload, options, 0, shots)
+        run = measure_qbaton(workload, options | {"backend": backend}, 0, shots, blind_shots)
         show(f"{workload.name} {'heralds' if heralds else 'blind'}", run)
-        print(f"{'':53} {run['unconverged']:,} unconverged, {run['mean_iterations']:.1f} iterations")
-        runs.append(description | run)
+        print(f"    {run['unconverged']:,} unconverged, {run['mean_iterations']:.1f} iterations")
+        runs.append({"workload": workload.name, "heralds": heralds} | run)
     return runs
 
 
@@ -157,22 +162,24 @@ def main():
     runs = []
     # A forked child could not use the GPU's driver, nor safely inherit its threads.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        for name, erasure, share in CASES:
+        for name, erasure, *shares in CASES:
             circuit = with_erasures(circuit_named(arguments, name), erasure)
-            shots = max(1, int(arguments.shots * share))
+            shots, blind_shots = (math.ceil(arguments.shots * share) for share in shares)
             heralded, blind = workloads(pool, f"{name}_e{erasure}", circuit, shots)
-            runs += measure(heralded, True, arguments.backend)
-            runs += measure(blind, False, arguments.backend)
+            runs += measure(heralded, True, arguments.backend, shots, blind_shots)
+            runs += measure(blind, False, arguments.backend, blind_shots)
         for p, erasure in SMALL_CASES:
             circuit, checks = small_circuit(p, erasure)
             heralded, blind = workloads(pool, f"small_p{p}_e{erasure}", circuit, arguments.shots)
-            runs += measure(heralded, True, arguments.backend)
-            runs += measure(blind, False, arguments.backend)
+            runs += measure(heralded, True, arguments.backend, arguments.shots)
+            runs += measure(blind, False, arguments.backend, arguments.shots)
             best = functools.partial(optimum, checks, p, *np.hsplit(heralded.unpacked(), [9]))
             run = run_record("maximum likelihood", {}, heralded, *timed(best, 1))
             show(f"{heralded.name} heralds", run)
-            runs.append(heralded.describe() | {"heralds": True} | run)
-    write_receipt(arguments, "erasure", runs[0]["device"], [], {"runs": runs})
+            runs.append({"workload": heralded.name, "heralds": True} | run)
+    write_receipt(
+        arguments, "erasure", runs[0]["device"], [], {"sampler_seed": SAMPLER_SEED, "runs": runs}
+    )
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class Column(NamedTuple):
     probability: float
     detectors: list[int]
     observables: list[int]
+    tag: str
 
 
 def require_dem(dem: object) -> None:
@@ -61,6 +62,7 @@ def columns_of(dem: stim.DetectorErrorModel) -> Iterator[Column]:
                 instruction.args_copy()[0],
                 [target.val for target in targets if target.is_relative_detector_id()],
                 [target.val for target in targets if target.is_logical_observable_id()],
+                getattr(instruction, "tag", ""),  # Tags came with stim 1.15.
             )
 
 

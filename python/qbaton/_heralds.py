@@ -6,6 +6,7 @@ is asked for nothing but the symptoms, and the probabilities are read from the c
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ import stim
 
 from qbaton._disjoint import NO_SYMPTOM, Cases, Symptom, independent_errors, summed
 
-HERALD_TAG = "qbaton-herald"
+_HERALD_TAG = "qbaton-herald"
 _HERALDED_GATES = ("HERALDED_ERASE", "HERALDED_PAULI_CHANNEL_1")
 # stim does not merge errors whose tags differ, so each probe comes back with its own symptom.
 _PROBE_TAG = "qbaton-probe-"
@@ -41,6 +42,12 @@ def _refuse_disjoint_errors(cause: str) -> ValueError:
         "approximate_disjoint_errors=True) with from_dem or collect. To sample the circuit itself, "
         "give sinter.collect a qbaton.sinter.SinterDecoder"
     )
+
+
+def herald_prior(tag: str) -> float | None:
+    """Returns the prior in a heralded error's tag, and None for any other tag."""
+    name, _, prior = tag.partition("=")
+    return float(prior) if name.strip().lower() == _HERALD_TAG else None
 
 
 def count_heralds(circuit: stim.Circuit) -> int:
@@ -106,7 +113,7 @@ def _revealed_errors(detector: str, cases: Cases, record: Symptom) -> Iterator[s
     An error that only decoding needs has probability 0, and one that only sampling needs has the
     prior 0.
     """
-    total = sum(cases.values())
+    total = math.fsum(cases.values())  # The last digit of `sum` depends on Python's version.
     paulis = {symptom ^ record: p / total for symptom, p in cases.items()}
     independent = independent_errors(paulis)
     priors = {
@@ -120,7 +127,7 @@ def _revealed_errors(detector: str, cases: Cases, record: Symptom) -> Iterator[s
     for symptom in cases | priors:
         targets = " ".join([detector, *_written(symptom - {detector})])
         prior, p = float(priors.get(symptom, 0)), float(cases.get(symptom, 0))
-        yield f"error[{HERALD_TAG}={prior!r}]({p!r}) {targets}"
+        yield f"error[{_HERALD_TAG}={prior!r}]({p!r}) {targets}"
 
 
 def _hidden_errors(
@@ -179,7 +186,7 @@ def _heralded_model(circuit: stim.Circuit, approximate: bool) -> stim.DetectorEr
 
 
 def model_of_circuit(circuit: stim.Circuit, approximate: bool = False) -> stim.DetectorErrorModel:
-    """Returns the circuit's model. Unless `approximate`, sampling it equals sampling the circuit."""
+    """Returns a model that has the circuit's distribution of shots, unless `approximate`."""
     if not isinstance(circuit, stim.Circuit):
         raise TypeError(
             f"circuit must be a stim.Circuit, not {type(circuit).__name__}: use stim.Circuit(text) "

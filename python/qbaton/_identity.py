@@ -9,10 +9,12 @@ from collections import Counter
 import stim
 
 from qbaton._columns import columns_of
+from qbaton._heralds import herald_prior
 
 # The last digits of a prior vary by platform, so the fingerprint rounds each prior's log-odds to
 # this many steps per unit. The chance that two platforms round a prior differently is about 1e-9.
 _STEPS_PER_UNIT = 2**20
+_Effect = tuple[tuple[int, ...], tuple[int, ...]]  # The detectors and observables of an error.
 
 
 def dem_hash(dem: stim.DetectorErrorModel) -> str:
@@ -26,30 +28,48 @@ def _flipped_targets(targets: list[int]) -> tuple[int, ...]:
 
 
 def _rounded_log_odds(p: float) -> str:
-    return "certain" if p == 1 else str(round((math.log(p) - math.log1p(-p)) * _STEPS_PER_UNIT))
+    if not 0 < p < 1:
+        return "certain" if p else "impossible"
+    return str(round((math.log(p) - math.log1p(-p)) * _STEPS_PER_UNIT))
+
+
+def _merged(p: float, other: float) -> float:
+    return p * (1 - other) + other * (1 - p)
+
+
+def _line(words: list[str], effect: _Effect) -> str:
+    return " ".join([*words, *(f"D{k}" for k in effect[0]), *(f"L{k}" for k in effect[1])])
 
 
 def model_fingerprint(dem: stim.DetectorErrorModel) -> str:
     """A SHA-256 of what the model means, which is the same on every platform and in every release.
 
     The fingerprint ignores loops, order, decomposition, coordinates, the merging of equal errors,
-    and the priors' digits past about the sixth.
+    and the priors' digits past about the sixth. Of tags, it heeds only `qbaton-herald`.
 
     >>> first = stim.DetectorErrorModel("error(0.1) D0 ^ D1 L0\\nerror(0.2) D1")
     >>> second = stim.DetectorErrorModel("error(0.2) D1\\nerror(0.1) L0 D1 D0")
     >>> model_fingerprint(first) == model_fingerprint(second)
     True
     """
-    merged: dict[tuple[tuple[int, ...], tuple[int, ...]], float] = {}
-    for p, detectors, observables in columns_of(dem):
+    merged: dict[_Effect, float] = {}
+    # For each herald and effect, the probability of that case and its prior.
+    cases: dict[tuple[int, _Effect], tuple[float, float]] = {}
+    for p, detectors, observables, tag in columns_of(dem):
         effect = _flipped_targets(detectors), _flipped_targets(observables)
-        other = merged.get(effect, 0.0)
-        merged[effect] = p * (1 - other) + other * (1 - p)
-    lines = [f"qbaton model 1: {dem.num_detectors} {dem.num_observables}"] + [
-        " ".join(
-            [_rounded_log_odds(p), *(f"D{k}" for k in detectors), *(f"L{k}" for k in observables)]
-        )
-        for (detectors, observables), p in sorted(merged.items())
-        if p > 0 and (detectors or observables)
+        if (prior := herald_prior(tag)) is None or not detectors:
+            merged[effect] = _merged(p, merged.get(effect, 0.0))
+        else:
+            other_p, other_prior = cases.get((detectors[0], effect), (0.0, 0.0))
+            cases[detectors[0], effect] = p + other_p, _merged(prior, other_prior)
+    lines = [f"qbaton model 1: {dem.num_detectors} {dem.num_observables}"]
+    lines += [
+        _line([_rounded_log_odds(p)], effect)
+        for effect, p in sorted(merged.items())
+        if p > 0 and any(effect)
+    ]
+    lines += [
+        _line([f"herald {herald}", *map(_rounded_log_odds, numbers)], effect)
+        for (herald, effect), numbers in sorted(cases.items())
     ]
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -157,7 +157,8 @@ class SinterSampler(_OptionHolder, sinter.Sampler):  # type: ignore[misc]
     """Like `SinterDecoder`, but it samples the task's model itself, on the GPU if there is one.
 
     The sampler refuses a task for which sampling the model would differ from sampling the circuit:
-    a task with post-selection, with disjoint errors, or with a model that is not its circuit's.
+    a task with post-selection, with disjoint errors that no herald reveals, or with a model that is
+    not its circuit's.
     """
 
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:

@@ -7,12 +7,21 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+import sinter
 import stim
 
 import qbaton
 from erasure import with_erasures, without_heralds
 from qbaton import validation
-from support import REPETITION_CIRCUIT, assert_same_bits, everything, matrices
+from qbaton.sinter import SinterDecoder, SinterSampler
+from support import (
+    REPETITION_CIRCUIT,
+    assert_same_bits,
+    everything,
+    matrices,
+    run_program,
+    stats_of,
+)
 
 BRIEF = {"pre_iter": 6, "num_sets": 3, "set_max_iter": 4, "stop_nconv": 2}
 
@@ -167,7 +176,10 @@ def test_detectors_keep_their_numbers_and_coordinates(name):
 def test_a_circuit_without_heralds_gets_stims_model():
     model = REPETITION_CIRCUIT.detector_error_model()
     assert qbaton.circuit_model(REPETITION_CIRCUIT) == model
-    decoders = qbaton.from_circuit(REPETITION_CIRCUIT, "bp", "cpu"), qbaton.from_dem(model, "bp", "cpu")
+    decoders = (
+        qbaton.from_circuit(REPETITION_CIRCUIT, "bp", "cpu"),
+        qbaton.from_dem(model, "bp", "cpu"),
+    )
     assert pickle.dumps(decoders[0]) == pickle.dumps(decoders[1])
 
 
@@ -347,3 +359,58 @@ def test_fit_boosts_the_heralds_too():
     fired = np.unpackbits(events, axis=1, bitorder="little")[:, heralds]
     assert fired.mean() == pytest.approx(1 - 0.999**50, rel=0.05)
     assert qbaton.fit(model, shots=400).keys() == {"gamma0", "gamma_dist_interval"}
+
+
+def test_collect_takes_a_heralded_circuit_in_every_form(tmp_path):
+    circuit, path = erasure_memory(), tmp_path / "memory.stim"
+    circuit.to_file(path)
+    limits = {"max_shots": 2000, "seed": 1}
+    (expected,) = qbaton.collect(qbaton.circuit_model(circuit), **limits)
+    assert expected.errors > 0
+    for task in circuit, path, sinter.Task(circuit=circuit):
+        (stats,) = qbaton.collect(task, **limits)
+        assert (stats.strong_id, stats.errors) == (expected.strong_id, expected.errors)
+    (stats,) = stats_of(run_program("collect", "--circuits", path, "--max_shots=2000", "--seed=1"))
+    (expected,) = qbaton.collect((circuit, stats.json_metadata), **limits)
+    assert (stats.strong_id, stats.errors) == (expected.strong_id, expected.errors)
+
+
+def test_the_program_takes_a_saved_model_and_stims_shots(tmp_path):
+    circuit = erasure_memory()
+    qbaton.circuit_model(circuit).to_file(tmp_path / "model.dem")
+    events, _ = stims_shots(circuit, 100)
+    text = "".join("".join(map(str, row)) + "\n" for row in events.astype(int))
+    printed = run_program("predict", "--dem", tmp_path / "model.dem", stdin=text.encode()).stdout
+    expected = qbaton.from_circuit(circuit).decode_batch(events)
+    assert list(map(int, printed.split())) == expected[:, 0].tolist()
+
+
+def test_sinter_samples_heralds_exactly():
+    # Half of the erasures flip an observable, and no check sees it.
+    circuit = stim.Circuit(
+        "HERALDED_ERASE(0.8) 0\nDETECTOR rec[-1]\nM 0\nOBSERVABLE_INCLUDE(0) rec[-1]\n"
+        "HERALDED_ERASE(0.8) 0\nDETECTOR rec[-1]\nM 0\nOBSERVABLE_INCLUDE(1) rec[-1] rec[-3]"
+    )
+    tasks = [
+        sinter.Task(circuit=circuit, decoder="sampler"),
+        sinter.Task(
+            circuit=circuit, decoder="decoder", detector_error_model=qbaton.circuit_model(circuit)
+        ),
+    ]
+    ours = {"sampler": SinterSampler(), "decoder": SinterDecoder()}
+    results = sinter.collect(num_workers=1, tasks=tasks, custom_decoders=ours, max_shots=100_000)
+    rates = [stats.errors / stats.shots for stats in results]
+    assert rates == pytest.approx([1 - 0.6**2] * 2, abs=0.008)
+
+
+def test_a_sampler_takes_only_the_circuits_own_models():
+    circuit = erasure_memory()
+    approximate = {"approximate_disjoint_errors": True, "decompose_errors": True}
+    for model in circuit.detector_error_model(**approximate), qbaton.circuit_model(circuit):
+        task = sinter.Task(circuit=circuit, detector_error_model=model)
+        assert SinterSampler().compiled_sampler_for_task(task).sample(10).shots > 0
+    other = qbaton.circuit_model(erasure_memory(erasure=0.05))
+    with pytest.raises(ValueError, match="is not its circuit's"):
+        SinterSampler().compiled_sampler_for_task(
+            sinter.Task(circuit=circuit, detector_error_model=other)
+        )

@@ -61,3 +61,18 @@ def test_against_release_tells_whether_the_bits_are_the_same(tmp_path, changed_f
         assert len(case["release"]["seconds"]) == len(case["build"]["seconds"]) == 2
     assert batch["build"]["digests"] == latency["build"]["digests"]
     assert batch["build"]["digests"].keys() >= {"observables", "errors", "posteriors", "weight"}
+
+
+def test_erasure_decodes_the_small_code_as_well_as_the_optimum(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    script = importlib.import_module("erasure")
+    monkeypatch.setattr(script, "CASES", [("surface_d5_p0", 0.02, 1 / 64, 1 / 64)])
+    arguments = ["--backend=cpu", "--shots=5000", f"--receipts={tmp_path}", "--commit=test"]
+    monkeypatch.setattr(sys, "argv", ["erasure.py", *arguments])
+    script.main()
+    (receipt,) = tmp_path.glob("erasure.*.json")
+    failures = [run["failures"] for run in json.loads(receipt.read_text())["runs"]]
+    assert failures[0] < failures[2]
+    for heralded, _, blind, _, best in failures[4:9], failures[9:]:
+        assert heralded == pytest.approx(best, rel=0.3)
+        assert blind > 2 * best

@@ -42,6 +42,14 @@ def test_getting_started_in_python(capsys):
     assert correction == "[0 0 1 0 0 0 0]"
 
 
+def test_priors_for_each_shot(capsys):
+    for example in blocks("docs/priors.md", "python"):
+        exec(example, {})
+    erasure, hard, soft = (float(line.split()[0]) for line in capsys.readouterr().out.splitlines())
+    assert erasure == pytest.approx(0.2**5 / 2, abs=1e-4)
+    assert 0 < 2 * soft < hard
+
+
 def test_getting_started_in_the_shell(tmp_path):
     _, *after_installing = blocks("docs/getting-started.md", "sh")
     environment = os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"}

@@ -304,7 +304,7 @@ POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.u
         (POST_SELECTING, {}, ValueError, "does not post-select"),
         (sinter.Task(circuit=CIRCUIT, decoder="pymatching"), {}, ValueError, "decoder pymatching"),
         (MISINFORMED, {}, ValueError, "is not its circuit's"),
-        (stim.Circuit("HERALDED_ERASE(0.1) 0\nDETECTOR rec[-1]"), {}, ValueError, "no exact model"),
+        (stim.Circuit("PAULI_CHANNEL_1(0.1, 0, 0.1) 0"), {}, ValueError, "no exact model"),
         ((REP3, {"a": object()}), {}, TypeError, "task 0: .* not JSON"),
         (REP3, {"executor": "dask"}, TypeError, "get_executor"),
         (REP3, {"num_set": 3}, TypeError, "unknown option 'num_set'"),

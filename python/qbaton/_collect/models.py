@@ -11,6 +11,7 @@ import sinter
 import stim
 
 from qbaton import _native
+from qbaton._heralds import model_of_circuit
 from qbaton._identity import model_fingerprint
 
 _USE_A_DECODER = "give sinter.collect a qbaton.sinter.SinterDecoder"
@@ -27,17 +28,14 @@ class TaskFile(os.PathLike[str]):
         return self.path
 
 
-def _exact_model(circuit: stim.Circuit) -> stim.DetectorErrorModel:
-    """Returns the circuit's model, provided that sampling the model equals sampling the circuit."""
-    try:
-        return circuit.detector_error_model()
-    except ValueError:
-        # If disjoint errors were not the cause, this call fails too and reports the true cause.
-        circuit.detector_error_model(approximate_disjoint_errors=True)
-    raise ValueError(
-        "the circuit has disjoint errors, and so no exact model to sample. Give `collect` the "
-        f"model with approximate_disjoint_errors=True if that will do, or {_USE_A_DECODER}"
-    )
+def _is_model_of(
+    circuit: stim.Circuit, given: stim.DetectorErrorModel, exact: stim.DetectorErrorModel
+) -> bool:
+    """sinter gives a task stim's model of its circuit, which only approximates heralded noise."""
+    if given == exact:
+        return True
+    stims = circuit.detector_error_model(approximate_disjoint_errors=True)
+    return given == stims or model_fingerprint(given) in map(model_fingerprint, (stims, exact))
 
 
 def model_of_task(task: sinter.Task) -> stim.DetectorErrorModel:
@@ -49,13 +47,9 @@ def model_of_task(task: sinter.Task) -> stim.DetectorErrorModel:
     for mask in task.postselection_mask, task.postselected_observables_mask:
         if mask is not None and mask.any():
             raise ValueError(f"qbaton's sampler does not post-select; {_USE_A_DECODER}")
-    model = _exact_model(_read_circuit(task.circuit_path) if task.circuit is None else task.circuit)
-    given = task.detector_error_model
-    if (
-        given is not None
-        and given != model
-        and model_fingerprint(given) != model_fingerprint(model)
-    ):
+    circuit = _read_circuit(task.circuit_path) if task.circuit is None else task.circuit
+    model, given = model_of_circuit(circuit), task.detector_error_model
+    if given is not None and not _is_model_of(circuit, given, model):
         raise ValueError(
             "the task's model is not its circuit's, but qbaton's sampler draws from the model that "
             f"it decodes with; {_USE_A_DECODER}"
@@ -103,7 +97,7 @@ def model_of(source: Any) -> stim.DetectorErrorModel | str:
         is_circuit = getattr(source, "is_circuit", path.suffix.lower() == ".stim")
         source = _read_circuit(path) if is_circuit else path.read_bytes()
     if isinstance(source, stim.Circuit):
-        return _exact_model(source)
+        return model_of_circuit(source)
     if isinstance(source, stim.DetectorErrorModel):
         return source
     if isinstance(source, str | bytes):
