@@ -23,7 +23,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
@@ -45,7 +46,7 @@ def test_getting_started_in_python(capsys):
 def test_priors_for_each_shot(capsys):
     for example in blocks("docs/priors.md", "python"):
         exec(example, {})
-    erasure, hard, soft = (float(line.split()[0]) for line in capsys.readouterr().out.splitlines())
+    hard, soft, erasure = (float(line.split()[0]) for line in capsys.readouterr().out.splitlines())
     assert erasure == pytest.approx(0.2**5 / 2, abs=1e-4)
     assert 0 < 2 * soft < hard
 
