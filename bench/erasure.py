@@ -147,7 +147,7 @@ def measure(workload, heralds, backend, shots, blind_shots=None):
     """
     runs = []
     for options in DECODERS:
-        run = measure_qbaton(workload, options | {"backend": backend}, 0, shots, blind_shots)
+        run = measure_qbaton(workload, options | {"backend": backend}, 1, shots, blind_shots)
         show(f"{workload.name} {'heralds' if heralds else 'blind'}", run)
         print(f"    {run['unconverged']:,} unconverged, {run['mean_iterations']:.1f} iterations")
         runs.append({"workload": workload.name, "heralds": heralds} | run)
@@ -157,7 +157,7 @@ def measure(workload, heralds, backend, shots, blind_shots=None):
 def main():
     command_line = parser(__doc__)
     command_line.add_argument("--backend", default="auto")
-    command_line.add_argument("--shots", type=int, default=1 << 17)
+    command_line.add_argument("--shots", type=int, default=1 << 18)
     arguments = command_line.parse_args()
     runs = []
     # A forked child could not use the GPU's driver, nor safely inherit its threads.

@@ -75,9 +75,10 @@ def circuit_model(circuit: Circuit, *, approximate_disjoint_errors: bool = False
 
     >>> import stim
     >>> circuit = stim.Circuit("HERALDED_ERASE(0.5) 0\\nM 0\\nDETECTOR rec[-2]\\nDETECTOR rec[-1]")
-    >>> print(circuit_model(circuit)[:2])
+    >>> print(circuit_model(circuit))
     error[qbaton-herald=0.0](0.25) D0
     error[qbaton-herald=0.5](0.25) D0 D1
+    detector D1
     """
     from qbaton._heralds import model_of_circuit  # That module imports stim.
 

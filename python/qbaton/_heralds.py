@@ -95,8 +95,10 @@ def _with_probes(circuit: stim.Circuit) -> tuple[stim.Circuit, list[_Herald]]:
 
 
 def _stims_model(circuit: stim.Circuit, approximate: bool) -> stim.DetectorErrorModel:
+    if approximate:
+        return circuit.detector_error_model(approximate_disjoint_errors=True)
     try:
-        return circuit.detector_error_model(approximate_disjoint_errors=approximate)
+        return circuit.detector_error_model()
     except ValueError:
         # If disjoint errors were not the cause, this call fails too and reports the true cause.
         circuit.detector_error_model(approximate_disjoint_errors=True)
@@ -195,6 +197,8 @@ def model_of_circuit(circuit: stim.Circuit, approximate: bool = False) -> stim.D
     heralds = count_heralds(circuit)
     if not heralds:
         return _stims_model(circuit, approximate)
+    if not hasattr(stim.DemInstruction, "tag"):
+        raise ValueError(f"heralded noise needs stim 1.15 or later, not {stim.__version__}")
     for name, count in ("heralds", heralds), ("detectors", circuit.num_detectors):
         if count > _LIMIT:
             raise ValueError(f"the circuit has {count} {name}, but the limit is {_LIMIT}")

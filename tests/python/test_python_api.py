@@ -177,7 +177,7 @@ def test_bad_shots(shots, packed, cause):
 
 @pytest.mark.parametrize("model", [stim.Circuit("H 0"), Path("model.dem"), None])
 def test_things_that_are_not_models(model):
-    with pytest.raises(TypeError, match="detector_error_model"):
+    with pytest.raises(TypeError, match="circuit_model"):
         qbaton.from_dem(model)
 
 
