@@ -64,6 +64,15 @@ static void rank_variables(qb_osd_solver *self, const uint32_t *posteriors) {
         sort_by_digit(self, count, shift);
 }
 
+/* Drops the variables that the shot's own priors rule out, and returns how many are left. */
+static size_t drop_ruled_out(const qb_osd_solver *self, const uint32_t *priors) {
+    size_t count = priors ? 0 : self->model->num_variables;
+    for (size_t k = 0; priors && k < self->model->num_variables; k++)
+        if (!qb_is_ruled_out(qb_own_weight(priors, self->ranking[k])))
+            self->ranking[count++] = self->ranking[k];
+    return count;
+}
+
 /* The solution is the variables of the pivots in `rows`, and those of `extra`. It is no leg's
  * solution, so the record's count of solutions and its gap stay 0. */
 static void write_answer(const qb_osd_solver *self, const qb_candidate *extra, size_t num_rows,
@@ -89,6 +98,7 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
         QB_TRY(prepare(self));
     self->sweep.priors = qb_batch_priors(batch, shot);
     rank_variables(self, record + batch->layout.posteriors_at);
+    const size_t ranked = drop_ruled_out(self, self->sweep.priors);
     for (size_t k = 0; k < qb_bytes_for(model->num_detectors); k++)
         self->syndrome[k] = events[k] ^ model->detector_offset[k];
     qb_basis_clear(basis);
@@ -97,7 +107,7 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     /* The variables that the basis does not take move to the front of the ranking. */
     size_t offered = 0, outside = 0;
     for (; !qb_basis_spans_target(basis); offered++) {
-        if (offered == model->num_variables)
+        if (offered == ranked)
             return QB_OK;
         QB_TRY(qb_poll_at(offered));
         QB_TRY(qb_basis_offer(basis, self->ranking[offered]));
@@ -107,7 +117,7 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     size_t num_rows = qb_basis_express(basis, self->rows);
     qb_candidate extra = {0};
     if (self->settings.method == QB_OSD_CS) {
-        QB_TRY(qb_sweep_complete(&self->sweep, basis, self->ranking, offered, &outside));
+        QB_TRY(qb_sweep_complete(&self->sweep, basis, self->ranking, offered, ranked, &outside));
         QB_TRY(qb_sweep_choose(&self->sweep, basis, self->ranking, outside, self->rows, num_rows,
                                &extra));
         qb_basis_aim(basis, self->syndrome, extra.variables, extra.count);

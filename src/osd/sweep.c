@@ -45,10 +45,10 @@ static void cancel_value(const qb_model *model, qb_slab *values, qb_slab value) 
  * map of map_free_rows tells those columns apart in a fraction of the time that reducing them
  * takes. */
 qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *variables,
-                            size_t first, size_t *count) {
+                            size_t first, size_t end, size_t *count) {
     const qb_model *model = basis->model;
     bool mapped = false;
-    for (size_t k = first; k < model->num_variables; k++) {
+    for (size_t k = first; k < end; k++) {
         QB_TRY(qb_poll_at(k));
         const size_t rank = basis->rank;
         if (!mapped && model->num_detectors - rank <= QB_SLAB_BITS) {

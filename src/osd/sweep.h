@@ -24,11 +24,11 @@ typedef struct qb_sweep {
 
 qb_status qb_sweep_init(qb_sweep *sweep, const qb_model *model, size_t order, qb_arena *arena);
 
-/* Completes the basis by offering it `variables` from index `first` on. Those that it does not take
- * are moved to the front of the array, after the `count` that are there already, and `count` grows
- * to include them. */
+/* Completes the basis by offering it `variables` from `first` up to `end`. Those that it does not
+ * take are moved to the front of the array, after the `count` that are there already, and `count`
+ * grows to include them. */
 qb_status qb_sweep_complete(const qb_sweep *sweep, qb_basis *basis, uint32_t *variables,
-                            size_t first, size_t *count);
+                            size_t first, size_t end, size_t *count);
 
 /* Returns the candidate that lightens the solution most, the earliest on a tie. If none lightens
  * it, the result has no variables. The first `solution_rows` entries of `rows` are the solution's

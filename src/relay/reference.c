@@ -146,7 +146,10 @@ static bool end_leg(const reference *self, qb_stop_rule stop, const qb_batch *ba
     uint32_t decided_class = 0;
     for (size_t v = 0; v < self->model->num_variables; v++)
         if (is_flipped(self->posteriors[v])) {
-            weight += qb_weight_in(self->model, qb_batch_priors(batch, history->shot), v);
+            const uint32_t own =
+                qb_weight_in(self->model, qb_batch_priors(batch, history->shot), v);
+            weight += own;
+            solved &= !(batch->priors.bytes && qb_is_ruled_out(own));
             decided_class ^= self->model->classes[v];
         }
     const qb_verdict verdict = qb_count_leg(history, stop, solved, iterations, decided_class);

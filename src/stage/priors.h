@@ -59,6 +59,12 @@ INLINE u32 qb_own_weight(GLOBAL const u32 *row, u64 variable) {
     return qb_weight_of(row[QB_PRIORS_LLRS + variable]);
 }
 
+/* A shot that gives a variable probability 0 rules it out, yet the variable stays in the graph,
+ * with the weight of a probability of 1e-300. A decision that flips it is no solution. */
+INLINE bool qb_is_ruled_out(u32 own_weight) {
+    return own_weight >= qb_weight_of(690U << QB_QUANTIZED_BITS);
+}
+
 INLINE u32 qb_own_fixed_prior(GLOBAL const u32 *row, u64 variable) {
     return qb_fixed_prior(row[QB_PRIORS_LLRS + variable], (int)row[QB_PRIORS_STEP_BITS]);
 }

@@ -161,6 +161,26 @@ def test_every_erasure_pattern_of_a_repetition_code():
             np.testing.assert_array_equal(decoder.decode(shot, priors=priors), errors)
 
 
+@pytest.mark.parametrize("name", OPTIONS)
+def test_an_impossible_error_explains_nothing(backend, name):
+    decoder = qbaton.from_dem(REP3, backend=backend, **OPTIONS[name])
+    results = decoder.decode_detailed([[1, 0]] * 2, priors=[[0, 0.1, 0], [0.1, 0, 0]])
+    assert results.converged.tolist() == [False, True]
+    assert results.solutions[0] == 0
+
+
+def test_osd_solves_every_pure_erasure_with_erased_errors_alone():
+    checks, _, flips = matrices(bb72())
+    rng = np.random.default_rng(4)
+    erased = rng.random((200, checks.shape[1])) < 0.11
+    shots = (erased & (rng.random(erased.shape) < 0.5)) @ checks.T.astype(int) % 2
+    decoder = qbaton.from_matrices(checks, 0, flips, backend="cpu", num_sets=2, osd_method="osd_cs")
+    results = decoder.decode_detailed(shots, priors=erased / 2, errors=True)
+    assert (results.solutions == 0).any()
+    assert results.converged.all()
+    assert not results.errors[~erased].any()
+
+
 def test_the_gap_is_by_the_shots_priors():
     decoder = qbaton.from_dem(REP3, backend="cpu", stopping_criterion="all", num_sets=40)
     results = decoder.decode_detailed([[1, 0]], priors=[[0.1, 0.24, 0.24]])

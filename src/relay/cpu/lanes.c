@@ -93,6 +93,7 @@ static void keep_decisions(qb_lanes *lanes, const qb_batch *batch, uint64_t impr
 typedef struct decision {
     uint64_t weight;
     uint32_t logical_class;
+    bool is_ruled_out;
 } decision;
 
 static void weigh_decisions(qb_lanes *lanes, uint64_t wanted, decision decisions[QB_MOST_LANES]) {
@@ -104,9 +105,11 @@ static void weigh_decisions(qb_lanes *lanes, uint64_t wanted, decision decisions
         QB_FOR_EACH_LANE_IN(lanes->flips[k].lanes, lane) {
             const size_t position = lanes->flips[k].position;
             const uint32_t *priors = lanes->lane[lane].priors;
-            decisions[lane].weight +=
-                priors ? qb_own_weight(priors, lanes->layout->variables[position])
-                       : lanes->layout->weights[position];
+            const uint32_t weight = priors
+                                        ? qb_own_weight(priors, lanes->layout->variables[position])
+                                        : lanes->layout->weights[position];
+            decisions[lane].weight += weight;
+            decisions[lane].is_ruled_out |= priors && qb_is_ruled_out(weight);
             decisions[lane].logical_class ^= lanes->layout->classes[position];
         }
 }
@@ -133,8 +136,9 @@ uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_relay_settings *settings, co
     QB_FOR_EACH_LANE_IN(ended, index) {
         qb_lane *lane = &lanes->lane[index];
         const decision decided = decisions[index];
-        const qb_verdict verdict = qb_count_leg(&lane->history, stop, solved >> index & 1,
-                                                lane->iteration, decided.logical_class);
+        const qb_verdict verdict =
+            qb_count_leg(&lane->history, stop, solved >> index & 1 && !decided.is_ruled_out,
+                         lane->iteration, decided.logical_class);
         const bool is_best =
             qb_becomes_answer(&lane->history, verdict, decided.weight, decided.logical_class);
         *improved |= (uint64_t)is_best << index;

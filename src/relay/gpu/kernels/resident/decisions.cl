@@ -45,6 +45,10 @@ INLINE void settle_variable(LOCAL Chip *chip, const Job *job, u32 position, u32 
     local_add(&tally->low_weights, sign * (weight & 0xffff));
     local_add(&tally->high_weights, sign * (weight >> 16));
     xor_if(flipped_class != 0, &tally->classes, flipped_class);
+#if SHOT_PRIORS
+    if (qb_is_ruled_out(weight))
+        local_add(&tally->ruled_out, sign);
+#endif
 }
 
 /* Brings the residuals and tallies of the lanes in `lane_bits` up to date. Successive legs often

@@ -58,7 +58,7 @@ INLINE void start_shot(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u
     if (change)
         local_add(&chip->unexplained, change);
     if (me->index == 0) {
-        const Tally empty = {0, 0, 0};
+        const Tally empty = {0};
         chip->tallies[lane] = empty;
         /* This must not be cleared before the last barrier. The compiler may widen end_leg's reads
          * to cover it, which NVIDIA's racecheck would report as a race. */
@@ -123,6 +123,9 @@ INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int end
 INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     qb_history history = chip->history[lane];
     const Tally tally = chip->tallies[lane];
+#if SHOT_PRIORS
+    solved &= !tally.ruled_out;
+#endif
     const u32 iterations =
         qb_leg_iterations(job->numbers.stop, history.legs) - me->iterations_left[lane];
     const qb_verdict verdict =

@@ -22,6 +22,9 @@ typedef struct Tally {
     /* The low and the high 16 bits of the weights are summed apart, so that 32-bit atomics
      * suffice. */
     u32 low_weights, high_weights, classes;
+#if SHOT_PRIORS
+    u32 ruled_out; /* How many of the variables the shot rules out. */
+#endif
 } Tally;
 
 /* The group's local memory. */

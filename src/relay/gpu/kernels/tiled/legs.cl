@@ -115,8 +115,9 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
 INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
     Lane state = chip->lanes[lane];
     GLOBAL u32 *record = record_of(job, state.history.shot);
-    const qb_verdict verdict = qb_count_leg(&state.history, job->numbers.stop, solved,
-                                            me->iterations_run[lane], state.flipped_class);
+    const qb_verdict verdict =
+        qb_count_leg(&state.history, job->numbers.stop, solved && !state.ruled_out,
+                     me->iterations_run[lane], state.flipped_class);
     const u64 weight = (u64)state.weight[1] << 32 | state.weight[0];
     const bool best = qb_becomes_answer(&state.history, verdict, weight, state.flipped_class) &&
                       (records_flips(job) || job->numbers.record.posteriors_at);
@@ -131,7 +132,7 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
     if (verdict.last) {
         if (me->index == 0)
             record_end(job, &state.history);
-        const Lane start = {qb_history_at_start(chip->next_shot), 0, {0, 0}, 0};
+        const Lane start = {qb_history_at_start(chip->next_shot), 0, {0, 0}, 0, 0};
         state = start;
         start_shot(me, job, lane, state.history.shot);
     }

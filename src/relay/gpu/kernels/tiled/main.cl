@@ -5,7 +5,7 @@
 
 INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     if (me->index < LANES) {
-        const Lane start = {qb_history_at_start(first_shot(me->index)), 0, {0, 0}, 0};
+        const Lane start = {qb_history_at_start(first_shot(me->index)), 0, {0, 0}, 0, 0};
         chip->lanes[me->index] = start;
         if (job->numbers.resumed)
             chip->lanes[me->index] = SCRATCH(me, Lane, LANES)[me->index];

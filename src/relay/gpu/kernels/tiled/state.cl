@@ -14,6 +14,7 @@ typedef struct Lane {
     u32 iterations_run;
     u32 weight[2]; /* The weight of the variables that are flipped now, low 32 bits first. */
     u32 flipped_class;
+    u32 ruled_out; /* How many of those variables a shot with its own priors rules out. */
 } Lane;
 
 /* The two words that device memory keeps for each piece. checks.cl explains their meaning. */

@@ -119,6 +119,8 @@ INLINE void track_change(const Thread *me, LOCAL Chip *chip, const Job *job, u32
                                    ? weight_at(job, chip->lanes[lane].history.shot, position)
                                    : usual_weight;
             add_weight(chip->lanes[lane].weight, flipped & LANE_FIELD(lane) ? weight : -weight);
+            if (SHOT_PRIORS && qb_is_ruled_out((u32)weight))
+                local_add(&chip->lanes[lane].ruled_out, flipped & LANE_FIELD(lane) ? 1 : ~0U);
             xor_if(flipped_class != 0, &chip->lanes[lane].flipped_class, flipped_class);
         }
 }
