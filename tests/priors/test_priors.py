@@ -231,3 +231,20 @@ def test_unsorted_sparse_rows_are_taken_and_left_as_they_were():
     priors = scipy.sparse.csr_array(([0.4, 0.001], [2, 0], [0, 2]), shape=(1, 3))
     assert qbaton.from_dem(REP3, backend="cpu").decode([1, 0], priors=priors).tolist() == [0]
     assert priors.indices.tolist() == [2, 0]
+
+
+@pytest.mark.gpu
+@pytest.mark.cuda
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("shape", ["tiled=0", "tiled=1,launch_iterations=5"])
+def test_sample_for_the_sanitizers_with_priors(shape, monkeypatch):
+    """`scripts/test-gpu` runs this under compute-sanitizer. The self-test refills the lanes."""
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
+    model, shots, rows = merged_case(9)
+    gpu, reference = (
+        qbaton.from_matrices(*model, backend=name, **OPTIONS["relay and osd"])
+        for name in ("cuda", "reference")
+    )
+    expected = everything(reference, shots, rows)
+    assert_same_bits(everything(gpu, shots, rows), expected)
+    assert_same_bits(everything(gpu, shots, sparse_changes(rows, model[1])), expected)

@@ -44,8 +44,9 @@ static void fill_leg(const qb_plan *plan, const qb_problem *problem, uint32_t le
         const uint32_t *variables = positions->variables + first;
         const size_t most = qb_min(RUN, positions->width - first % positions->width);
         const size_t place = qb_packed_place(first, positions->width, positions->packing);
-        for (count = 0; count < most && variables[count] != QB_NONE;)
-            count++;
+        for (count = 0; variables[count] != QB_NONE;)
+            if (++count == most)
+                break;
         qb_gammas(problem, leg, variables, count, gammas);
         store_run(problem->settings.precision, row, place, positions->packing, gammas, count);
         count += count < most;
