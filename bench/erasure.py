@@ -128,9 +128,15 @@ def sample_batches(circuit, checks, seed, shots):
     return [np.concatenate(arrays) for arrays in zip(*batches, strict=True)]
 
 
-def workloads(pool, name, circuit, shots):
+def with_models(circuit, erasure=None):
+    """Returns the circuit, with any erasures added, and its models with heralds and without."""
+    circuit = circuit if erasure is None else with_erasures(circuit, erasure)
+    return circuit, qbaton.circuit_model(circuit), without_heralds(circuit).detector_error_model()
+
+
+def workloads(pool, name, models, shots):
     """Returns the shots with the heralded model, and the same shots without heralds."""
-    model, plain = qbaton.circuit_model(circuit), without_heralds(circuit).detector_error_model()
+    circuit, model, plain = models
     heralds = [each.targets_copy()[0].val for each in model if each.tag]
     checks = np.delete(np.arange(model.num_detectors), heralds)
     counts = [min(4 * BATCH, shots - done) for done in range(0, shots, 4 * BATCH)]
@@ -162,15 +168,21 @@ def main():
     runs = []
     # A forked child could not use the GPU's driver, nor safely inherit its threads.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        for name, erasure, *shares in CASES:
-            circuit = with_erasures(circuit_named(arguments, name), erasure)
+        # Rewriting a large circuit takes many seconds, so the cases are prepared side by side.
+        jobs = [
+            pool.submit(with_models, circuit_named(arguments, case[0]), case[1]) for case in CASES
+        ]
+        prepared = [job.result() for job in jobs]
+        for (name, erasure, *shares), models in zip(CASES, prepared, strict=True):
             shots, blind_shots = (math.ceil(arguments.shots * share) for share in shares)
-            heralded, blind = workloads(pool, f"{name}_e{erasure}", circuit, shots)
+            heralded, blind = workloads(pool, f"{name}_e{erasure}", models, shots)
             runs += measure(heralded, True, arguments.backend, shots, blind_shots)
             runs += measure(blind, False, arguments.backend, blind_shots)
         for p, erasure in SMALL_CASES:
             circuit, checks = small_circuit(p, erasure)
-            heralded, blind = workloads(pool, f"small_p{p}_e{erasure}", circuit, arguments.shots)
+            heralded, blind = workloads(
+                pool, f"small_p{p}_e{erasure}", with_models(circuit), arguments.shots
+            )
             runs += measure(heralded, True, arguments.backend, arguments.shots)
             runs += measure(blind, False, arguments.backend, arguments.shots)
             best = functools.partial(optimum, checks, p, *np.hsplit(heralded.unpacked(), [9]))
