@@ -60,23 +60,28 @@ static void free_model(void *holder) {
     qb_model_free(*(qb_model **)holder);
 }
 
-/* Makes the problem that the stages solve, which does not depend on the back end. */
-static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
-                                assembly *started) {
-    qb_relay_settings settings = stages->recipe.relay;
-    qb_problem *problem;
-    QB_TAKE(arena, problem, 1);
-    *started = (assembly){stages, stages->model, problem};
+qb_status qb_problem_of(const qb_model *model, qb_relay_settings settings, bool has_shot_priors,
+                        qb_arena *arena, qb_problem *problem, const qb_model **decoded) {
+    *decoded = model;
     settings.has_shot_priors = has_shot_priors;
     if (has_shot_priors) {
         qb_model **holder;
         // NOLINTNEXTLINE(bugprone-sizeof-expression): the item is a pointer.
         QB_TAKE(arena, holder, 1);
         QB_TRY(qb_arena_defer(arena, free_model, holder));
-        QB_TRY(qb_model_with_every_error(stages->model, holder));
-        started->model = *holder;
+        QB_TRY(qb_model_with_every_error(model, holder));
+        *decoded = *holder;
     }
-    return qb_problem_init(problem, started->model, &settings, arena);
+    return qb_problem_init(problem, *decoded, &settings, arena);
+}
+
+static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
+                                assembly *started) {
+    qb_problem *problem;
+    QB_TAKE(arena, problem, 1);
+    *started = (assembly){stages, .problem = problem};
+    return qb_problem_of(stages->model, stages->recipe.relay, has_shot_priors, arena, problem,
+                         &started->model);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,

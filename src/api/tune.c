@@ -1,6 +1,6 @@
 #include "api/tune.h"
 
-#include "api/recipe.h"
+#include "api/stages.h"
 
 /* "auto" takes a back end only if it can make an engine, so one is made and then let go. */
 static qb_status try_engine(void *problem, const qb_placement *placement, qb_arena *arena) {
@@ -19,7 +19,7 @@ static qb_status tune(const qb_model *model, const qb_options *options, qb_tunin
     qb_problem problem;
     qb_placement placement;
     QB_TRY(qb_options_resolve(options, &recipe));
-    QB_TRY(qb_problem_init(&problem, model, &recipe.relay, arena));
+    QB_TRY(qb_problem_of(model, recipe.relay, model->num_heralded, arena, &problem, &model));
     qb_problem brief = qb_problem_for_tuning(&problem);
     QB_TRY(qb_place(recipe.where, try_engine, &brief, arena, &placement));
     QB_REQUIRE(placement.device, QB_ERROR_UNAVAILABLE,

@@ -7,8 +7,8 @@
  *     INLINE void qb_name_item(const qb_name_numbers *numbers, qb_buffers buffers, u64 item);
  *
  * which must give the same result in whatever order the items run. The build embeds every such
- * file. On a device, an operation's first items are also run on the host and compared, until its
- * kernel has earned its place in the cache. */
+ * file. On a device, an operation's first items are also run on the host and compared, in each call
+ * until enough have agreed. Only then does its kernel enter the cache. */
 #ifndef QB_DEVICE_OPERATION_H
 #define QB_DEVICE_OPERATION_H
 
@@ -48,8 +48,9 @@ typedef struct qb_operation_call {
     /* Calls that take different paths through the operation give different variants, so that each
      * path is tested on the device. */
     unsigned variant;
-    /* Host threads share the items in runs of this many, and poll in between. It must be 0 if the
-     * items use global_add or global_xor, which are not atomic on the host. */
+    /* Host threads share the items in runs of this many, and poll in between. global_add and
+     * global_xor are not atomic on the host, so if items of different runs could use them on the
+     * same word, this must be 0, which makes one run of all. */
     size_t grain;
 } qb_operation_call;
 

@@ -40,6 +40,7 @@ static qb_status make_compact(qb_model *model, const uint64_t *used, size_t num_
     /* The copy shares the model's arrays but for those replaced here, and owns none. */
     memcpy(&compact->model, model, sizeof *model);
     compact->model.arena = (qb_arena){0};
+    compact->model.num_heralded = 0; /* The heralds are not among its detectors. */
     compact->model.num_detectors = num_used + 1;
     QB_TAKE(arena, compact->model.checks.items, model->checks.starts[model->num_symptoms]);
     QB_TAKE(arena, compact->model.detector_offset, qb_bytes_for(num_used + 1));

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-/* About one LLR in ten million is in doubt, so a batch's whole list is nearly always this short. */
-enum { USUAL_DOUBTS = 255, LEAST_CAPACITY = 1 << 14 };
+/* About one arbitrary LLR in ten million is in doubt, so the list is nearly always short. But whole
+ * numbers are boundaries, so priors made from coarse LLRs overflow it. */
+enum { USUAL_DOUBTS = 255, CAPACITY = 1 << 14 };
 
 static size_t bytes_for(size_t doubts) {
     return sizeof(qb_doubts) + doubts * sizeof(qb_doubt);
 }
 
 qb_status qb_start_doubts(qb_queue *queue, qb_weigh_numbers *numbers, qb_array *doubts) {
-    /* An item adds at most one doubt, so those of one shot always fit. */
-    numbers->doubt_capacity = (u32)qb_max(LEAST_CAPACITY, numbers->items_per_shot);
+    numbers->doubt_capacity = CAPACITY;
     QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, bytes_for(numbers->doubt_capacity), doubts));
     return qb_queue_zero(queue, QB_ON_DEVICE, (qb_array){NULL, doubts->device, sizeof(qb_doubts)});
 }
@@ -47,7 +47,7 @@ static qb_status mend(const qb_batch *batch, const qb_weigh_numbers *numbers, qb
 }
 
 qb_status qb_settle_doubts(const qb_batch *batch, const qb_weigh_numbers *numbers, qb_array doubts,
-                           size_t first) {
+                           size_t first, bool *too_many) {
     QB_TRY(qb_queue_take(batch->queue, QB_ON_HOST, doubts.bytes, &doubts));
     doubts.bytes = bytes_for(USUAL_DOUBTS);
     QB_TRY(qb_queue_fetch(batch->queue, QB_ON_DEVICE, &doubts));
@@ -58,9 +58,8 @@ qb_status qb_settle_doubts(const qb_batch *batch, const qb_weigh_numbers *number
     if (listed > USUAL_DOUBTS)
         QB_TRY(qb_queue_fetch(batch->queue, QB_ON_DEVICE, &doubts));
     QB_TRY(refuse_first_invalid(list, listed, first));
-    /* Many shots may share one probability that is in doubt. The pipeline then halves the batch. */
-    QB_REQUIRE(count == listed, QB_ERROR_MEMORY, "out of memory for the priors in doubt");
-    for (size_t k = 0; k < listed; k++)
+    *too_many = count > listed;
+    for (size_t k = 0; k < listed && !*too_many; k++)
         QB_TRY(mend(batch, numbers, &list[k]));
     return QB_OK;
 }

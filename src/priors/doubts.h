@@ -8,8 +8,9 @@
 qb_status qb_start_doubts(qb_queue *queue, qb_weigh_numbers *numbers, qb_array *doubts);
 
 /* Waits for the list, and mends the batch's rows of priors or refuses a probability. `first` is the
- * shot of the call at which the batch starts. */
+ * shot of the call at which the batch starts. If the list has overflowed, this sets `too_many` and
+ * mends nothing. */
 qb_status qb_settle_doubts(const qb_batch *batch, const qb_weigh_numbers *numbers, qb_array doubts,
-                           size_t first);
+                           size_t first, bool *too_many);
 
 #endif

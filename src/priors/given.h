@@ -10,7 +10,7 @@ typedef struct qb_given {
     qb_priors arrays;   /* All NULL if the user gives none. */
     qb_space space;     /* Of dense priors. Sparse ones are always on the host. */
     size_t first;       /* The shot of the call at which the batch in hand starts. */
-    size_t rows_before; /* The call's shots that come before the first of the dense rows. */
+    size_t rows_before; /* 0, or the batch's first shot if only the batch's rows were downloaded. */
 } qb_given;
 
 /* One of the forms that weigh_operation.h lists. */

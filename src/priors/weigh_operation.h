@@ -26,9 +26,10 @@ typedef struct qb_weighed_error {
     u32 error, herald;
 } qb_weighed_error;
 
-/* Members whose names end in `_at` are places in bytes, but for those of the flips, which are words
- * of a row. The flips are packed bits, which gather the symptoms of the errors whose probability
- * the shot takes across 1/2. */
+/* Members whose names end in `_at` are places in bytes. The exceptions are `event_flips_at` and
+ * `observable_flips_at`, which are words of a row. There each row has packed bits: the XOR of the
+ * symptoms of the errors that are likelier than not in the shot or in the model, but not in both.
+ */
 typedef struct qb_weigh_numbers {
     u64 errors_at, error_starts_at, symptoms_at, herald_priors_at;
     u64 detector_starts_at, detectors_at, observable_starts_at, observables_at;
@@ -57,6 +58,8 @@ typedef struct qb_doubts {
 INLINE void qb_add_doubt(const qb_weigh_numbers *numbers, qb_buffers buffers, double probability,
                          u64 shot, u32 index) {
     const qb_doubt doubt = {probability, (u32)shot, index};
+    if (!numbers->doubt_capacity)
+        return;
     const u32 place = global_add(buffers.counters, 1U);
     if (place < numbers->doubt_capacity)
         ((GLOBAL qb_doubt *)(buffers.counters + sizeof(qb_doubts) / 4))[place] = doubt;
@@ -113,8 +116,9 @@ INLINE void qb_flip_listed_bits(GLOBAL u32 *bits, GLOBAL const u32 *starts,
         global_xor(bits + items[k] / 32, 1U << items[k] % 32);
 }
 
-/* Gives an error's probability in a shot. If items go by entry, `entry` is the item's own, and this
- * returns false for an error with an earlier entry, whose item then weighs the symptom. */
+/* Gives an error's probability in a shot. Several sparse entries may name errors of one symptom,
+ * and only the first one's item weighs it. So with `by_entry`, this returns false if the error's
+ * entry comes before `entry`, which is the item's own. */
 INLINE bool qb_shots_probability(const qb_weigh_numbers *numbers, qb_buffers buffers, u64 shot,
                                  u32 entry, qb_weighed_error known, double *probability) {
     *probability = known.probability;

@@ -25,10 +25,12 @@ typedef struct weighing {
     const qb_weigher *weigher;
     qb_given given;
     int32_t *step_bits;
+    bool
+        device_gave_up; /* It left more in doubt than it could list, so the host must start anew. */
 } weighing;
 
 /* Fills the rows of priors of a batch whose events are still the user's. */
-static qb_status fill_rows(const weighing *self, const qb_batch *batch) {
+static qb_status fill_rows(weighing *self, const qb_batch *batch) {
     const qb_weigher *weigher = self->weigher;
     const qb_model *model = weigher->stage.model;
     const size_t row_bytes = weigher->usual_row.bytes;
@@ -52,7 +54,7 @@ static qb_status fill_rows(const weighing *self, const qb_batch *batch) {
                                     .grain = width * qb_divide_up(ITEMS_AT_ONCE, width + 1)};
     QB_TRY(qb_run_operation(batch->queue, batch->space, &call));
     if (batch->space == QB_ON_DEVICE)
-        QB_TRY(qb_settle_doubts(batch, &numbers, doubts, self->given.first));
+        QB_TRY(qb_settle_doubts(batch, &numbers, doubts, self->given.first, &self->device_gave_up));
     const qb_operation_call stepping = {
         &STEP,
         numbers.precision == QB_FIXED ? batch->num_shots : 0,
@@ -86,7 +88,7 @@ static qb_status fetch_step_bits(const qb_batch *batch, int32_t *step_bits) {
 
 /* An error that a shot makes likelier than not is taken to have happened, as in a model. So its
  * detectors are flipped before decoding, and its observables after. */
-static qb_status decode_in_place(const weighing *self, const qb_batch *batch) {
+static qb_status decode_in_place(weighing *self, const qb_batch *batch) {
     const qb_weigher *weigher = self->weigher;
     const qb_weigh_numbers *numbers = &weigher->numbers;
     const qb_model *model = weigher->stage.model;
@@ -95,6 +97,8 @@ static qb_status decode_in_place(const weighing *self, const qb_batch *batch) {
     own.prior_layout = numbers->layout;
     QB_TRY(qb_batch_take_priors(&own));
     QB_TRY(fill_rows(self, &own));
+    if (self->device_gave_up)
+        return QB_OK;
     own.events = (qb_array){0};
     QB_TRY(qb_queue_take(own.queue, own.space, batch->events.bytes, &own.events));
     QB_TRY(qb_copy_rows(&own,
@@ -108,11 +112,38 @@ static qb_status decode_in_place(const weighing *self, const qb_batch *batch) {
     return self->step_bits ? fetch_step_bits(&own, self->step_bits) : QB_OK;
 }
 
+static qb_array rows_of(qb_array whole, const qb_batch *batch, size_t first, size_t count) {
+    const size_t row_bytes = whole.bytes / batch->num_shots;
+    return (qb_array){(char *)whole.host + first * row_bytes, 0, count * row_bytes};
+}
+
+/* Rows that are bound for a device take pinned memory, so a long batch then goes in parts. */
+static qb_status decode_on_host(const weighing *self, const qb_batch *batch) {
+    qb_queue *queue = batch->queue;
+    const qb_queue_mark mark = queue->mark;
+    const size_t at_once = queue->device
+                               ? qb_divide_up(MOST_PINNED_BYTES, self->weigher->usual_row.bytes)
+                               : batch->num_shots;
+    for (size_t done = 0; done < batch->num_shots; done += at_once) {
+        weighing own = *self;
+        qb_batch part = *batch;
+        part.num_shots = qb_min(at_once, batch->num_shots - done);
+        part.events = rows_of(batch->events, batch, done, part.num_shots);
+        part.records = rows_of(batch->records, batch, done, part.num_shots);
+        own.given.first += done;
+        own.step_bits = self->step_bits ? self->step_bits + done : NULL;
+        QB_TRY(qb_fetch_given(&own.given, self->stage.model, &part));
+        QB_TRY(decode_in_place(&own, &part));
+        queue->mark = mark;
+    }
+    return QB_OK;
+}
+
 static qb_status decode_weighing(qb_stage *stage, const qb_batch *batch) {
     weighing *self = (weighing *)stage;
     if (!stage->takes_device_batches)
-        QB_TRY(qb_fetch_given(&self->given, stage->model, batch));
-    if (batch->space == QB_ON_DEVICE || !stage->takes_device_batches)
+        return decode_on_host(self, batch);
+    if (batch->space == QB_ON_DEVICE)
         return decode_in_place(self, batch);
     /* Rows of priors are far longer than what they are made from, so the device makes them. */
     qb_queue *queue = batch->queue;
@@ -130,6 +161,10 @@ qb_status qb_weigh_and_decode(const qb_weigher *weigher, const qb_given *given,
     weighing self = {weigher->stage, weigher, *given};
     self.step_bits = step_bits;
     self.stage.decode = decode_weighing;
+    QB_TRY(qb_stage_decode(&self.stage, batch));
+    if (!self.device_gave_up)
+        return QB_OK;
+    self.device_gave_up = self.stage.takes_device_batches = false;
     return qb_stage_decode(&self.stage, batch);
 }
 

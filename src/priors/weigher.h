@@ -7,7 +7,7 @@
 #include "stage/stage.h"
 
 typedef struct qb_weigher {
-    qb_stage stage; /* As a stage, it goes by the heralds alone. */
+    qb_stage stage; /* Called as a plain stage, it has the heralds and no given priors. */
     qb_stage *inner;
     qb_array tables, usual_row;
     qb_weigh_numbers numbers;

@@ -15,7 +15,7 @@ from support import ROOT
 def assert_as_in_stim(tmp_path_factory):
     program = tmp_path_factory.mktemp("coordinates") / "print_coordinates"
     sources = [ROOT / "tests/model/print_coordinates.c", *ROOT.glob("src/model/*.c")]
-    sources += [ROOT / f"src/base/{name}.c" for name in ("error", "memory", "text")]
+    sources += [ROOT / f"src/base/{name}.c" for name in ("error", "memory", "progress", "text")]
     flags = ["-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/src", "-pthread"]
     subprocess.run(["cc", *flags, *sources, "-lm", "-o", program], check=True)
 

@@ -1,7 +1,7 @@
 /* What a model keeps beyond its normal form: every error's symptom, and detector coordinates.
  * test_coordinates.py compares the coordinates' values with stim's. */
 #include "cmocka_support.h"
-#include "model/model.h"
+#include "model/compact.h"
 
 #include <stdio.h>
 
@@ -198,6 +198,17 @@ TEST(all_targets_of_a_declaration_get_its_coordinates) {
     qb_arena_free(&arena);
 }
 
+/* A kernel's known-answer test samples the compact form, whose rows have no room for heralds. */
+TEST(the_compact_form_has_no_heralds) {
+    static const char DEM[] = "error(0.1) D0 L0\nerror[qbaton-herald=0.5](0.5) D9000 D0";
+    qb_model *model;
+    assert_ok(qb_model_from_dem(DEM, strlen(DEM), &model));
+    assert_int_equal(model->num_heralded, 1);
+    assert_int_equal(qb_graph_of(model)->num_detectors, 2);
+    assert_int_equal(qb_graph_of(model)->num_heralded, 0);
+    qb_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_error_keeps_its_probability_and_symptom),
@@ -209,6 +220,7 @@ int main(void) {
         cmocka_unit_test(endless_loops_are_read_but_their_coordinates_are_refused),
         cmocka_unit_test(endless_loops_that_do_nothing_are_skipped),
         cmocka_unit_test(all_targets_of_a_declaration_get_its_coordinates),
+        cmocka_unit_test(the_compact_form_has_no_heralds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

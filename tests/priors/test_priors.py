@@ -95,7 +95,7 @@ def test_a_gpu_equals_the_reference(gpu_backend, simulated, precision, shape, mo
 @pytest.mark.parametrize(("precision", "shape"), [("fixed", "tiled=0"), ("float32", "tiled=1")])
 def test_a_gpus_logarithms_round_as_the_hosts_do(gpu_backend, precision, shape, monkeypatch):
     """Among 5e7 priors some lie too near a boundary for the GPU to round, and a few shots have so
-    many on a boundary that their batch must be cut."""
+    many on a boundary that the host weighs their batch."""
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     usual = matrices(bb72())[1]
     shots, _ = sample(bb72(), 30_000)
@@ -126,6 +126,23 @@ def test_priors_on_the_gpu(library, precision, dtype):
         decoder.decode_batch(to_gpu(shots), priors=to_gpu(rows))
     with pytest.raises(ValueError, match="priors are on a GPU but the shots are not"):
         decoder.decode_batch(shots, priors=to_gpu(rows))
+
+
+@pytest.mark.gpu
+@pytest.mark.cuda
+def test_whole_llrs_which_a_gpu_cannot_round(library):
+    """All 17,000 priors lie on a rounding boundary, which is more than the GPU can list."""
+    to_gpu, to_host = library
+    checks = scipy.sparse.eye_array(1700, dtype=int)
+    rows = 1 / (1 + np.exp(np.random.default_rng(0).integers(1, 9, (10, 1700))))
+    shots = np.eye(10, 1700, dtype=np.uint8)
+    gpu, cpu = (
+        qbaton.from_matrices(checks, 0.1, algorithm="bp", backend=b) for b in ("cuda", "cpu")
+    )
+    expected = everything(cpu, shots, rows)
+    assert_same_bits(everything(gpu, shots, rows), expected)
+    results = gpu.decode_detailed(to_gpu(shots), priors=to_gpu(rows))
+    np.testing.assert_array_equal(to_host(results.weight), expected["weight"])
 
 
 def test_the_estimate_is_a_possible_pattern_with_the_weight_given(precision):

@@ -6,8 +6,9 @@ enum {
     /* A lone shot of [[72,12,6]] takes the same time on 256 to 800 threads. */
     VARIABLES_PER_THREAD = 3,
     SHOTS_PER_UNIT = 64, /* The most in a small batch. */
-    /* The wide kernel is compiled at this small batch, so that one long job does not wait for it:
-     * the command line starts a job with two small batches, and may end it with a third. */
+    /* The wide kernel is compiled when the fourth small batch comes, so that one long job does not
+     * wait for it: the command line starts a job with two small batches, and may end it with a
+     * third. */
     COMPILING_BATCH = 4,
 };
 
@@ -31,6 +32,7 @@ static qb_status load_wide(two_kernels *self) {
         qb_arena_free(self->wide_arena);
         self->wide = NULL;
     }
+    self->small_batches -= status == QB_ERROR_CANCELLED; /* The next small batch tries again. */
     return status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY ? QB_OK : status;
 }
 

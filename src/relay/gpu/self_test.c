@@ -20,7 +20,7 @@ static const struct trial {
 } TRIALS[] = {{SHOTS, true, false},
               {SHOTS, true, true},
               {SHOTS, false, false},
-              /* These take the zero-copy path, if it has two lanes and if it has one. */
+              /* Zero-copy needs a lane for each shot, and floating point has one lane. */
               {2 * GROUPS, false, false},
               {GROUPS, false, false}};
 

@@ -5,6 +5,8 @@
 #include "stage/prior_rows.h"
 #include "stage/results.h"
 
+#include <math.h>
+
 qb_status qb_test_shots(const qb_model *model, size_t count, qb_arena *arena, uint8_t **shots) {
     const size_t bytes = qb_event_bytes(model);
     QB_TAKE(arena, *shots, count * bytes);
@@ -32,9 +34,11 @@ typedef struct test_stage {
     qb_stage *relay;
 } test_stage;
 
-/* Gives each shot the model's LLRs, times random factors that follow from its events alone. */
+/* Gives each shot the model's LLRs, times random factors that follow from its events alone. A third
+ * of the shots rule most variables out. */
 static qb_status decode_with_made_up_priors(qb_stage *stage, const qb_batch *batch) {
     const qb_model *model = stage->model;
+    const double ruled_out = log(qb_odds_against(0));
     qb_batch own = *batch;
     own.prior_layout = qb_prior_layout_for(model->num_variables, stage->precision);
     QB_TRY(qb_batch_take_priors(&own));
@@ -46,7 +50,9 @@ static qb_status decode_with_made_up_priors(qb_stage *stage, const qb_batch *bat
         row[QB_PRIORS_STEP_BITS] = QB_USUAL_STEP_BITS - key % 2;
         for (size_t v = 0; v < model->num_variables; v++)
             qb_set_own_llr(row, own.prior_layout, stage->precision, v,
-                           model->llrs[v] * (double)(qb_random_at(key, v) % 64 + 64) / 128);
+                           key % 3 == 0 && v % 4 != key % 4
+                               ? ruled_out
+                               : model->llrs[v] * (double)(qb_random_at(key, v) % 64 + 64) / 128);
     }
     return qb_stage_decode(((test_stage *)stage)->relay, &own);
 }

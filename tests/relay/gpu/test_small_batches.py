@@ -61,7 +61,7 @@ def test_every_word_of_a_direct_record_is_awaited(run):
     script = """
 model = "error(0.1) D0 L0 \\n error(0.2) D0 D1 \\n error(0.3) D1"
 ours, reference = (qbaton.from_dem(model, backend=name) for name in ("cuda", "reference"))
-for word in range(7):
+for word in range(8):
     os.environ["SIMULATOR_LATE_WORD"] = str(word)
     for shots in [[1, 0]], [[0, 0]]:
         assert repr(ours.decode_detailed(shots)) == repr(reference.decode_detailed(shots)), word
@@ -71,4 +71,4 @@ for word in range(7):
 
 def test_the_known_answer_test_takes_both_paths(run):
     log = run("os.environ['SIMULATOR_LOG_LAUNCHES'] = '1'; decoder()")
-    assert log.endswith("launch of 3 groups\ncopy\nlaunch of 3 groups\n")
+    assert log.endswith("launch of 2 groups\ncopy\ncopy\n" + "launch of 2 groups\n" * 2)
