@@ -116,8 +116,10 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
     const uint32_t *words = seating->edge_words;
     QB_TAKE(arena, self.loads, seating->seats);
     QB_TAKE(arena, self.turns, seating->seats);
-    for (uint32_t edge = 0; edge < seating->edges; edge++)
+    for (uint32_t edge = 0; edge < seating->edges; edge++) {
+        QB_TRY(qb_poll_at(edge));
         ++*load_of(&self, edge, words[edge]);
+    }
 
     QB_TAKE(arena, self.edge_variables, seating->edges);
     for (uint32_t edge = 0, v = 0; seating->variable_starts && edge < seating->edges; edge++) {
@@ -169,6 +171,7 @@ qb_status qb_spread_over_banks(const qb_seating *seating, qb_arena *arena) {
     uint32_t *entry;
     QB_TAKE(arena, entry, 2 * seating->edges);
     memcpy(entry, seating->edge_words, bytes);
+    QB_TRY(qb_poll());
     memcpy(entry + seating->edges, seating->edge_seats, bytes);
     (void)qb_cache_store("order", key, entry, 2 * bytes);
     return QB_OK;

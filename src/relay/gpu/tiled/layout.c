@@ -84,9 +84,11 @@ static qb_status place_variables(const planner *self) {
     QB_TAKE(self->arena, layout->tiles, layout->num_tiles);
     QB_TAKE(self->arena, layout->variables, room);
     memset(layout->variables, 0xff, room * sizeof *layout->variables);
-    for (size_t v = 0; v < count; v++)
+    for (size_t v = 0; v < count; v++) {
+        QB_TRY(qb_poll_at(v));
         keys[v] = (uint32_t)(self->variable_tiles[v] * DEGREE_RANKS + QB_WIDE -
                              qb_listed_degree(self->model, v));
+    }
     QB_TRY(qb_list_by_key(keys, count, layout->num_tiles * DEGREE_RANKS, self->arena, &order));
     for (size_t tile = 0; tile < layout->num_tiles; tile++) {
         const uint32_t first = order.starts[tile * DEGREE_RANKS];
@@ -179,9 +181,11 @@ static qb_status place_pieces(const planner *self) {
     QB_TAKE(self->arena, layout->piece_words, layout->num_pieces);
     QB_TAKE(self->arena, layout->edge_words, self->model->num_edges);
     QB_TAKE(self->arena, layout->spare_words, layout->num_tiles);
-    for (size_t piece = 0; piece < layout->num_pieces; piece++)
+    for (size_t piece = 0; piece < layout->num_pieces; piece++) {
+        QB_TRY(qb_poll_at(piece));
         keys[piece] = (uint32_t)((tile_of(self, layout->piece_edges.starts[piece]) + 1) * ranks -
                                  qb_divide_up(qb_list_length(layout->piece_edges, piece), 4));
+    }
     QB_TRY(
         qb_list_by_key(keys, layout->num_pieces, layout->num_tiles * ranks, self->arena, &order));
     for (size_t k = 0; k < layout->num_tiles; k++) {

@@ -170,8 +170,10 @@ static qb_status add_check_side(qb_plan *plan, const qb_tiled_layout *layout,
     QB_NEW_TABLE(plan, "FRESH_PAIRS", pairs, count * 2 * word_bytes);
     QB_NEW_TABLE(plan, "FRESH_PLACES", places, count);
     QB_TAKE(&plan->arena, priors, model->num_variables);
-    for (size_t v = 0; v < model->num_variables; v++)
+    for (size_t v = 0; v < model->num_variables; v++) {
+        QB_TRY(qb_poll_at(v));
         priors[v] = qb_prior(problem, v);
+    }
     for (size_t piece = 0; piece < count; piece++) {
         QB_TRY(qb_poll_at(piece));
         const size_t index = layout->piece_indices[piece];
