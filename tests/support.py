@@ -73,10 +73,10 @@ def first_device(backend):
 
 
 @contextlib.contextmanager
-def interrupted_after(seconds):
+def interrupted_after(seconds, handler=signal.default_int_handler, again_every=0):
     """Simulates Ctrl-C after `seconds`, and asserts that the body raises KeyboardInterrupt."""
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    previous = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, seconds, again_every)
     try:
         with pytest.raises(KeyboardInterrupt):
             yield

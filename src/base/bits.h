@@ -19,6 +19,12 @@ static inline size_t qb_max(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+/* Orders two uint32_t for qsort. */
+static inline int qb_compare_u32(const void *a, const void *b) {
+    const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
 static inline size_t qb_divide_up(size_t n, size_t unit) {
     return (n + unit - 1) / unit;
 }

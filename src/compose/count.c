@@ -15,11 +15,6 @@ typedef struct experiment {
     qb_turn counts_turn;
 } experiment;
 
-static int compare_indices(const void *first, const void *second) {
-    const u32 a = *(const u32 *)first, b = *(const u32 *)second;
-    return (a > b) - (a < b);
-}
-
 /* Chunks end in any order, and the caller's list must hold the earliest failures in order. So a
  * chunk's failures go in before those of later chunks, which may fall off the end. */
 static void list_failures(const qb_counts *counts, uint64_t first_shot, u32 *failing,
@@ -32,7 +27,7 @@ static void list_failures(const qb_counts *counts, uint64_t first_shot, u32 *fai
     const size_t added = qb_min(count, capacity - place);
     if (!added)
         return;
-    qsort(failing, count, sizeof *failing, compare_indices);
+    qsort(failing, count, sizeof *failing, qb_compare_u32);
     memmove(list + place + added, list + place,
             qb_min(listed - place, capacity - place - added) * sizeof *list);
     for (size_t k = 0; k < added; k++)

@@ -173,8 +173,8 @@ static qb_status prepare(qb_queue *queue, const qb_operation_call *call, const q
 qb_status qb_run_operation(qb_queue *queue, qb_space space, const qb_operation_call *call) {
     if (space == QB_ON_HOST || !call->items) {
         const size_t grain = call->grain;
-        return qb_parallel_for(queue->overlaps ? 1 : queue->threads, call->items,
-                               grain ? grain : call->items, run_range_on_host, (void *)call);
+        return qb_parallel_for(qb_queue_threads(queue), call->items, grain ? grain : call->items,
+                               run_range_on_host, (void *)call);
     }
     const qb_kernel *kernel = NULL;
     size_t items_done = 0;

@@ -25,6 +25,11 @@ typedef struct qb_queue {
     qb_queue_mark mark;
 } qb_queue;
 
+/* The threads that a queue's work should share itself among. Queues that overlap have one each. */
+static inline size_t qb_queue_threads(const qb_queue *queue) {
+    return queue->overlaps ? 1 : queue->threads;
+}
+
 /* Lends `bytes` in a space, with unspecified contents, and sets that side of the array. With a
  * device, host memory is pinned, so transfers can use it. To give back all that was taken after
  * some point, restore `mark` to its value at that point, once no transfer uses the host memory. */

@@ -44,15 +44,10 @@ qb_status qb_builder_add_target(qb_builder *builder, uint32_t target) {
     return QB_OK;
 }
 
-static int compare_targets(const void *a, const void *b) {
-    const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* Sorts an error's targets and removes equal ones in pairs, because two flips cancel. Returns how
  * many are left. */
 static uint32_t reduce_targets(uint32_t *targets, size_t count) {
-    qsort(targets, count, sizeof *targets, compare_targets);
+    qsort(targets, count, sizeof *targets, qb_compare_u32);
     uint32_t kept = 0;
     for (size_t k = 0; k < count; k++) {
         if (kept && targets[kept - 1] == targets[k])
@@ -167,8 +162,8 @@ qb_status qb_builder_end_heralded_error(qb_builder *builder, double probability,
 
 static int compare_heralded(const void *a, const void *b) {
     const qb_heralded_error *left = a, *right = b;
-    const int order = compare_targets(&left->herald, &right->herald);
-    return order ? order : compare_targets(&left->error, &right->error);
+    const int order = qb_compare_u32(&left->herald, &right->herald);
+    return order ? order : qb_compare_u32(&left->error, &right->error);
 }
 
 static qb_status store_heralded(const qb_builder *builder) {

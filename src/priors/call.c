@@ -2,9 +2,6 @@
 
 #include "priors/per_error.h"
 
-/* The most bytes of a batch's priors or results per error that pass through pinned memory. */
-enum { MOST_PINNED_BYTES = 64 << 20 };
-
 typedef struct priors_call {
     const qb_weigher *weigher;
     const qb_call *whole;
@@ -36,9 +33,9 @@ static size_t most_shots(const qb_weigher *weigher, const qb_call *call, const q
     const bool per_error = call->results.errors || call->results.posteriors;
     size_t shots = weigher->most_bytes / (row_bytes + 1);
     if (priors->row_starts)
-        shots = qb_min(shots, MOST_PINNED_BYTES / row_bytes);
+        shots = qb_min(shots, QB_MOST_PINNED_BYTES / row_bytes);
     if (per_error && call->space == QB_ON_DEVICE)
-        shots = qb_min(shots, MOST_PINNED_BYTES / (model->num_errors * sizeof(double) + 1));
+        shots = qb_min(shots, QB_MOST_PINNED_BYTES / (model->num_errors * sizeof(double) + 1));
     return shots;
 }
 

@@ -19,7 +19,7 @@ qb_status qb_start_doubts(qb_queue *queue, qb_weigh_numbers *numbers, qb_array *
 static qb_status refuse_first_invalid(const qb_doubt *list, size_t count, size_t first) {
     const qb_doubt *worst = NULL;
     for (const qb_doubt *doubt = list; doubt < list + count; doubt++)
-        if (!(doubt->probability >= 0 && doubt->probability <= 1) &&
+        if (!qb_is_probability(doubt->probability) &&
             (!worst || doubt->shot < worst->shot ||
              (doubt->shot == worst->shot && doubt->index < worst->index)))
             worst = doubt;

@@ -57,10 +57,6 @@ static double value_at(const qb_priors *arrays, size_t index) {
     return arrays->values ? arrays->values[index] : arrays->float_values[index];
 }
 
-static bool is_probability(double value) {
-    return (value >= 0) & (value <= 1);
-}
-
 qb_status qb_refuse_probability(size_t shot, size_t error, double probability) {
     return QB_FAIL(
         QB_ERROR_INVALID,
@@ -75,11 +71,11 @@ static qb_status check_dense(const qb_given *given, size_t errors, size_t first,
         /* Counting, with no early exit, lets the compiler use vectors. */
         size_t valid = 0;
         for (size_t k = start; arrays.values && k < start + errors; k++)
-            valid += is_probability(arrays.values[k]);
+            valid += qb_is_probability(arrays.values[k]);
         for (size_t k = start; !arrays.values && k < start + errors; k++)
             valid += (arrays.float_values[k] >= 0) & (arrays.float_values[k] <= 1);
         for (size_t error = 0; valid < errors; error++)
-            if (!is_probability(value_at(&arrays, start + error)))
+            if (!qb_is_probability(value_at(&arrays, start + error)))
                 return qb_refuse_probability(shot, error, value_at(&arrays, start + error));
         QB_TRY(qb_poll());
     }
@@ -142,7 +138,7 @@ static qb_status copy_sparse_row(const qb_priors *arrays, size_t num_errors, siz
         QB_REQUIRE(!k || errors[k - 1] < error, QB_ERROR_INVALID,
                    "priors: shot %zu names error %u after error %u, but a row's errors must rise",
                    shot, error, errors[k - 1]);
-        if (!is_probability(values[k]))
+        if (!qb_is_probability(values[k]))
             return qb_refuse_probability(shot, error, values[k]);
     }
     return QB_OK;

@@ -22,6 +22,10 @@ qb_status qb_check_given(const qb_priors *arrays, const qb_model *model, size_t 
 /* The bytes that the longest of the shots' rows takes. */
 size_t qb_given_row_bytes(const qb_priors *arrays, const qb_model *model, size_t num_shots);
 
+static inline bool qb_is_probability(double value) {
+    return (value >= 0) & (value <= 1);
+}
+
 /* The failure for a probability outside [0, 1]. `shot` counts from the call's first. */
 qb_status qb_refuse_probability(size_t shot, size_t error, double probability);
 

@@ -110,7 +110,7 @@ qb_status qb_write_per_error_results(const qb_call *call, const qb_given *given,
     QB_TRY(find_rows(&self, call->results.errors, qb_bytes_for(model->num_errors), &self.errors));
     QB_TRY(find_rows(&self, call->results.posteriors, model->num_errors * sizeof(double),
                      &self.posteriors));
-    QB_TRY(qb_parallel_for(queue->overlaps ? 1 : queue->threads, batch->num_shots,
+    QB_TRY(qb_parallel_for(qb_queue_threads(queue), batch->num_shots,
                            qb_divide_up(ERRORS_AT_ONCE, model->num_errors + 1), write_range,
                            &self));
     if (batch->space == QB_ON_HOST)

@@ -15,7 +15,6 @@ enum {
     HOST_FACTOR = 8,
     SHARE_OF_DEVICE_MEMORY = 64,
     MOST_BYTES = 1 << 30,
-    MOST_PINNED_BYTES = 64 << 20,
 };
 
 /* One batch's weighing, as a stage so that qb_stage_decode moves the batch to the host if need be.
@@ -25,8 +24,8 @@ typedef struct weighing {
     const qb_weigher *weigher;
     qb_given given;
     int32_t *step_bits;
-    bool
-        device_gave_up; /* It left more in doubt than it could list, so the host must start anew. */
+    /* The device left more in doubt than it could list, so the host must start anew. */
+    bool device_gave_up;
 } weighing;
 
 /* Fills the rows of priors of a batch whose events are still the user's. */
@@ -122,7 +121,7 @@ static qb_status decode_on_host(const weighing *self, const qb_batch *batch) {
     qb_queue *queue = batch->queue;
     const qb_queue_mark mark = queue->mark;
     const size_t at_once = queue->device
-                               ? qb_divide_up(MOST_PINNED_BYTES, self->weigher->usual_row.bytes)
+                               ? qb_divide_up(QB_MOST_PINNED_BYTES, self->weigher->usual_row.bytes)
                                : batch->num_shots;
     for (size_t done = 0; done < batch->num_shots; done += at_once) {
         weighing own = *self;
@@ -278,7 +277,7 @@ qb_status qb_weigher_create(qb_stage *inner, qb_device *device, qb_arena *arena,
     self->stage.takes_device_batches =
         device && device->info.limits.has_float64 && inner->precision != QB_FLOAT64;
     if (device)
-        self->most_bytes = MOST_PINNED_BYTES;
+        self->most_bytes = QB_MOST_PINNED_BYTES;
     if (self->stage.takes_device_batches) {
         const qb_gpu_limits *limits = &device->info.limits;
         self->most_bytes = qb_min(MOST_BYTES, limits->memory_bytes / SHARE_OF_DEVICE_MEMORY);

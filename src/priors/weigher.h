@@ -6,6 +6,9 @@
 #include "priors/given.h"
 #include "stage/stage.h"
 
+/* The most bytes of a batch's priors or results per error that pass through pinned memory. */
+enum { QB_MOST_PINNED_BYTES = 64 << 20 };
+
 typedef struct qb_weigher {
     qb_stage stage; /* Called as a plain stage, it has the heralds and no given priors. */
     qb_stage *inner;

@@ -6,12 +6,13 @@
 
 #include "model/model.h"
 #include "relay/settings.h"
+#include "stage/priors.h"
 
 /* The fixed precision counts log-likelihoods in whole steps. A message fits a byte, and a posterior
  * less a prior stays within 510. A factor (a gamma or the scale) is an odd multiple of 1/2048, so
  * its product with such a number is never halfway between integers: all hardware rounds alike. */
 enum {
-    QB_FIXED_MESSAGE_LIMIT = 127,
+    QB_FIXED_MESSAGE_LIMIT = QB_LARGEST_FIXED_PRIOR,
     QB_FIXED_POSTERIOR_LIMIT = 383,
     QB_FIXED_FACTOR_UNITS = 2048,
 };

@@ -41,8 +41,6 @@ INLINE double qb_gap_in_nats(u32 gap) {
     NUMBER(solutions, COUNT, record[QB_RECORD_SOLUTIONS])                                          \
     NUMBER(gap, REAL, qb_gap_in_nats(record[QB_RECORD_GAP]))
 
-#define QB_SKIP_FIELD(name, type, more)
-
 /* The C type of each of the table's types. BITS are packed. */
 typedef u8 qb_entry_BITS;
 typedef u8 qb_entry_FLAG;

@@ -75,7 +75,7 @@ qb_status qb_write_host_results(const qb_stage *stage, const qb_batch *batch, si
     const qb_queue *queue = batch->queue;
     const size_t shot_bytes = qb_record_bytes(batch->layout) +
                               (results->posteriors ? sizeof(double) * stage->model->num_errors : 0);
-    return qb_parallel_for(queue->overlaps ? 1 : queue->threads, batch->num_shots,
+    return qb_parallel_for(qb_queue_threads(queue), batch->num_shots,
                            qb_divide_up(PIECE_BYTES, shot_bytes), write_results,
                            &(decoded_chunk){stage, results, batch, first});
 }

@@ -47,7 +47,7 @@ qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool pos
         /* Even numbers of words keep doubles aligned in every record. */
         layout.posteriors_at = (u32)qb_round_up(words, 2);
         words = layout.posteriors_at +
-                2 * qb_divide_up(model->num_variables * qb_posterior_bytes(stage->precision), 8);
+                2 * qb_divide_up(model->num_variables * qb_scalar_bytes(stage->precision), 8);
     }
     layout.words = (u32)words;
     return layout;

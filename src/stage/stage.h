@@ -46,7 +46,8 @@ size_t qb_stage_batch_shots(const qb_stage *stage, qb_record_layout layout);
 /* The chunking of a stage that works on so many of the host's threads. */
 qb_chunking qb_host_chunking(size_t threads);
 
-static inline size_t qb_posterior_bytes(qb_precision precision) {
+/* The bytes of one number, as a posterior in a record and as a GPU kernel holds it. */
+static inline size_t qb_scalar_bytes(qb_precision precision) {
     return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
 }
 

@@ -1,6 +1,5 @@
 """Ctrl-C reaches Python in the middle of every long call into the library."""
 
-import contextlib
 import signal
 import subprocess
 import sys
@@ -11,12 +10,11 @@ import pytest
 import qbaton
 from qbaton import _native
 from qbaton.circuits import memory_circuit
-from support import REP3, sample
+from support import REP3, interrupted_after, sample
 
 CHAIN = "repeat 2000000 {\nerror(0.1) D0 D1 L0\nshift_detectors 1\n}"
 
 
-@contextlib.contextmanager
 def interrupted_at_second_signal():
     """Signals arrive all the time, but Python runs its handler only once for those that arrive
     during one stretch of C. So the handler sees the same frame and instruction twice only if the
@@ -29,14 +27,7 @@ def interrupted_at_second_signal():
             raise KeyboardInterrupt
         places.add((frame, frame.f_lasti))
 
-    previous = signal.signal(signal.SIGALRM, handle)
-    signal.setitimer(signal.ITIMER_REAL, 0.03, 0.03)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+    return interrupted_after(0.03, handle, again_every=0.03)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,10 @@
 #ifndef QB_RELAY_GPU_SCALARS_H
 #define QB_RELAY_GPU_SCALARS_H
 
-#include "stage/fields.h"
+#include "base/double_view.h"
+#include "stage/stage.h"
 
 #include <stddef.h>
-
-static inline size_t qb_scalar_bytes(qb_precision precision) {
-    return precision == QB_FIXED ? 2 : precision == QB_FLOAT32 ? 4 : 8;
-}
 
 /* A word is the value that the kernels compute on. It holds one number for each of this many shots,
  * and each shot's part of it is a lane. */
