@@ -12,11 +12,12 @@ static bool chooses(const qb_options *options, option_id id, uint64_t choice) {
 }
 
 static bool draws_memory_strengths(const qb_options *options) {
-    return qb_options_include(options, EXPLICIT_GAMMAS) && !options->given[EXPLICIT_GAMMAS];
+    return qb_options_include(options, GAMMA_DIST_INTERVAL) && !options->given[EXPLICIT_GAMMAS];
 }
 
 static bool stops_adaptively(const qb_options *options) {
-    return chooses(options, STOPPING_CRITERION, STOP_WHEN_SETTLED);
+    return chooses(options, STOPPING_CRITERION, STOP_WHEN_SETTLED) ||
+           chooses(options, ALGORITHM, CORRELATED);
 }
 
 static bool counts_solutions(const qb_options *options) {
@@ -32,6 +33,12 @@ static option_value canonical_osd_method(const qb_options *options, option_value
     if (method.whole == QB_OSD_CS && qb_option_value(options, OSD_ORDER).whole == 0)
         method.whole = QB_OSD_0;
     return method;
+}
+
+static option_value canonical_preset(const qb_options *options, option_value preset) {
+    if (preset.whole == NO_PRESET && options->values[ALGORITHM].whole == CORRELATED)
+        preset.whole = BALANCED;
+    return preset;
 }
 
 /* Each of these macros sets a row's kind and its allowed values, and also puts those values into
@@ -61,13 +68,17 @@ static option_value canonical_osd_method(const qb_options *options, option_value
 // clang-format off
 const qb_option QB_OPTIONS[OPTION_COUNT] = {
     [ALGORITHM] = {
-        .info.name = "algorithm", CHOICE(3, "relay", "bp", "bposd"), .info.default_value = "relay",
-        .info.help = "Relay-BP, plain min-sum BP, or BP followed by ordered-statistics decoding."},
+        .info.name = "algorithm", CHOICE(4, "relay", "bp", "bposd", "correlated"),
+        .info.default_value = "relay",
+        .info.help = "Relay-BP, plain min-sum BP, BP followed by ordered-statistics decoding, or "
+                     "correlated decoding: Relay-BP on a model's two bases in turn."},
     [PRESET] = {
         .info.name = "preset", CHOICE(4, "none", "fast", "balanced", "accurate"),
         .info.default_value = "none",
-        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT,
-        .info.help = "relay: a set of defaults that spends more legs on the shots in doubt."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
+        .canonical = canonical_preset,
+        .info.help = "relay, correlated: a set of defaults that spends more on the shots in doubt. "
+                     "For correlated, none means balanced."},
     [BACKEND] = {
         .info.name = "backend", .kind = QB_OPTION_BACKEND,
         .info.accepts = "auto, " QB_BACKEND_NAMES, .info.default_value = "auto",
@@ -95,25 +106,26 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.help = "The widest vectors that the cpu back end may use."},
     [GAMMA0] = {
         .info.name = "gamma0", REAL(-1, 1), .info.default_value = "0.1",
-        .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
-        .info.help = "relay: the memory strength in the first leg."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_MEMORY,
+        .info.help = "relay, correlated: the memory strength in the first leg."},
     [PRE_ITER] = {
         .info.name = "pre_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "80",
-        .info.algorithms = "relay",
-        .info.help = "relay: the most iterations in the first leg."},
+        .info.algorithms = "relay,correlated",
+        .info.help = "relay, correlated: the most iterations in the first leg."},
     [NUM_SETS] = {
         .info.name = "num_sets", WHOLE(0, MOST_ITERATIONS), .info.default_value = "300",
-        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT,
-        .info.help = "relay: the most legs after the first."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
+        .info.help = "relay, correlated: the most legs after the first, for correlated in each pass."},
     [SET_MAX_ITER] = {
         .info.name = "set_max_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "60",
-        .info.algorithms = "relay",
-        .info.help = "relay: the most iterations in each later leg."},
+        .info.algorithms = "relay,correlated",
+        .info.help = "relay, correlated: the most iterations in each later leg."},
     [GAMMA_DIST_INTERVAL] = {
         .info.name = "gamma_dist_interval", INTERVAL(-1, 1), .info.default_value = "-0.24,0.66",
-        .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_MEMORY,
         .has_effect = draws_memory_strengths,
-        .info.help = "relay: the interval from which the later legs draw their memory strengths."},
+        .info.help = "relay, correlated: the interval from which the later legs draw their memory "
+                     "strengths."},
     [STOP_NCONV] = {
         .info.name = "stop_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "5",
         .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = counts_solutions,
@@ -127,13 +139,15 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
                      "sooner if the solutions agree."},
     [MIN_NCONV] = {
         .info.name = "min_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "1",
-        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = stops_adaptively,
-        .info.help = "adaptive: how many agreeing solutions end an easy shot."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
+        .has_effect = stops_adaptively,
+        .info.help = "adaptive, correlated: how many agreeing solutions end an easy shot."},
     [ITER_PER_NCONV] = {
         .info.name = "iter_per_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "60",
-        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = stops_adaptively,
-        .info.help = "adaptive: a shot needs one more agreeing solution for every iter_per_nconv "
-                     "iterations that its first solution took."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
+        .has_effect = stops_adaptively,
+        .info.help = "adaptive, correlated: a shot needs one more agreeing solution for every "
+                     "iter_per_nconv iterations that its first solution, or its average pass, took."},
     [EXPLICIT_GAMMAS] = {
         .info.name = "explicit_gammas", TABLE(-1, 1),
         .info.algorithms = "relay", .subject = QB_ABOUT_MEMORY,
@@ -143,11 +157,11 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.name = "seed", .kind = QB_OPTION_WHOLE, .highest = 0x1p64,
         .info.accepts = "a whole number from 0 to 2^64 - 1", .info.default_value = "0",
         .subject = QB_ABOUT_MEMORY, .has_effect = draws_memory_strengths,
-        .info.help = "Picks the random memory strengths."},
+        .info.help = "Picks the random memory strengths, and the jitter of correlated."},
     [ALPHA] = {
         .info.name = "alpha", REAL(0, 1),
         .info.help = "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
-                     "relay and otherwise 0.625."},
+                     "relay and correlated, and otherwise 0.625."},
     [MAX_ITER] = {
         .info.name = "max_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "30",
         .info.algorithms = "bp,bposd",
@@ -161,13 +175,13 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.help = "bp, bposd: stop at the first iteration that explains the shot."},
     [OSD_METHOD] = {
         .info.name = "osd_method", CHOICE(3, "none", "osd_0", "osd_cs"),
-        .info.algorithms = "relay,bposd", .subject = QB_ABOUT_FALLBACK,
+        .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .canonical = canonical_osd_method,
-        .info.help = "relay, bposd: how OSD solves the shots that BP does not. The default is none "
-                     "for relay and osd_cs for bposd."},
+        .info.help = "relay, bposd, correlated: how OSD solves the shots that BP does not. The "
+                     "default is osd_cs for bposd, and otherwise none."},
     [OSD_ORDER] = {
         .info.name = "osd_order", WHOLE(0, 1000), .info.default_value = "10",
-        .info.algorithms = "relay,bposd", .subject = QB_ABOUT_FALLBACK,
+        .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .has_effect = sweeps_combinations,
         .info.help = "osd_cs: the sweep tries all pairs among this many errors. 0 means osd_0."},
     [OSD_RANKING] = {
@@ -175,17 +189,46 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.algorithms = "bposd", .subject = QB_ABOUT_FALLBACK,
         .info.help = "bposd: OSD ranks the errors by BP's last posteriors, as published, or by "
                      "their running average, which fails less often."},
+    [MAX_PASSES] = {
+        .info.name = "max_passes", WHOLE(3, 10000),
+        .info.algorithms = "correlated", .subject = QB_ABOUT_EFFORT,
+        .info.help = "correlated: the most passes, over both halves together. A shot in doubt gets "
+                     "them all. The default is the preset's."},
+    [HELPER_ITER] = {
+        .info.name = "helper_iter", WHOLE(1, MOST_ITERATIONS), .info.default_value = "20",
+        .info.algorithms = "correlated",
+        .info.help = "correlated: the most iterations of a pass over a half without observables, "
+                     "while the shot is not in doubt."},
+    [HELPER_SETS] = {
+        .info.name = "helper_sets", WHOLE(0, MOST_ITERATIONS), .info.default_value = "5",
+        .info.algorithms = "correlated", .subject = QB_ABOUT_EFFORT,
+        .info.help = "correlated: the most later legs of such a pass once the shot is in doubt."},
+    [PAIRED_SHARE] = {
+        .info.name = "paired_share", REAL(0.001, 1), .info.default_value = "0.6",
+        .info.algorithms = "correlated", .subject = QB_ABOUT_MEMORY,
+        .info.help = "correlated: scales the odds of an error of both bases, given that the other "
+                     "half's answer has its part there."},
+    [UNPAIRED_SHARE] = {
+        .info.name = "unpaired_share", REAL(0.001, 1), .info.default_value = "0.1",
+        .info.algorithms = "correlated", .subject = QB_ABOUT_MEMORY,
+        .info.help = "correlated: scales the odds of such an error if that answer lacks its part."},
+    [JITTER] = {
+        .info.name = "jitter", REAL(0, 10), .info.default_value = "1",
+        .info.algorithms = "correlated", .subject = QB_ABOUT_MEMORY,
+        .info.help = "correlated: the most by which a pass moves each prior's log-likelihood ratio "
+                     "at random, so that passes try different answers."},
 };
 // clang-format on
 
-static const char *const ALGORITHM_DEFAULTS[][OPTION_COUNT] = {
+static const char *const ALGORITHM_DEFAULTS[ALGORITHM_COUNT][OPTION_COUNT] = {
     [RELAY] = {[ALPHA] = "1", [OSD_METHOD] = "none"},
     [BP] = {[ALPHA] = "0.625"},
     [BPOSD] = {[ALPHA] = "0.625", [OSD_METHOD] = "osd_cs"},
+    [CORRELATED] = {[PRESET] = "balanced", [ALPHA] = "1", [OSD_METHOD] = "none", [GAMMA0] = "0.2", [PRE_ITER] = "60"},
 };
 
 /* Saved results name a preset and not its values, so these never change. */
-static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
+static const char *const RELAY_PRESETS[PRESET_COUNT][OPTION_COUNT] = {
     [FAST] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "5", [ITER_PER_NCONV] = "120"},
     [BALANCED] = {[STOPPING_CRITERION] = "adaptive", [STOP_NCONV] = "10", [NUM_SETS] = "400"},
     [ACCURATE] = {[STOPPING_CRITERION] = "adaptive",
@@ -195,10 +238,18 @@ static const char *const PRESETS[PRESET_COUNT][OPTION_COUNT] = {
                   [ITER_PER_NCONV] = "8"},
 };
 
+static const char *const CORRELATED_PRESETS[PRESET_COUNT][OPTION_COUNT] = {
+    [FAST] = {[MIN_NCONV] = "1", [ITER_PER_NCONV] = "20", [MAX_PASSES] = "17", [NUM_SETS] = "50"},
+    [BALANCED] = {[MIN_NCONV] = "2", [ITER_PER_NCONV] = "14", [MAX_PASSES] = "49", [NUM_SETS] = "60"},
+    [ACCURATE] = {[MIN_NCONV] = "6", [ITER_PER_NCONV] = "5", [MAX_PASSES] = "129", [NUM_SETS] = "100"},
+};
+
 /* A preset's default wins over the algorithm's, which wins over the one in the option's row. */
 const char *qb_options_default(const qb_options *options, size_t index) {
-    const char *text = PRESETS[options->values[PRESET].whole][index];
+    const uint64_t algorithm = options->values[ALGORITHM].whole;
+    const uint64_t preset = canonical_preset(options, options->values[PRESET]).whole;
+    const char *text = (algorithm == CORRELATED ? CORRELATED_PRESETS : RELAY_PRESETS)[preset][index];
     if (!text)
-        text = ALGORITHM_DEFAULTS[options->values[ALGORITHM].whole][index];
+        text = ALGORITHM_DEFAULTS[algorithm][index];
     return text ? text : QB_OPTIONS[index].info.default_value;
 }

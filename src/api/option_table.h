@@ -21,7 +21,7 @@ typedef enum qb_option_kind {
 typedef enum qb_option_subject {
     QB_ABOUT_DECODING, /* Any part but those below. */
     QB_ABOUT_MACHINE,  /* Where and how fast the work runs. Such an option changes no answer. */
-    QB_ABOUT_MEMORY,   /* Relay-BP's memory strengths, which `fit` chooses. */
+    QB_ABOUT_MEMORY,   /* Relay-BP's memory strengths, and the other numbers that `fit` chooses. */
     QB_ABOUT_EFFORT,   /* How many legs a shot gets. */
     QB_ABOUT_FALLBACK  /* What happens to a shot that BP leaves unsolved. */
 } qb_option_subject;

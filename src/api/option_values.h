@@ -32,12 +32,18 @@ typedef enum option_id {
     OSD_METHOD,
     OSD_ORDER,
     OSD_RANKING,
+    MAX_PASSES,
+    HELPER_ITER,
+    HELPER_SETS,
+    PAIRED_SHARE,
+    UNPAIRED_SHARE,
+    JITTER,
     OPTION_COUNT
 } option_id;
 
 /* The values of the options algorithm, preset and stopping_criterion, in the order of their words
  * in option_table.c. */
-enum { RELAY, BP, BPOSD };
+enum { RELAY, BP, BPOSD, CORRELATED, ALGORITHM_COUNT };
 enum { NO_PRESET, FAST, BALANCED, ACCURATE, PRESET_COUNT };
 enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL, STOP_WHEN_SETTLED };
 

@@ -3,12 +3,16 @@
 #define QB_API_RECIPE_H
 
 #include "api/backend.h"
+#include "correlated/settings.h"
 #include "osd/solver.h"
 
 typedef struct qb_recipe {
     qb_backend_choice where;
-    qb_relay_settings relay; /* Its explicit gammas are borrowed from the options. */
+    /* For the whole model. Its explicit gammas are borrowed from the options. */
+    qb_relay_settings relay;
     qb_osd_settings osd;
+    qb_correlated_settings correlated;
+    qb_relay_settings pass; /* For a half, in correlated decoding. */
 } qb_recipe;
 
 /* `options` may be NULL. Fails if they contradict each other. */

@@ -1,40 +1,38 @@
 #include "api/stages.h"
 
+#include "api/correlated_stages.h"
+#include "api/relay_stages.h"
 #include "compose/escalate.h"
 #include "compose/skip_idle.h"
-#include "osd/osd.h"
 
 typedef struct assembly {
     qb_stages *stages;
     const qb_model *model;
     const qb_problem *problem;
+    const qb_split_problem *split;
 } assembly;
 
-/* Puts OSD behind `stage`, which is Relay-BP or plain BP on `engine`. */
-static qb_status add_osd(const assembly *self, qb_relay_engine *engine, qb_arena *arena,
-                         qb_stage **stage) {
+static qb_status join_whole(const assembly *self, const qb_placement *placement, qb_arena *arena,
+                            qb_relay_engine **engine, qb_stage **stage) {
+    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, engine));
+    return qb_join_relay(*engine, self->problem, self->stages->recipe.osd, arena, stage);
+}
+
+static qb_status join_halves(const assembly *self, const qb_placement *placement, qb_arena *arena,
+                             qb_relay_engine **engine, qb_stage **stage) {
     const qb_recipe *recipe = &self->stages->recipe;
+    QB_TRY(qb_join_correlated(self->split, recipe, placement, arena, engine, stage));
+    if (!qb_needs_whole_model(self->split, recipe))
+        return QB_OK;
+    qb_relay_engine *whole_engine;
     qb_stage *fallback;
-    QB_TRY(qb_osd_stage(*stage, recipe->osd, recipe->relay.threads, arena, &fallback));
-    /* OSD reads the first leg's posteriors. Relay-BP leaves few shots unsolved, and writing every
-     * shot's posteriors for their sake would slow them all. So those few run that leg again. */
-    if (self->problem->settings.stop.later_legs) {
-        qb_problem *one_leg;
-        qb_stage *first_leg;
-        QB_TAKE(arena, one_leg, 1);
-        *one_leg = qb_problem_cut_short(self->problem, 0, SIZE_MAX);
-        QB_TRY(qb_relay_stage(engine, one_leg, arena, &first_leg));
-        QB_TRY(qb_escalate(first_leg, fallback, arena, &fallback));
-    }
-    return qb_escalate(*stage, fallback, arena, stage);
+    QB_TRY(join_whole(self, placement, arena, &whole_engine, &fallback));
+    return qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage);
 }
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, engine));
-    QB_TRY(qb_relay_stage(*engine, self->problem, arena, stage));
-    if (self->stages->recipe.osd.method != QB_NO_OSD)
-        QB_TRY(add_osd(self, *engine, arena, stage));
+    QB_TRY((self->split->num_problems ? join_halves : join_whole)(self, placement, arena, engine, stage));
     if (self->model->compact)
         QB_TRY(qb_skip_idle_detectors(self->model, *stage, placement->device, arena, stage));
     if (!self->problem->settings.has_shot_priors)
@@ -79,9 +77,12 @@ static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_aren
                                 assembly *started) {
     qb_problem *problem;
     QB_TAKE(arena, problem, 1);
-    *started = (assembly){stages, .problem = problem};
-    return qb_problem_of(stages->model, stages->recipe.relay, has_shot_priors, arena, problem,
-                         &started->model);
+    qb_split_problem *split;
+    QB_TAKE(arena, split, 1);
+    *started = (assembly){stages, .problem = problem, .split = split};
+    QB_TRY(qb_problem_of(stages->model, stages->recipe.relay, has_shot_priors, arena, problem,
+                         &started->model));
+    return qb_split_problem_init(split, problem, &stages->recipe, arena);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,

@@ -22,6 +22,10 @@ INLINE u32 global_add(u32 *at, u32 amount) {
     return *at - amount;
 }
 
+INLINE void global_min(u32 *at, u32 value) {
+    *at = value < *at ? value : *at;
+}
+
 INLINE void global_xor(u32 *at, u32 bits) {
     *at ^= bits;
 }

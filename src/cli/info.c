@@ -1,6 +1,9 @@
-/* The info command, which lists the back ends and their devices, and gives a model's size. */
+/* The info command, which lists the back ends and their devices, and gives a model's size
+ * and halves. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "correlated/halves.h"
+#include "model/compact.h"
 
 #include <string.h>
 
@@ -30,6 +33,28 @@ static qb_status print_choice(const qb_model *model, const qb_options *options) 
     return QB_OK;
 }
 
+/* A model that does not split is no failure here, since only one algorithm needs that. */
+static qb_status print_halves(const qb_model *model) {
+    qb_arena arena = {0};
+    qb_halves halves;
+    const qb_status status = qb_split(qb_graph_of(model), &arena, &halves);
+    if (status == QB_ERROR_INVALID)
+        printf("halves: none, as %s\n", qb_last_error());
+    if (status == QB_OK && halves.count == 1)
+        printf("halves: none, as the model has one basis\n");
+    if (status == QB_OK && halves.count == 2) {
+        for (size_t side = 0; side < 2; side++) {
+            const qb_model *half = halves.half[side].model;
+            printf("half %zu: %zu detectors, %zu variables, %zu edges, %s observables\n", side,
+                   half->num_detectors, half->num_variables, half->num_edges,
+                   halves.half[side].flips_observables ? "with" : "without");
+        }
+        printf("pairs: %zu\n", halves.num_pairs);
+    }
+    qb_arena_free(&arena);
+    return status == QB_ERROR_INVALID ? QB_OK : status;
+}
+
 qb_status run_info(const arguments *given) {
     qb_model *model;
     QB_TRY(given->dem ? load_model(given->dem, &model) : qb_model_from_dem("", 0, &model));
@@ -41,7 +66,9 @@ qb_status run_info(const arguments *given) {
                qb_model_num_detectors(model), qb_model_num_observables(model),
                qb_model_num_errors(model), qb_model_num_variables(model),
                qb_model_num_edges(model));
-    const qb_status status = given->has_options ? print_choice(model, given->options) : QB_OK;
+    qb_status status = given->dem ? print_halves(model) : QB_OK;
+    if (status == QB_OK && given->has_options)
+        status = print_choice(model, given->options);
     qb_model_free(model);
     return status;
 }

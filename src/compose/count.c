@@ -58,6 +58,7 @@ static qb_status count_chunk(void *context, size_t first, qb_batch *batch) {
     const qb_shot_range shots = {self->shots.seed, self->shots.first + first, batch->num_shots};
     const qb_effects observables = self->sampler->numbers.observables;
     qb_array truth = {0}, failing = {0}, counters = {0};
+    batch->needs_prediction_only = true;
     QB_TRY(qb_batch_take_arrays(batch, self->stage->model));
     QB_TRY(qb_queue_take(queue, space, shots.count * observables.row_bytes, &truth));
     QB_TRY(qb_queue_take(queue, space, shots.count * sizeof(u32), &failing));

@@ -5,6 +5,7 @@
 typedef struct escalation {
     qb_stage stage;
     qb_stage *first, *second;
+    qb_whose_effort effort;
 } escalation;
 
 /* Gives some unsolved shots to the second stage. `tried` holds the first stage's records. */
@@ -22,7 +23,7 @@ static qb_status hand_on(const escalation *self, const qb_batch *tried, qb_subse
     if (self->second->reads_posteriors)
         QB_TRY(qb_gather(tried, tried->records, shots, part.records));
     QB_TRY(qb_stage_decode(self->second, &part));
-    return qb_scatter_answers(&part, shots, batch);
+    return qb_scatter_records(&part, shots, self->effort == QB_FIRST_EFFORT ? QB_RECORD_ANSWER : 0, batch);
 }
 
 static qb_status decode(qb_stage *stage, const qb_batch *batch) {
@@ -41,7 +42,7 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
         QB_TRY(qb_drop_posteriors(&tried, batch));
 
     qb_subset unsolved;
-    QB_TRY(qb_select_unsolved(batch, &unsolved));
+    QB_TRY(qb_select_zeros(batch, batch->records, QB_RECORD_CONVERGED, &unsolved));
     const size_t prior_bytes = sizeof(u32) * batch->prior_layout.words;
     const size_t at_once = qb_min(qb_stage_batch_shots(self->second, tried.layout),
                                   qb_divide_up(self->second->chunking.bytes, prior_bytes + 1));
@@ -54,10 +55,10 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     return QB_OK;
 }
 
-qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_arena *arena, qb_stage **stage) {
+qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_whose_effort effort, qb_arena *arena, qb_stage **stage) {
     escalation *self;
     QB_TAKE(arena, self, 1);
-    *self = (escalation){*first, first, second};
+    *self = (escalation){*first, first, second, effort};
     self->stage.decode = decode;
     if (second->reads_posteriors)
         self->stage.scratch_bytes_per_shot = qb_max(

@@ -1,22 +1,20 @@
-/* Lists the shots that a stage left unsolved. An item is a shot. device/operation.h explains
+/* Lists the shots in whose row a certain word is 0. An item is a shot. device/operation.h explains
  * operations and their buffers.
  *
- *   input     the records
+ *   input     a row of words for each shot
  *   output    the list of the shots' indices, in any order
  *   counters  the list's length, which starts at 0 */
 #ifndef QB_COMPOSE_SELECT_OPERATION_H
 #define QB_COMPOSE_SELECT_OPERATION_H
 
 #include "device/kernels/buffers.h"
-#include "stage/record.h"
 
 typedef struct qb_select_numbers {
-    u64 record_words;
+    u64 row_words, at;
 } qb_select_numbers;
 
 INLINE void qb_select_item(const qb_select_numbers *numbers, qb_buffers buffers, u64 shot) {
-    GLOBAL const u32 *record = (GLOBAL const u32 *)buffers.input + shot * numbers->record_words;
-    if (!record[QB_RECORD_CONVERGED])
+    if (!((GLOBAL const u32 *)buffers.input)[shot * numbers->row_words + numbers->at])
         ((GLOBAL u32 *)buffers.output)[global_add(buffers.counters, 1U)] = (u32)shot;
 }
 

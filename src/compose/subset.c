@@ -6,22 +6,22 @@
 
 QB_DEFINE_OPERATION(SELECT, select, .in_any_order = 1 << QB_BUFFER_OUTPUT, .takes_any_input = true);
 
-qb_status qb_select_unsolved(const qb_batch *batch, qb_subset *unsolved) {
+qb_status qb_select_zeros(const qb_batch *batch, qb_array rows, size_t at, qb_subset *found) {
     qb_queue *queue = batch->queue;
     qb_array count = {0};
-    *unsolved = (qb_subset){0};
-    QB_TRY(qb_queue_take(queue, batch->space, batch->num_shots * sizeof(u32), &unsolved->list));
+    *found = (qb_subset){0};
+    QB_TRY(qb_queue_take(queue, batch->space, batch->num_shots * sizeof(u32), &found->list));
     QB_TRY(qb_queue_take(queue, batch->space, sizeof(u32), &count));
     QB_TRY(qb_queue_zero(queue, batch->space, count));
     const qb_operation_call selection = {&SELECT,
                                          batch->num_shots,
-                                         &(qb_select_numbers){batch->layout.words},
-                                         {[QB_BUFFER_INPUT] = batch->records,
-                                          [QB_BUFFER_OUTPUT] = unsolved->list,
+                                         &(qb_select_numbers){rows.bytes / sizeof(u32) / batch->num_shots, at},
+                                         {[QB_BUFFER_INPUT] = rows,
+                                          [QB_BUFFER_OUTPUT] = found->list,
                                           [QB_BUFFER_COUNTERS] = count}};
     QB_TRY(qb_run_operation(queue, batch->space, &selection));
     QB_TRY(qb_queue_fetch(queue, batch->space, &count));
-    unsolved->count = *(const u32 *)count.host;
+    found->count = *(const u32 *)count.host;
     return QB_OK;
 }
 
@@ -37,8 +37,8 @@ qb_status qb_gather(const qb_batch *whole, qb_array from, qb_subset subset, qb_a
                                               .list_start = subset.start});
 }
 
-qb_status qb_scatter_answers(const qb_batch *part, qb_subset subset, const qb_batch *whole) {
-    const size_t at = QB_RECORD_ANSWER * sizeof(u32), row_bytes = qb_record_bytes(whole->layout);
+qb_status qb_scatter_records(const qb_batch *part, qb_subset subset, size_t first_word, const qb_batch *whole) {
+    const size_t at = first_word * sizeof(u32), row_bytes = qb_record_bytes(whole->layout);
     return qb_copy_rows(whole, &(qb_row_copy){part->records,
                                               {qb_record_bytes(part->layout), at},
                                               whole->records,

@@ -49,7 +49,7 @@ typedef struct qb_operation_call {
      * path is tested on the device. */
     unsigned variant;
     /* Host threads share the items in runs of this many, and poll in between. global_add and
-     * global_xor are not atomic on the host, so if items of different runs could use them on the
+     * its like are not atomic on the host, so if items of different runs could use them on the
      * same word, this must be 0, which makes one run of all. */
     size_t grain;
 } qb_operation_call;

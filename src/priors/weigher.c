@@ -140,19 +140,7 @@ static qb_status decode_on_host(const weighing *self, const qb_batch *batch) {
 
 static qb_status decode_weighing(qb_stage *stage, const qb_batch *batch) {
     weighing *self = (weighing *)stage;
-    if (!stage->takes_device_batches)
-        return decode_on_host(self, batch);
-    if (batch->space == QB_ON_DEVICE)
-        return decode_in_place(self, batch);
-    /* Rows of priors are far longer than what they are made from, so the device makes them. */
-    qb_queue *queue = batch->queue;
-    qb_batch moved = *batch;
-    moved.space = QB_ON_DEVICE;
-    QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->events.bytes, &moved.events));
-    QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->records.bytes, &moved.records));
-    QB_TRY(qb_queue_upload(queue, moved.events));
-    QB_TRY(decode_in_place(self, &moved));
-    return qb_queue_fetch(queue, QB_ON_DEVICE, &moved.records);
+    return batch->space == QB_ON_HOST ? decode_on_host(self, batch) : decode_in_place(self, batch);
 }
 
 qb_status qb_weigh_and_decode(const qb_weigher *weigher, const qb_given *given,
@@ -160,11 +148,14 @@ qb_status qb_weigh_and_decode(const qb_weigher *weigher, const qb_given *given,
     weighing self = {weigher->stage, weigher, *given};
     self.step_bits = step_bits;
     self.stage.decode = decode_weighing;
-    QB_TRY(qb_stage_decode(&self.stage, batch));
-    if (!self.device_gave_up)
-        return QB_OK;
-    self.device_gave_up = self.stage.takes_device_batches = false;
-    return qb_stage_decode(&self.stage, batch);
+    /* Rows of priors are far longer than what they are made from, so the device makes them. */
+    if (self.stage.takes_device_batches) {
+        QB_TRY(qb_stage_decode_in(QB_ON_DEVICE, &self.stage, batch));
+        if (!self.device_gave_up)
+            return QB_OK;
+        self.device_gave_up = false;
+    }
+    return qb_stage_decode_in(QB_ON_HOST, &self.stage, batch);
 }
 
 static qb_status decode_by_heralds(qb_stage *stage, const qb_batch *batch) {

@@ -4,6 +4,7 @@
  * and `bias` round as the chosen precision does. */
 #include "relay/reference.h"
 
+#include "stage/fields.h"
 #include "stage/prior_rows.h"
 
 #include <math.h>
@@ -123,19 +124,12 @@ static bool explains_syndrome(const reference *self) {
 static void keep_decision(const reference *self, uint32_t *record, qb_record_layout layout) {
     const double *reported =
         self->problem->settings.averages_posteriors ? self->averages : self->posteriors;
-    void *posteriors = record + layout.posteriors_at;
     qb_record_clear_flips(record, layout);
     for (size_t v = 0; v < self->model->num_variables; v++) {
         if (is_flipped(self->posteriors[v]))
             qb_record_flip(record, layout, self->model, v);
-        if (!layout.posteriors_at)
-            continue;
-        if (self->precision == QB_FIXED)
-            ((int16_t *)posteriors)[v] = (int16_t)reported[v];
-        else if (self->precision == QB_FLOAT32)
-            ((float *)posteriors)[v] = (float)reported[v];
-        else
-            ((double *)posteriors)[v] = reported[v];
+        if (layout.posteriors_at)
+            qb_set_posterior(record + layout.posteriors_at, self->precision, v, reported[v]);
     }
 }
 

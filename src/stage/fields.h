@@ -15,6 +15,15 @@ INLINE double qb_record_posterior(GLOBAL const u32 *posteriors, u32 precision, u
     return ((GLOBAL const double *)posteriors)[variable];
 }
 
+INLINE void qb_set_posterior(GLOBAL u32 *posteriors, u32 precision, u64 variable, double steps) {
+    if (precision == QB_FIXED)
+        ((GLOBAL short *)posteriors)[variable] = (short)steps;
+    else if (precision == QB_FLOAT32)
+        ((GLOBAL float *)posteriors)[variable] = (float)steps;
+    else
+        ((GLOBAL double *)posteriors)[variable] = steps;
+}
+
 /* The posterior that the user sees for the error that stands for a variable. An `inverted` error
  * has p > 1/2. A zero is always +0, because the sign of a zero differs between back ends. */
 INLINE double qb_error_posterior(double steps, double steps_per_unit, bool inverted) {

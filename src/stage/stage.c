@@ -26,13 +26,37 @@ static qb_status decode_by_way_of_host(qb_stage *stage, const qb_batch *batch) {
     return qb_queue_wait(queue);
 }
 
-qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch) {
+static qb_status decode_by_way_of_device(qb_stage *stage, const qb_batch *batch) {
+    qb_queue *queue = batch->queue;
+    qb_batch moved = *batch;
+    moved.space = QB_ON_DEVICE;
+    QB_TRY(qb_batch_copy_to_device(&moved));
+    QB_TRY(stage->decode(stage, &moved));
+    return qb_queue_fetch(queue, QB_ON_DEVICE, &moved.records);
+}
+
+qb_status qb_batch_copy_to_device(qb_batch *batch) {
+    qb_queue *queue = batch->queue;
+    QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->events.bytes, &batch->events));
+    QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->records.bytes, &batch->records));
+    QB_TRY(qb_queue_upload(queue, batch->events));
+    if (!batch->priors.bytes)
+        return QB_OK;
+    QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->priors.bytes, &batch->priors));
+    return qb_queue_upload(queue, batch->priors);
+}
+
+qb_status qb_stage_decode_in(qb_space space, qb_stage *stage, const qb_batch *batch) {
     const qb_queue_mark mark = batch->queue->mark;
-    const qb_status status = batch->space == QB_ON_HOST || stage->takes_device_batches
-                                 ? stage->decode(stage, batch)
-                                 : decode_by_way_of_host(stage, batch);
+    const qb_status status = space == batch->space ? stage->decode(stage, batch)
+                             : space == QB_ON_HOST ? decode_by_way_of_host(stage, batch)
+                                                   : decode_by_way_of_device(stage, batch);
     batch->queue->mark = mark;
     return status;
+}
+
+qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch) {
+    return qb_stage_decode_in(stage->takes_device_batches ? batch->space : QB_ON_HOST, stage, batch);
 }
 
 qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool posteriors) {

@@ -37,6 +37,12 @@ typedef struct qb_stage {
  */
 qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch);
 
+/* The same, with the batch moved to `space` meanwhile if it is not there. */
+qb_status qb_stage_decode_in(qb_space space, qb_stage *stage, const qb_batch *batch);
+
+/* Gives a batch on the host scratch arrays on the device too, and uploads its events and priors. */
+qb_status qb_batch_copy_to_device(qb_batch *batch);
+
 /* The layout of the stage's records, with the optional parts that are asked for. */
 qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool posteriors);
 

@@ -33,5 +33,6 @@ typedef u32 word;
 #define local_or atomicOr
 #define local_add atomicAdd
 #define global_add atomicAdd
+#define global_min atomicMin
 #define global_xor atomicXor
 #define prefetch_line(at) asm volatile("prefetch.global.L2 [%0];" : : "l"(at))

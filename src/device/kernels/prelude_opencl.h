@@ -41,6 +41,7 @@ typedef uint4 four_words;
 #define local_or atomic_or
 #define local_add atomic_add
 #define global_add atomic_add
+#define global_min atomic_min
 #define global_xor atomic_xor
 #define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
 #define index_by_half(words, pair, which, bytes)                                                   \

@@ -26,15 +26,8 @@ static qb_status prepare(run *self) {
     qb_queue *queue = batch->queue;
     for (qb_space space = QB_ON_HOST; space < QB_SPACES; space++)
         QB_TRY(qb_queue_take(queue, space, QB_SHOT_COUNTERS * sizeof(u32), &self->counters));
-    if (batch->space == QB_ON_HOST) {
-        QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->events.bytes, &batch->events));
-        QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->records.bytes, &batch->records));
-        QB_TRY(qb_queue_upload(queue, batch->events));
-    }
-    if (batch->space == QB_ON_HOST && batch->priors.bytes) {
-        QB_TRY(qb_queue_take(queue, QB_ON_DEVICE, batch->priors.bytes, &batch->priors));
-        QB_TRY(qb_queue_upload(queue, batch->priors));
-    }
+    if (batch->space == QB_ON_HOST)
+        QB_TRY(qb_batch_copy_to_device(batch));
     /* The resident kernel XORs variables, and observables past the 32 of a class, into records. */
     if (batch->layout.variables_at || self->problem->model->num_observables > QB_CLASS_BITS)
         QB_TRY(qb_queue_zero(queue, QB_ON_DEVICE, batch->records));

@@ -1,0 +1,126 @@
+#include "api/correlated_stages.h"
+
+#include "api/relay_stages.h"
+#include "compose/escalate.h"
+#include "compose/skip_idle.h"
+#include "correlated/alternation.h"
+#include "correlated/home.h"
+#include "correlated/tables.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A pass that needs more later legs than this is worth a contest. */
+    SCREENING_LEGS = 10,
+    MARGINAL_PROBLEM = 2,
+    SHARE_OF_DEVICE_MEMORY = 64,
+    MOST_SCRATCH_BYTES = 1 << 30,
+};
+
+qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
+                                const qb_recipe *recipe, qb_arena *arena) {
+    *split = (qb_split_problem){0};
+    if (!recipe->correlated.most_passes)
+        return QB_OK;
+    QB_TRY(qb_split(whole->model, arena, &split->halves));
+    if (split->halves.count == 1)
+        return QB_OK;
+    QB_TRY(qb_tabulate_halves(&split->halves, whole->step_bits, arena, &split->tables));
+    split->num_problems = whole->settings.has_shot_priors ? 2 : 3;
+    for (size_t k = 0; k < split->num_problems; k++) {
+        qb_relay_settings settings = recipe->pass;
+        settings.has_shot_priors = k != MARGINAL_PROBLEM;
+        if (k == MARGINAL_PROBLEM)
+            settings.stop.later_legs = 0;
+        qb_problem *problem = &split->problems[k];
+        QB_TRY(qb_problem_init(problem, split->halves.half[k % 2].model, &settings, arena));
+        problem->step_bits = whole->step_bits;
+        problem->steps_per_unit = whole->steps_per_unit;
+    }
+    return QB_OK;
+}
+
+static bool has_shot_priors(const qb_split_problem *split) {
+    return split->num_problems == MARGINAL_PROBLEM;
+}
+
+bool qb_needs_whole_model(const qb_split_problem *split, const qb_recipe *recipe) {
+    return split->halves.has_impure_parts ||
+           (has_shot_priors(split) && recipe->osd.method != QB_NO_OSD);
+}
+
+typedef struct joiner {
+    const qb_split_problem *split;
+    const qb_recipe *recipe;
+    qb_device *device;
+    qb_arena *arena;
+    qb_relay_engine *engines[3];
+} joiner;
+
+typedef struct limits {
+    size_t later_legs, iterations;
+    qb_osd_settings osd;
+} limits;
+
+static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_stage **stage) {
+    const qb_model *model = self->split->halves.half[engine % 2].model;
+    qb_problem *problem;
+    QB_TAKE(self->arena, problem, 1);
+    *problem = qb_problem_cut_short(&self->split->problems[engine], most.later_legs, most.iterations);
+    QB_TRY(qb_join_relay(self->engines[engine], problem, most.osd, self->arena, stage));
+    return model->compact ? qb_skip_idle_detectors(model, *stage, self->device, self->arena, stage)
+                          : QB_OK;
+}
+
+static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan *plan) {
+    const qb_correlated_settings *settings = &self->recipe->correlated;
+    limits later = {plan->is_contest ? SIZE_MAX : getenv("SL") ? (size_t)atoi(getenv("SL")) : SCREENING_LEGS, SIZE_MAX};
+    limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
+    if (side >= qb_deciding_halves(plan->halves)) {
+        later = plan->is_contest ? (limits){settings->helper_legs, SIZE_MAX}
+                                 : (limits){0, settings->helper_iterations};
+        /* This half is finished only if the user asks for more than the prediction. OSD makes sure
+         * that asking never turns a solved shot into an unsolved one. */
+        finishing = (limits){SCREENING_LEGS, SIZE_MAX, {QB_OSD_0}};
+    }
+    if (finishing.osd.method != QB_NO_OSD)
+        QB_TRY(join_pass(self, side, finishing, &plan->finishers[side]));
+    return join_pass(self, side, later, &plan->later[side]);
+}
+
+static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, qb_stage **stage) {
+    QB_TRY(join_half(self, 0, &plan));
+    QB_TRY(join_half(self, 1, &plan));
+    const qb_stage *half = plan.later[0];
+    plan.scratch_bytes =
+        qb_min(MOST_SCRATCH_BYTES,
+               self->device ? self->device->info.limits.memory_bytes / SHARE_OF_DEVICE_MEMORY
+                            : half->chunking.bytes);
+    return qb_alternation_stage(&plan, self->arena, stage);
+}
+
+qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *recipe,
+                             const qb_placement *placement, qb_arena *arena,
+                             qb_relay_engine **engine, qb_stage **stage) {
+    joiner self = {split, recipe, placement->device, arena};
+    for (size_t k = 0; k < split->num_problems; k++)
+        QB_TRY(placement->backend->make_relay(&split->problems[k], self.device, arena,
+                                              &self.engines[k]));
+    const size_t first = has_shot_priors(split) ? 0 : MARGINAL_PROBLEM;
+    *engine = self.engines[first];
+    qb_alternation_plan plan = {&split->halves, split->tables, recipe->correlated,
+                                .has_shot_priors = has_shot_priors(split)};
+    if (self.device) {
+        QB_TRY(qb_device_take(self.device, plan.tables.bytes, "the model's halves", arena,
+                              &plan.tables.device));
+        QB_TRY(qb_device_write(self.device, plan.tables.device, 0, plan.tables.host,
+                               plan.tables.bytes));
+    }
+    QB_TRY(join_pass(&self, first, (limits){0, SIZE_MAX}, &plan.first));
+    qb_stage *screening, *contest;
+    QB_TRY(join_alternation(&self, plan, &screening));
+    plan.is_contest = true;
+    QB_TRY(join_alternation(&self, plan, &contest));
+    QB_TRY(qb_escalate(screening, contest, QB_SECOND_EFFORT, arena, stage));
+    return qb_keep_in_one_space(*stage, self.device, arena, stage);
+}

@@ -1,0 +1,32 @@
+/* Joins the stages of correlated decoding. */
+#ifndef QB_API_CORRELATED_STAGES_H
+#define QB_API_CORRELATED_STAGES_H
+
+#include "api/recipe.h"
+#include "correlated/halves.h"
+
+/* All that correlated decoding needs of a model, on any back end. */
+typedef struct qb_split_problem {
+    qb_halves halves;
+    qb_array tables;
+    /* One for each engine: half 0 and half 1 with each shot's priors and then, unless the whole
+     * model's shots have their own, half 0 with its marginal priors. A model of one basis has none.
+     */
+    qb_problem problems[3];
+    size_t num_problems;
+} qb_split_problem;
+
+/* Sets no problems unless the recipe's algorithm is correlated. */
+qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
+                                const qb_recipe *recipe, qb_arena *arena);
+
+/* Whether correlated decoding can leave shots unconverged that Relay-BP or OSD should then try on
+ * the whole model, because their halves' solutions do not join. */
+bool qb_needs_whole_model(const qb_split_problem *split, const qb_recipe *recipe);
+
+/* `engine` gets that of the first pass. */
+qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *recipe,
+                             const qb_placement *placement, qb_arena *arena,
+                             qb_relay_engine **engine, qb_stage **stage);
+
+#endif

@@ -1,0 +1,30 @@
+/* A model's halves: a model of its own for the detectors of each basis.
+ *
+ * Each variable of the whole model has a *part* in one half or in both, which is a variable of that
+ * half. With one part it is *pure*, and with two it is a *pair*. Its parts' symptoms add up to its
+ * own. */
+#ifndef QB_CORRELATED_HALVES_H
+#define QB_CORRELATED_HALVES_H
+
+#include "correlated/symptom_index.h"
+
+typedef struct qb_half {
+    qb_model *model;     /* It has all the whole's observables, and no offsets. */
+    uint32_t *detectors; /* For each of its detectors, that of the whole model. */
+    uint32_t *parts;     /* For each variable of the whole, its part here or QB_NO_VARIABLE. */
+    bool flips_observables;
+} qb_half;
+
+typedef struct qb_halves {
+    const qb_model *whole;
+    size_t count; /* 1 for a model of one basis, whose halves mean nothing. */
+    qb_half half[2];
+    size_t num_pairs;
+    bool has_impure_parts; /* Some variable of a half is a part of pairs only. */
+} qb_halves;
+
+/* The model is a graph in the sense of qb_graph_of, and outlives the halves. Fails with
+ * QB_ERROR_INVALID, and the reason, if it has errors of both bases that do not come apart. */
+qb_status qb_split(const qb_model *model, qb_arena *arena, qb_halves *halves);
+
+#endif

@@ -1,0 +1,19 @@
+/* Correlated decoding's parameters, besides those of the Relay-BP in its passes. */
+#ifndef QB_CORRELATED_SETTINGS_H
+#define QB_CORRELATED_SETTINGS_H
+
+#include <stdint.h>
+
+typedef struct qb_correlated_settings {
+    uint32_t most_passes; /* 0 if the algorithm is another. */
+    /* A shot is settled when this many solutions agree, and one more for each `iterations_per_vote`
+     * that its passes took on average. */
+    uint32_t least_votes, iterations_per_vote;
+    /* The limits on a pass over a half that does not decide the prediction: its iterations while
+     * screening, and its later legs in a contest. */
+    uint32_t helper_iterations, helper_legs;
+    double paired_share, unpaired_share, jitter;
+    uint64_t seed;
+} qb_correlated_settings;
+
+#endif
