@@ -52,7 +52,7 @@ def from_dem(
     """Makes a decoder for a stim detector error model, or for its text.
 
     Args:
-        algorithm: "relay", "bp" or "bposd".
+        algorithm: "relay", "correlated", "bp" or "bposd".
         backend: "auto", or one of `available_backends()`.
         precision: "fixed", "float32" or "float64".
         options: such as `preset="accurate"`; `qbaton --help` lists them. None means the default.

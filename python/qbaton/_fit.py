@@ -1,4 +1,5 @@
-"""Searches for the memory strengths (gammas) of Relay-BP that suit a model.
+"""Searches for the memory strengths (gammas) of Relay-BP that suit a model, and for correlated
+decoding also for the numbers by which its passes inform each other.
 
 The search changes one number at a time, and compares the candidates on the same sampled shots.
 """
@@ -17,10 +18,15 @@ from qbaton._arrays import whole_number
 from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
 
-_FITTED_OPTIONS = ("gamma0", "gamma_dist_interval")
 # Candidates are compared under these options, which make a cheap decoder that fails often enough
 # for the comparison to mean something.
-_CHEAP_OPTIONS: dict[str, Any] = {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"}
+_CHEAP_OPTIONS: dict[str, dict[str, Any]] = {
+    "relay": {"stop_nconv": 2, "num_sets": 200, "stopping_criterion": "nconv"},
+    "correlated": {"preset": "fast", "min_nconv": 2, "stop_nconv": 3, "max_passes": 9},
+}
+# These options of correlated decoding are fitted after the memory strengths. A step multiplies one
+# by exp(step * its factor here), which makes the three steps about equally telling.
+_PAIRING_FACTORS = {"paired_share": 4, "unpaired_share": 8, "jitter": 3}
 # The noise is boosted until this many shots fail, or until this share of the shots does. The limit
 # on the boost ends the loop for a model that never fails.
 _WANTED_FAILURES, _HIGHEST_FAILURE_RATE, _LARGEST_BOOST = 300, 0.02, 1e9
@@ -34,27 +40,39 @@ _PRICE_OF_ITERATIONS = 0.1
 _SCREENING_SHARE = 1 / 8
 
 
-class _Gammas(NamedTuple):
-    """A candidate: the first leg's memory strength, and the later legs' interval of strengths."""
+class _Candidate(NamedTuple):
+    """The first leg's memory strength, the later legs' interval of strengths and, for correlated
+    decoding, the values of the options in `_PAIRING_FACTORS`."""
 
     first: float
     low: float
     high: float
+    pairing: tuple[float, ...] = ()
 
     def options(self) -> dict[str, Any]:
-        return dict(zip(_FITTED_OPTIONS, (self.first, (self.low, self.high)), strict=True))
+        gammas = {"gamma0": self.first, "gamma_dist_interval": (self.low, self.high)}
+        return gammas | dict(zip(_PAIRING_FACTORS, self.pairing, strict=False))
 
-    def moved(self, axis: int, step: float) -> _Gammas:
-        """Returns a copy with `step` added to member number `axis`, within the option's limits."""
-        option = _options.OPTIONS["gamma0" if axis == 0 else "gamma_dist_interval"]
-        values = list(self)
-        values[axis] = round(min(max(values[axis] + step, option.lowest), option.highest), 3)
-        return _Gammas(values[0], min(values[1:]), max(values[1:]))
+    def moved(self, axis: int, step: float) -> _Candidate:
+        """Returns a copy in which number `axis` has taken a step, within the option's limits."""
+        values = [self.first, self.low, self.high, *self.pairing]
+        name = ["gamma0", "gamma_dist_interval", "gamma_dist_interval", *_PAIRING_FACTORS][axis]
+        if name in _PAIRING_FACTORS:
+            value = values[axis] * math.exp(step * _PAIRING_FACTORS[name])
+        else:
+            value = values[axis] + step
+        option = _options.OPTIONS[name]
+        values[axis] = round(min(max(value, option.lowest), option.highest), 3)
+        return _Candidate(values[0], min(values[1:3]), max(values[1:3]), tuple(values[3:]))
 
 
-# The search starts from the strengths that were published for the gross code, the [[288,12,18]]
-# code and the surface code.
-_STARTS = (_Gammas(0.1, -0.24, 0.66), _Gammas(0.125, -0.161, 0.815), _Gammas(0.35, -0.255, 0.985))
+# The search starts from the defaults, and from the strengths that were published for the gross
+# code, the [[288,12,18]] code and the surface code.
+_PUBLISHED = (
+    _Candidate(0.1, -0.24, 0.66),
+    _Candidate(0.125, -0.161, 0.815),
+    _Candidate(0.35, -0.255, 0.985),
+)
 
 
 @dataclass(frozen=True)
@@ -94,10 +112,12 @@ class _Shots:
 
 
 class _Search:
-    def __init__(self, dem: str | bytes, shots: int, options: dict[str, Any]) -> None:
+    def __init__(
+        self, dem: str | bytes, shots: int, algorithm: str, options: dict[str, Any]
+    ) -> None:
         self._dem = dem
         # The user's choices of effort and OSD are left out, so that the decoder stays cheap.
-        self._options = _CHEAP_OPTIONS | {
+        self._options = _CHEAP_OPTIONS[algorithm] | {
             name: value
             for name, value in options.items()
             if _options.OPTIONS[name].subject not in ("effort", "fallback")
@@ -107,8 +127,8 @@ class _Search:
         self._seed = 1 << 63  # Users' own experiments are unlikely to have seeds this large.
         self._boost = 1.0
 
-    def decoder(self, gammas: _Gammas) -> Decoder:
-        return from_dem(self._dem, **self._options, **gammas.options())
+    def decoder(self, candidate: _Candidate) -> Decoder:
+        return from_dem(self._dem, **self._options, **candidate.options())
 
     def _sample(self, decoder: Decoder, count: int, boost: float) -> _Shots:
         self._seed += 1
@@ -133,10 +153,10 @@ class _Search:
             # noise, and too much noise would favour strengths that do not suit the true model.
             self._boost *= 1.04 if failures > wanted / 2 else 1.1 if failures else 1.25
 
-    def improve(self, best: _Gammas, others: tuple[_Gammas, ...], step: float) -> _Gammas:
+    def improve(self, best: _Candidate, others: tuple[_Candidate, ...], step: float) -> _Candidate:
         """Makes one pass of the search on newly sampled shots, and returns the best candidate.
 
-        The pass first tries `others` against `best`. It then moves each of the winner's three
+        The pass first tries `others` against `best`. It then moves each of the winner's
         numbers by `step` for as long as the move clearly helps.
         """
         decoder = self.decoder(best)
@@ -146,24 +166,24 @@ class _Search:
         best_screening = screening_shots.trial(decoder)
         best_overall, tried = best_screening + remaining_shots.trial(decoder), {best}
 
-        def replaces_best(gammas: _Gammas) -> bool:
+        def replaces_best(candidate: _Candidate) -> bool:
             nonlocal best, best_overall, best_screening
-            if gammas in tried:
+            if candidate in tried:
                 return False
-            tried.add(gammas)
-            decoder = self.decoder(gammas)
+            tried.add(candidate)
+            decoder = self.decoder(candidate)
             first = screening_shots.trial(decoder)
             if first.lead_over(best_screening) < -2:
                 return False
             whole = first + remaining_shots.trial(decoder)
             if whole.lead_over(best_overall) < 1:
                 return False
-            best, best_overall, best_screening = gammas, whole, first
+            best, best_overall, best_screening = candidate, whole, first
             return True
 
-        for gammas in others:
-            replaces_best(gammas)
-        for axis in 2, 1, 0:
+        for candidate in others:
+            replaces_best(candidate)
+        for axis in 2, 1, 0, *range(3, 3 + len(best.pairing)):
             for move in -step, step:
                 start = best
                 while replaces_best(best.moved(axis, move)):
@@ -178,16 +198,17 @@ def fit(
 ) -> dict[str, Any]:
     """Finds Relay-BP's `gamma0` and `gamma_dist_interval` for a model, from simulated shots.
 
+    With `algorithm="correlated"` it also finds `paired_share`, `unpaired_share` and `jitter`.
     The search aims for few failures and, with less weight, few iterations. The result depends only
     on the arguments, not on the back end. docs/choosing.md gives the method and the time it takes.
 
     Args:
-        shots: the number of shots on which each of about 20 candidates is tried.
+        shots: the number of shots on which each of 20 to 40 candidates is tried.
         options: the other options that you will decode with. Options that say when to stop, such
             as `preset`, are returned unchanged and do not affect the search.
 
     Returns:
-        The given options together with the two fitted options, ready for `from_dem(dem, **fitted)`.
+        The given options together with the fitted ones, ready for `from_dem(dem, **fitted)`.
 
     >>> sorted(fit("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1", shots=100))
     ['gamma0', 'gamma_dist_interval']
@@ -196,15 +217,20 @@ def fit(
     for name, option in _options.OPTIONS.items():
         if option.subject == "memory" and name in options:
             raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
-    if _options.resolve(**options)["algorithm"].value != "relay":
-        raise ValueError("only algorithm relay has memory strengths to fit")
+    settings = _options.resolve(**options)
+    algorithm = settings["algorithm"].value
+    if algorithm not in _CHEAP_OPTIONS:
+        raise ValueError("only algorithm relay, or correlated, has memory strengths to fit")
     shots = whole_number("shots", shots)
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots}")
-    search = _Search(dem_text(dem), shots, options)
-    best = _STARTS[0]
+    search = _Search(dem_text(dem), shots, algorithm, options)
+    pairing = tuple(settings[name].default for name in _PAIRING_FACTORS if name in settings)
+    low, high = settings["gamma_dist_interval"].default
+    best = _Candidate(settings["gamma0"].default, low, high, pairing)
+    starts = tuple(start._replace(pairing=pairing) for start in _PUBLISHED)
     if not search.decoder(best).num_observables:
         raise ValueError("the model has no observables, so no prediction could fail")
     for step in _STEPS:
-        best = search.improve(best, _STARTS if step == _STEPS[0] else (), step)
+        best = search.improve(best, starts if step == _STEPS[0] else (), step)
     return options | best.options()

@@ -47,6 +47,7 @@ __all__ = [
 ]
 
 _TIE_BREAKS = {
+    "correlated": "the latest agreeing solution; in doubt, the earlier side of each piece",
     "bp": "min_sum_parallel_hard_decision",
     "bposd": "osd_earliest_lightest",
     "relay": "relay_bp_nconv_disjoint_ensemble",

@@ -4,7 +4,7 @@
         --decoders qbaton_relay ...
 
 >>> sorted(sinter_decoders(num_sets=60, max_iter=50))
-['qbaton_bp', 'qbaton_bposd', 'qbaton_relay']
+['qbaton_bp', 'qbaton_bposd', 'qbaton_correlated', 'qbaton_relay']
 """
 
 from __future__ import annotations
@@ -170,16 +170,17 @@ def _one_per_algorithm(kind: type[_Kind], options: dict[str, Any]) -> dict[str, 
     if "algorithm" in options:
         raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
     chosen = {name: _options.for_algorithm(name, options) for name in _options.ALGORITHMS}
-    # If osd_method is missing or "none", relay runs without OSD and would refuse an osd_order.
-    # bposd cannot run without OSD, so it keeps its default method and takes the order.
+    # If osd_method is missing or "none", relay and correlated run without OSD and would refuse an
+    # osd_order. bposd cannot run without OSD, so it keeps its default and takes the order.
     if str(options.get("osd_method")).lower() == "none":
         chosen["relay"].pop("osd_order", None)
+        chosen["correlated"].pop("osd_order", None)
         chosen["bposd"].pop("osd_method", None)
     return {f"qbaton_{name}": kind(name, **own) for name, own in chosen.items()}
 
 
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:
-    """`qbaton_relay`, `qbaton_bp` and `qbaton_bposd`, for sinter's `custom_decoders`.
+    """`qbaton_relay`, `qbaton_correlated`, `qbaton_bp` and `qbaton_bposd`, for `custom_decoders`.
 
     `options` are as for `SinterDecoder`, and each decoder gets the options that its algorithm has.
     sinter's saved results record a decoder's name but not its options, so give a decoder a new

@@ -7,8 +7,6 @@
 #include "correlated/home.h"
 #include "correlated/tables.h"
 
-#include <stdlib.h>
-
 enum {
     /* A pass that needs more later legs than this is worth a contest. */
     SCREENING_LEGS = 10,
@@ -66,7 +64,8 @@ static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_st
     const qb_model *model = self->split->halves.half[engine % 2].model;
     qb_problem *problem;
     QB_TAKE(self->arena, problem, 1);
-    *problem = qb_problem_cut_short(&self->split->problems[engine], most.later_legs, most.iterations);
+    *problem =
+        qb_problem_cut_short(&self->split->problems[engine], most.later_legs, most.iterations);
     QB_TRY(qb_join_relay(self->engines[engine], problem, most.osd, self->arena, stage));
     return model->compact ? qb_skip_idle_detectors(model, *stage, self->device, self->arena, stage)
                           : QB_OK;
@@ -74,7 +73,7 @@ static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_st
 
 static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan *plan) {
     const qb_correlated_settings *settings = &self->recipe->correlated;
-    limits later = {plan->is_contest ? SIZE_MAX : getenv("SL") ? (size_t)atoi(getenv("SL")) : SCREENING_LEGS, SIZE_MAX};
+    limits later = {plan->is_contest ? SIZE_MAX : SCREENING_LEGS, SIZE_MAX};
     limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
     if (side >= qb_deciding_halves(plan->halves)) {
         later = plan->is_contest ? (limits){settings->helper_legs, SIZE_MAX}

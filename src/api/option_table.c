@@ -128,8 +128,10 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
                      "strengths."},
     [STOP_NCONV] = {
         .info.name = "stop_nconv", WHOLE(1, MOST_ITERATIONS), .info.default_value = "5",
-        .info.algorithms = "relay", .subject = QB_ABOUT_EFFORT, .has_effect = counts_solutions,
-        .info.help = "relay: how many solutions to find before returning the lightest."},
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
+        .has_effect = counts_solutions,
+        .info.help = "relay: how many solutions to find before returning the lightest. correlated: "
+                     "the most agreeing solutions that any shot needs."},
     [STOPPING_CRITERION] = {
         .info.name = "stopping_criterion", CHOICE(4, "nconv", "pre_iter", "all", "adaptive"),
         .info.default_value = "nconv",
@@ -224,7 +226,12 @@ static const char *const ALGORITHM_DEFAULTS[ALGORITHM_COUNT][OPTION_COUNT] = {
     [RELAY] = {[ALPHA] = "1", [OSD_METHOD] = "none"},
     [BP] = {[ALPHA] = "0.625"},
     [BPOSD] = {[ALPHA] = "0.625", [OSD_METHOD] = "osd_cs"},
-    [CORRELATED] = {[PRESET] = "balanced", [ALPHA] = "1", [OSD_METHOD] = "none", [GAMMA0] = "0.2", [PRE_ITER] = "60"},
+    [CORRELATED] = {[PRESET] = "balanced",
+                    [ALPHA] = "1",
+                    [OSD_METHOD] = "none",
+                    [GAMMA0] = "0.2",
+                    [PRE_ITER] = "40",
+                    [GAMMA_DIST_INTERVAL] = "-0.3,0.8"},
 };
 
 /* Saved results name a preset and not its values, so these never change. */
@@ -239,16 +246,29 @@ static const char *const RELAY_PRESETS[PRESET_COUNT][OPTION_COUNT] = {
 };
 
 static const char *const CORRELATED_PRESETS[PRESET_COUNT][OPTION_COUNT] = {
-    [FAST] = {[MIN_NCONV] = "1", [ITER_PER_NCONV] = "20", [MAX_PASSES] = "17", [NUM_SETS] = "50"},
-    [BALANCED] = {[MIN_NCONV] = "2", [ITER_PER_NCONV] = "14", [MAX_PASSES] = "49", [NUM_SETS] = "60"},
-    [ACCURATE] = {[MIN_NCONV] = "6", [ITER_PER_NCONV] = "5", [MAX_PASSES] = "129", [NUM_SETS] = "100"},
+    [FAST] = {[MIN_NCONV] = "1",
+              [ITER_PER_NCONV] = "16",
+              [STOP_NCONV] = "6",
+              [MAX_PASSES] = "17",
+              [NUM_SETS] = "50"},
+    [BALANCED] = {[MIN_NCONV] = "2",
+                  [ITER_PER_NCONV] = "12",
+                  [STOP_NCONV] = "10",
+                  [MAX_PASSES] = "49",
+                  [NUM_SETS] = "60"},
+    [ACCURATE] = {[MIN_NCONV] = "6",
+                  [ITER_PER_NCONV] = "4",
+                  [STOP_NCONV] = "30",
+                  [MAX_PASSES] = "129",
+                  [NUM_SETS] = "100"},
 };
 
 /* A preset's default wins over the algorithm's, which wins over the one in the option's row. */
 const char *qb_options_default(const qb_options *options, size_t index) {
     const uint64_t algorithm = options->values[ALGORITHM].whole;
     const uint64_t preset = canonical_preset(options, options->values[PRESET]).whole;
-    const char *text = (algorithm == CORRELATED ? CORRELATED_PRESETS : RELAY_PRESETS)[preset][index];
+    const char *text =
+        (algorithm == CORRELATED ? CORRELATED_PRESETS : RELAY_PRESETS)[preset][index];
     if (!text)
         text = ALGORITHM_DEFAULTS[algorithm][index];
     return text ? text : QB_OPTIONS[index].info.default_value;

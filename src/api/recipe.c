@@ -69,19 +69,16 @@ static qb_status resolve_relay(const qb_options *options, qb_relay_settings *set
     return QB_OK;
 }
 
-/* A model of one basis gets adaptive Relay-BP, with a solution for each pass that it might have had
- * over half 0, and those passes' legs up to this many. */
+/* Where correlated decoding falls back on the whole model, adaptive Relay-BP gets the legs of all
+ * the passes over half 0, up to this many. */
 enum { MOST_POOLED_LEGS = 1500 };
 
-static qb_status resolve_correlated(const qb_options *options, qb_recipe *recipe) {
+static void resolve_correlated(const qb_options *options, qb_recipe *recipe) {
     const uint32_t passes = count_of(options, MAX_PASSES);
-    const uint64_t iterations = (uint64_t)passes * qb_most_iterations(&recipe->relay);
-    QB_REQUIRE(iterations <= MOST_ITERATIONS, QB_ERROR_LIMIT,
-               "max_passes * (pre_iter + num_sets * set_max_iter) is %llu, but the limit is %d",
-               (unsigned long long)iterations, MOST_ITERATIONS);
     recipe->correlated = (qb_correlated_settings){passes,
                                                   count_of(options, MIN_NCONV),
                                                   count_of(options, ITER_PER_NCONV),
+                                                  count_of(options, STOP_NCONV),
                                                   count_of(options, HELPER_ITER),
                                                   count_of(options, HELPER_SETS),
                                                   qb_option_value(options, PAIRED_SHARE).real,
@@ -91,11 +88,12 @@ static qb_status resolve_correlated(const qb_options *options, qb_recipe *recipe
     recipe->pass = recipe->relay;
     recipe->pass.stop.first_leg_quota = recipe->pass.stop.later_leg_quota = 1;
     qb_stop_rule *stop = &recipe->relay.stop;
-    stop->first_leg_quota = stop->later_leg_quota = (passes + 1) / 2;
+    stop->first_leg_quota = stop->later_leg_quota = recipe->correlated.most_votes;
     stop->agreeing_quota = recipe->correlated.least_votes;
-    stop->later_legs = (uint32_t)qb_max(
-        stop->later_legs, qb_min((size_t)stop->later_legs * stop->later_leg_quota, MOST_POOLED_LEGS));
-    return QB_OK;
+    const size_t room = (MOST_ITERATIONS - stop->first_leg_iterations) / stop->later_leg_iterations;
+    const size_t pooled =
+        qb_min((size_t)stop->later_legs * (passes / 2), qb_min(MOST_POOLED_LEGS, room));
+    stop->later_legs = (uint32_t)qb_max(stop->later_legs, pooled);
 }
 
 static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_settings *osd) {
@@ -118,7 +116,7 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
         options = &DEFAULTS;
     const uint32_t algorithm = count_of(options, ALGORITHM), threads = count_of(options, THREADS);
     *recipe = (qb_recipe){.where = {qb_option_value(options, BACKEND).backend,
-                                        count_of(options, DEVICE), options->given[DEVICE]}};
+                                    count_of(options, DEVICE), options->given[DEVICE]}};
     /* These are the settings of plain BP, to which resolve_relay adds legs and memory. */
     recipe->relay =
         (qb_relay_settings){.precision = (qb_precision)count_of(options, PRECISION),
@@ -136,6 +134,8 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
     if (algorithm != RELAY && algorithm != CORRELATED)
         return QB_OK;
     QB_TRY(resolve_relay(options, &recipe->relay));
-    return algorithm == RELAY ? resolve_stopping(options, &recipe->relay.stop)
-                              : resolve_correlated(options, recipe);
+    if (algorithm == RELAY)
+        return resolve_stopping(options, &recipe->relay.stop);
+    resolve_correlated(options, recipe);
+    return QB_OK;
 }

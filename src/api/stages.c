@@ -32,7 +32,8 @@ static qb_status join_halves(const assembly *self, const qb_placement *placement
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY((self->split->num_problems ? join_halves : join_whole)(self, placement, arena, engine, stage));
+    QB_TRY((self->split->num_problems ? join_halves : join_whole)(self, placement, arena, engine,
+                                                                  stage));
     if (self->model->compact)
         QB_TRY(qb_skip_idle_detectors(self->model, *stage, placement->device, arena, stage));
     if (!self->problem->settings.has_shot_priors)

@@ -16,6 +16,10 @@ typedef uint64_t u64;
 #define GLOBAL
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE u32 highest_bit(u32 bits) {
+    return 31 - (u32)__builtin_clz(bits);
+}
+
 /* These are not atomic, because the host runs an operation's items one after another. */
 INLINE u32 global_add(u32 *at, u32 amount) {
     *at += amount;

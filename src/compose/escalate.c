@@ -23,7 +23,8 @@ static qb_status hand_on(const escalation *self, const qb_batch *tried, qb_subse
     if (self->second->reads_posteriors)
         QB_TRY(qb_gather(tried, tried->records, shots, part.records));
     QB_TRY(qb_stage_decode(self->second, &part));
-    return qb_scatter_records(&part, shots, self->effort == QB_FIRST_EFFORT ? QB_RECORD_ANSWER : 0, batch);
+    return qb_scatter_records(&part, shots, self->effort == QB_FIRST_EFFORT ? QB_RECORD_ANSWER : 0,
+                              batch);
 }
 
 static qb_status decode(qb_stage *stage, const qb_batch *batch) {
@@ -55,7 +56,8 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     return QB_OK;
 }
 
-qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_whose_effort effort, qb_arena *arena, qb_stage **stage) {
+qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_whose_effort effort, qb_arena *arena,
+                      qb_stage **stage) {
     escalation *self;
     QB_TAKE(arena, self, 1);
     *self = (escalation){*first, first, second, effort};

@@ -10,6 +10,7 @@ typedef enum qb_whose_effort { QB_FIRST_EFFORT, QB_SECOND_EFFORT } qb_whose_effo
 
 /* The stages have the same model and the same kind of posteriors. An escalated shot gets the second
  * stage's answer. */
-qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_whose_effort effort, qb_arena *arena, qb_stage **stage);
+qb_status qb_escalate(qb_stage *first, qb_stage *second, qb_whose_effort effort, qb_arena *arena,
+                      qb_stage **stage);
 
 #endif

@@ -13,12 +13,11 @@ qb_status qb_select_zeros(const qb_batch *batch, qb_array rows, size_t at, qb_su
     QB_TRY(qb_queue_take(queue, batch->space, batch->num_shots * sizeof(u32), &found->list));
     QB_TRY(qb_queue_take(queue, batch->space, sizeof(u32), &count));
     QB_TRY(qb_queue_zero(queue, batch->space, count));
-    const qb_operation_call selection = {&SELECT,
-                                         batch->num_shots,
-                                         &(qb_select_numbers){rows.bytes / sizeof(u32) / batch->num_shots, at},
-                                         {[QB_BUFFER_INPUT] = rows,
-                                          [QB_BUFFER_OUTPUT] = found->list,
-                                          [QB_BUFFER_COUNTERS] = count}};
+    const qb_operation_call selection = {
+        &SELECT,
+        batch->num_shots,
+        &(qb_select_numbers){rows.bytes / sizeof(u32) / batch->num_shots, at},
+        {[QB_BUFFER_INPUT] = rows, [QB_BUFFER_OUTPUT] = found->list, [QB_BUFFER_COUNTERS] = count}};
     QB_TRY(qb_run_operation(queue, batch->space, &selection));
     QB_TRY(qb_queue_fetch(queue, batch->space, &count));
     found->count = *(const u32 *)count.host;
@@ -37,7 +36,8 @@ qb_status qb_gather(const qb_batch *whole, qb_array from, qb_subset subset, qb_a
                                               .list_start = subset.start});
 }
 
-qb_status qb_scatter_records(const qb_batch *part, qb_subset subset, size_t first_word, const qb_batch *whole) {
+qb_status qb_scatter_records(const qb_batch *part, qb_subset subset, size_t first_word,
+                             const qb_batch *whole) {
     const size_t at = first_word * sizeof(u32), row_bytes = qb_record_bytes(whole->layout);
     return qb_copy_rows(whole, &(qb_row_copy){part->records,
                                               {qb_record_bytes(part->layout), at},

@@ -19,8 +19,10 @@ qb_status qb_select_zeros(const qb_batch *batch, qb_array rows, size_t at, qb_su
  */
 qb_status qb_gather(const qb_batch *whole, qb_array from, qb_subset subset, qb_array to);
 
-/* Replaces the subset's records in `whole` with those in `part`, from their word `first_word` on. */
-qb_status qb_scatter_records(const qb_batch *part, qb_subset subset, size_t first_word, const qb_batch *whole);
+/* Replaces the subset's records in `whole` with those in `part`, from their word `first_word` on.
+ */
+qb_status qb_scatter_records(const qb_batch *part, qb_subset subset, size_t first_word,
+                             const qb_batch *whole);
 
 /* Copies each record into a batch of the same shots whose layout is the same but for posteriors. */
 qb_status qb_drop_posteriors(const qb_batch *from, const qb_batch *to);

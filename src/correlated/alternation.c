@@ -60,7 +60,8 @@ static qb_status vote(const qb_alternation_plan *plan, const qb_split_batch *bat
         &VOTE,
         shots.count,
         &(qb_vote_numbers){layout, side, (u32)shots.start, prediction_end, !plan->is_contest,
-                           plan->settings.least_votes, plan->settings.iterations_per_vote},
+                           plan->settings.least_votes, plan->settings.iterations_per_vote,
+                           plan->settings.most_votes},
         {{0}, part->records, batch->states, shots.list},
         .variant = plan->is_contest,
         .grain = VOTES_AT_ONCE};
@@ -90,11 +91,13 @@ static qb_status splice(const qb_alternation_plan *plan, const qb_split_batch *b
 static size_t slice_shots(const qb_alternation_plan *plan, const qb_split_batch *batch,
                           const qb_pass *pass) {
     const qb_stage *stage = pass->stage;
-    const size_t prior_words = qb_prior_layout_for(stage->model->num_variables, stage->precision).words;
+    const size_t prior_words =
+        qb_prior_layout_for(stage->model->num_variables, stage->precision).words;
     size_t bytes = sizeof(u32) * qb_max(batch->layout.record_words[pass->side],
                                         pass->takes_priors ? prior_words : 0);
     bytes = qb_max(bytes, qb_max(stage->scratch_bytes_per_shot, qb_event_bytes(stage->model)));
-    return qb_max(1, plan->scratch_bytes / qb_max(bytes, plan->is_contest ? splice_bytes(plan) : 0));
+    return qb_max(1,
+                  plan->scratch_bytes / qb_max(bytes, plan->is_contest ? splice_bytes(plan) : 0));
 }
 
 /* A finisher's records go straight into the answer, and count neither as votes nor as effort. */
@@ -111,8 +114,9 @@ static qb_status pass_over(const qb_alternation_plan *plan, const qb_split_batch
         QB_TRY(qb_run_pass(batch, pass, slice, &part));
         if (!finishes)
             QB_TRY(vote(plan, batch, &part, side, slice));
-        QB_TRY(qb_keep_records(batch, &part, slice,
-                               (finishes ? batch->layout.answer_at : batch->layout.latest_at)[side]));
+        QB_TRY(
+            qb_keep_records(batch, &part, slice,
+                            (finishes ? batch->layout.answer_at : batch->layout.latest_at)[side]));
         if (!finishes && plan->is_contest)
             QB_TRY(splice(plan, batch, side, slice));
     }
@@ -128,7 +132,8 @@ static qb_status alternate(const qb_alternation_plan *plan, const qb_split_batch
         const u32 side = number % 2;
         const size_t before = left.count;
         /* Only a deciding half's pass in screening can end a shot. */
-        if (number == 0 || (!plan->is_contest && (number - 1) % 2 < batch->layout.deciding_halves)) {
+        if (number == 0 ||
+            (!plan->is_contest && (number - 1) % 2 < batch->layout.deciding_halves)) {
             whole->queue->mark = mark;
             QB_TRY(qb_select_zeros(whole, batch->states, QB_TALLY_IS_OVER, &left));
         }

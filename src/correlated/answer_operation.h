@@ -41,7 +41,9 @@ INLINE void qb_answer_item(const qb_answer_numbers *numbers, qb_buffers buffers,
     record[QB_RECORD_LEGS] = state[QB_TALLY_LEGS];
     record[QB_RECORD_CONVERGED] = converged;
     record[QB_RECORD_SOLUTIONS] = votes;
-    record[QB_RECORD_GAP] = !votes ? 0 : state[QB_TALLY_HAS_RIVAL] ? state[QB_TALLY_GAP] : QB_NO_RIVAL;
+    record[QB_RECORD_GAP] = !votes                      ? 0
+                            : state[QB_TALLY_HAS_RIVAL] ? state[QB_TALLY_GAP]
+                                                        : QB_NO_RIVAL;
 }
 
 #endif

@@ -115,8 +115,8 @@ typedef struct tie {
 } tie;
 
 typedef struct ballot {
-    int64_t *votes;   /* For each other cluster's root. All are 0 between two clusters' counts. */
-    uint32_t *voted;  /* The roots that have had votes. */
+    int64_t *votes;  /* For each other cluster's root. All are 0 between two clusters' counts. */
+    uint32_t *voted; /* The roots that have had votes. */
     bool *has_votes;
     size_t num_voted;
 } ballot;

@@ -10,7 +10,8 @@
 #include "model/model.h"
 
 typedef struct qb_bases {
-    uint8_t *sides; /* For each detector, 0 or 1. Observables go to side 0 where there is a choice. */
+    uint8_t
+        *sides; /* For each detector, 0 or 1. Observables go to side 0 where there is a choice. */
     /* How many variables are two others side by side, and how many are a piece of such a one. */
     size_t num_composite, num_pieces;
 } qb_bases;

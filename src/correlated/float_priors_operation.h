@@ -1,5 +1,5 @@
-/* Completes rows of priors for a floating-point precision, from their quantized LLRs. An item is one
- * variable of one row. device/operation.h explains operations and their buffers.
+/* Completes rows of priors for a floating-point precision, from their quantized LLRs. An item is
+ * one variable of one row. device/operation.h explains operations and their buffers.
  *
  *   output  the rows */
 #ifndef QB_CORRELATED_FLOAT_PRIORS_OPERATION_H

@@ -51,7 +51,8 @@ static cut cut_variable(splitter *self, uint32_t variable) {
     const uint64_t *symptoms = self->by_symptom.hashes;
     self->num_regular_pairs +=
         pure[0] != QB_NO_VARIABLE &&
-        qb_variable_with(&self->by_symptom, symptoms[variable] ^ symptoms[pure[0]]) != QB_NO_VARIABLE;
+        qb_variable_with(&self->by_symptom, symptoms[variable] ^ symptoms[pure[0]]) !=
+            QB_NO_VARIABLE;
     made.remainder_side = pure[1] == QB_NO_VARIABLE && pure[0] != QB_NO_VARIABLE;
     made.lender = pure[!made.remainder_side];
     return made;
@@ -143,12 +144,14 @@ static qb_status require_one_basis(const splitter *self) {
     const size_t count = self->model->num_variables, composite = self->bases.num_composite;
     const bool has_three_paulis =
         count && 3 * composite == count && self->bases.num_pieces == 2 * composite;
-    QB_REQUIRE(self->bases.num_composite < FEWEST_TO_JUDGE || (2 * composite <= count && !has_three_paulis),
-               QB_ERROR_INVALID,
-               "the model does not split into two bases: %zu of its %zu distinct errors are two others "
-               "side by side, as Y is X and Z, but no two sets of detectors part them. That happens "
-               "if the code or the circuit is not CSS, or is too small to tell. Use algorithm relay",
-               composite, count);
+    QB_REQUIRE(
+        self->bases.num_composite < FEWEST_TO_JUDGE ||
+            (2 * composite <= count && !has_three_paulis),
+        QB_ERROR_INVALID,
+        "the model does not split into two bases: %zu of its %zu distinct errors are two others "
+        "side by side, as Y is X and Z, but no two sets of detectors part them. That happens "
+        "if the code or the circuit is not CSS, or is too small to tell. Use algorithm relay",
+        composite, count);
     return QB_OK;
 }
 

@@ -5,7 +5,8 @@
 #include "stage/stage.h"
 
 /* That is the device if there is one, unless the steps need the host: to write posteriors, or to
- * make floating-point priors for a device without doubles. The passes still decode on the device. */
+ * make floating-point priors for a device without doubles. The passes still decode on the device.
+ */
 qb_status qb_keep_in_one_space(qb_stage *inner, const qb_device *device, qb_arena *arena,
                                qb_stage **stage);
 

@@ -5,6 +5,7 @@
 #define QB_CORRELATED_LINKS_H
 
 #include "base/random.h"
+#include "base/word_bits.h"
 #include "device/kernels/buffers.h"
 #include "stage/priors.h"
 
@@ -41,10 +42,6 @@ typedef struct qb_split_tables {
 
 #define QB_SPLIT(buffers) ((GLOBAL const qb_split_tables *)(buffers).tables)
 #define QB_TABLE(split, place) ((GLOBAL const u32 *)(split) + (place))
-
-INLINE u32 qb_words_for(u32 bits) {
-    return (bits + 31) / 32;
-}
 
 /* The whole model's row of priors for a shot. `prior_words` is the length of the rows in
  * second_input, or 0 if shots have the model's priors. */
@@ -96,31 +93,9 @@ typedef struct qb_conditions {
 INLINE u32 qb_jittered(qb_conditions conditions, u32 variable, u32 llr) {
     const u64 uniform = qb_random_at(conditions.jitter_key, variable) >> 32;
     const u32 raised = llr + (u32)(uniform * conditions.jitter >> 31);
-    return qb_is_impossible(llr) ? llr : raised > conditions.jitter ? raised - conditions.jitter : 0;
-}
-
-/* The place of the lowest set bit. */
-INLINE u32 qb_lowest_bit(u32 bits) {
-#ifdef QB_HOST
-    return (u32)__builtin_ctz(bits);
-#else
-    return highest_bit(bits & (0U - bits));
-#endif
-}
-
-/* Runs the statement that follows for each set bit among `count` packed ones, from the lowest. The
- * statement may change bits at or below `index`. */
-#define QB_FOR_EACH_SET_BIT(index, words, count)                                                   \
-    for (u32 word_ = 0, end_ = qb_words_for(count); word_ < end_; word_++)                         \
-        for (u32 rest_ = (words)[word_], index;                                                    \
-             rest_ && ((index) = 32 * word_ + qb_lowest_bit(rest_), true); rest_ &= rest_ - 1)
-
-INLINE bool qb_word_bit(GLOBAL const u32 *words, u32 index) {
-    return words[index / 32] >> index % 32 & 1;
-}
-
-INLINE void qb_flip_word_bit(GLOBAL u32 *words, u32 index) {
-    words[index / 32] ^= 1U << index % 32;
+    return qb_is_impossible(llr)        ? llr
+           : raised > conditions.jitter ? raised - conditions.jitter
+                                        : 0;
 }
 
 #endif

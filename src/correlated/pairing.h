@@ -24,7 +24,8 @@ INLINE void qb_add_to_pattern(qb_pattern *pattern, GLOBAL const u32 *priors, u32
 INLINE u32 qb_pair_up(GLOBAL const qb_split_tables *split, GLOBAL const u32 *priors, u32 part,
                       GLOBAL u32 *unpaired) {
     GLOBAL const u32 *starts = QB_TABLE(split, split->halves[0].link_starts_at) + part;
-    GLOBAL const qb_link *links = (GLOBAL const qb_link *)QB_TABLE(split, split->halves[0].links_at);
+    GLOBAL const qb_link *links =
+        (GLOBAL const qb_link *)QB_TABLE(split, split->halves[0].links_at);
     GLOBAL const u32 *pure_partners = QB_TABLE(split, split->halves[1].pure_at);
     qb_link best = {QB_TABLE(split, split->halves[0].pure_at)[part], QB_NO_WHOLE};
     const u32 alone = qb_weight_of(qb_whole_llr(priors, best.whole));

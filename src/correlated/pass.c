@@ -36,8 +36,8 @@ static qb_status write_unpaired(const qb_split_batch *batch, const qb_pass *pass
     QB_TRY(qb_run_operation(part->queue, part->space, &call));
     if (!is_shared)
         return QB_OK;
-    return qb_copy_rows(part,
-                        &(qb_row_copy){rows, {0}, part->priors, {row_bytes}, shots.count, row_bytes});
+    return qb_copy_rows(
+        part, &(qb_row_copy){rows, {0}, part->priors, {row_bytes}, shots.count, row_bytes});
 }
 
 static qb_status write_priors(const qb_split_batch *batch, const qb_pass *pass, qb_subset shots,

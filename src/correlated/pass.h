@@ -21,7 +21,8 @@ typedef struct qb_pass {
     u32 other_at; /* The other half's record in the state, or 0 if the pass is not conditioned. */
 } qb_pass;
 
-/* Makes `part` a batch of the half for those shots, in the queue's scratch memory, and decodes it. */
+/* Makes `part` a batch of the half for those shots, in the queue's scratch memory, and decodes it.
+ */
 qb_status qb_run_pass(const qb_split_batch *batch, const qb_pass *pass, qb_subset shots,
                       qb_batch *part);
 

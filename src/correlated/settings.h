@@ -7,8 +7,8 @@
 typedef struct qb_correlated_settings {
     uint32_t most_passes; /* 0 if the algorithm is another. */
     /* A shot is settled when this many solutions agree, and one more for each `iterations_per_vote`
-     * that its passes took on average. */
-    uint32_t least_votes, iterations_per_vote;
+     * that its passes took on average, up to `most_votes`. */
+    uint32_t least_votes, iterations_per_vote, most_votes;
     /* The limits on a pass over a half that does not decide the prediction: its iterations while
      * screening, and its later legs in a contest. */
     uint32_t helper_iterations, helper_legs;

@@ -1,8 +1,8 @@
-/* Improves each listed shot's answer with the latest pass. Both are joined into patterns of the whole
- * model. Their difference falls into *pieces* that share no detector, each of which explains the
- * same events either way, so the answer takes the lighter side of each. That keeps a poor choice in
- * one place from hiding a good one in another. An item is an entry of the list. device/operation.h
- * explains operations and their buffers.
+/* Improves each listed shot's answer with the latest pass. Both are joined into patterns of the
+ * whole model. Their difference falls into *pieces* that share no detector, each of which explains
+ * the same events either way, so the answer takes the lighter side of each. That keeps a poor
+ * choice in one place from hiding a good one in another. An item is an entry of the list.
+ * device/operation.h explains operations and their buffers.
  *
  *   tables        those of links.h
  *   output        the shots' states
@@ -141,8 +141,9 @@ INLINE void qb_splice_item(const qb_splice_numbers *numbers, qb_buffers buffers,
         (GLOBAL qb_piece *)((GLOBAL u32 *)buffers.extra + item * qb_splice_words(split));
     GLOBAL u32 *bits = (GLOBAL u32 *)(pieces + split->num_detectors);
     const u64 words = qb_words_for(split->num_variables);
-    const qb_splicer self = {split, qb_whole_priors(buffers, layout.prior_words, shot),
-                             pieces, bits, bits + words, {bits + 2 * words, bits + 3 * words}};
+    const qb_splicer self = {split,        qb_whole_priors(buffers, layout.prior_words, shot),
+                             pieces,       bits,
+                             bits + words, {bits + 2 * words, bits + 3 * words}};
     if (!qb_join_solutions(&self, state + (solved[0] ? layout.latest_at[0] : layout.answer_at[0]),
                            state + (solved[1] ? layout.latest_at[1] : layout.answer_at[1]),
                            layout.variables_at, self.difference))

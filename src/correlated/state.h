@@ -32,7 +32,8 @@ typedef struct qb_state_layout {
 
 /* How often the prediction has been found. */
 INLINE u32 qb_votes(GLOBAL const u32 *tally, u32 deciding_halves) {
-    const u32 first = tally[QB_TALLY_SOLUTIONS], last = tally[QB_TALLY_SOLUTIONS + deciding_halves - 1];
+    const u32 first = tally[QB_TALLY_SOLUTIONS],
+              last = tally[QB_TALLY_SOLUTIONS + deciding_halves - 1];
     return first < last ? first : last;
 }
 

@@ -1,5 +1,5 @@
-/* Writes a half's priors as they are if the other half has no errors. An item is one variable of one
- * row. device/operation.h explains operations and their buffers.
+/* Writes a half's priors as they are if the other half has no errors. An item is one variable of
+ * one row. device/operation.h explains operations and their buffers.
  *
  *   tables        those of links.h
  *   output        the rows of priors, in the order of the list

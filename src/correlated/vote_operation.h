@@ -1,5 +1,5 @@
-/* Adds a pass to each listed shot's tally and, while screening, decides whether the shot is over. It
- * runs before the pass's record replaces the half's latest. An item is an entry of the list.
+/* Adds a pass to each listed shot's tally and, while screening, decides whether the shot is over.
+ * It runs before the pass's record replaces the half's latest. An item is an entry of the list.
  * device/operation.h explains operations and their buffers.
  *
  *   input     the pass's records, in the order of the list
@@ -14,8 +14,13 @@ typedef struct qb_vote_numbers {
     qb_state_layout state;
     u32 side, list_start;
     u32 prediction_end; /* Where the words end in which two records must agree. */
-    u32 is_screening, least_votes, iterations_per_vote;
+    u32 is_screening, least_votes, iterations_per_vote, most_votes;
 } qb_vote_numbers;
+
+/* Stops at the largest count, since the options limit only each pass's iterations. */
+INLINE void qb_add_to_count(GLOBAL u32 *count, u32 more) {
+    *count = *count + more < more ? ~0U : *count + more;
+}
 
 INLINE void qb_vote_item(const qb_vote_numbers *numbers, qb_buffers buffers, u64 item) {
     const u32 side = numbers->side;
@@ -25,8 +30,8 @@ INLINE void qb_vote_item(const qb_vote_numbers *numbers, qb_buffers buffers, u64
                         (u64)buffers.counters[numbers->list_start + item] * numbers->state.words;
     GLOBAL const u32 *before = tally + numbers->state.latest_at[side];
     const bool solved = record[QB_RECORD_CONVERGED];
-    tally[QB_TALLY_ITERATIONS] += record[QB_RECORD_ITERATIONS];
-    tally[QB_TALLY_LEGS] += record[QB_RECORD_LEGS];
+    qb_add_to_count(tally + QB_TALLY_ITERATIONS, record[QB_RECORD_ITERATIONS]);
+    qb_add_to_count(tally + QB_TALLY_LEGS, record[QB_RECORD_LEGS]);
     tally[QB_TALLY_SOLUTIONS + side] += solved;
     if (!numbers->is_screening || side >= numbers->state.deciding_halves)
         return;
@@ -36,11 +41,12 @@ INLINE void qb_vote_item(const qb_vote_numbers *numbers, qb_buffers buffers, u64
     if (solved && before[QB_RECORD_CONVERGED])
         for (u32 k = QB_RECORD_OBSERVABLES; k < numbers->prediction_end; k++)
             doubt |= record[k] != before[k];
-    const u32 iterations = tally[QB_TALLY_DECIDING_ITERATIONS] += record[QB_RECORD_ITERATIONS];
-    const u32 mean = iterations / ++tally[QB_TALLY_DECIDING_PASSES];
+    qb_add_to_count(tally + QB_TALLY_DECIDING_ITERATIONS, record[QB_RECORD_ITERATIONS]);
+    const u32 mean = tally[QB_TALLY_DECIDING_ITERATIONS] / ++tally[QB_TALLY_DECIDING_PASSES];
+    const u32 votes = qb_votes(tally, numbers->state.deciding_halves);
     tally[QB_TALLY_IN_DOUBT] = doubt;
-    tally[QB_TALLY_IS_OVER] = doubt || qb_votes(tally, numbers->state.deciding_halves) >=
-                                           numbers->least_votes + mean / numbers->iterations_per_vote;
+    tally[QB_TALLY_IS_OVER] = doubt || votes >= numbers->most_votes ||
+                              votes >= numbers->least_votes + mean / numbers->iterations_per_vote;
 }
 
 #endif

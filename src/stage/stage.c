@@ -56,7 +56,8 @@ qb_status qb_stage_decode_in(qb_space space, qb_stage *stage, const qb_batch *ba
 }
 
 qb_status qb_stage_decode(qb_stage *stage, const qb_batch *batch) {
-    return qb_stage_decode_in(stage->takes_device_batches ? batch->space : QB_ON_HOST, stage, batch);
+    return qb_stage_decode_in(stage->takes_device_batches ? batch->space : QB_ON_HOST, stage,
+                              batch);
 }
 
 qb_record_layout qb_stage_layout(const qb_stage *stage, bool variables, bool posteriors) {

@@ -36,7 +36,12 @@ static ucontext_t scheduler, threads[THREADS];
 #define local_or(at, value) __atomic_fetch_or(at, value, __ATOMIC_RELAXED)
 #define global_add local_add
 /* Only the threads of one group, which take turns, ever meet at a word. */
-#define global_min(at, value) ({ const u32 value_ = (value); if (value_ < *(at)) *(at) = value_; })
+#define global_min(at, value)                                                                      \
+    ({                                                                                             \
+        const u32 value_ = (value);                                                                \
+        if (value_ < *(at))                                                                        \
+            *(at) = value_;                                                                        \
+    })
 #define prefetch_line(at) (void)*(volatile word *)(at)
 #define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
