@@ -73,12 +73,16 @@ def stim_circuit(task, distance, p):
 CIRCUITS = {
     "bb72_si1000": circuits.tridec_circuit,
     "bb72_xz": lambda p: circuits.memory_circuit("bb72", p),
+    "bb72_xyz": lambda p: circuits.memory_circuit("bb72", p, detectors="all"),
+    "gross_si1000": lambda p: circuits.memory_circuit("gross", p, detectors="all", noise="si1000"),
+    "twogross_xyz": lambda p: circuits.memory_circuit("two-gross", p, detectors="all"),
     "gross_xz": lambda p: circuits.memory_circuit("gross", p),
     "gross_xyz": lambda p: circuits.memory_circuit("gross", p, detectors="all"),
     "twogross_xz": lambda p: circuits.memory_circuit("two-gross", p),
     "color_d7": lambda p: stim_circuit("color_code:memory_xyz", 7, p),
     "surface_d5": lambda p: stim_circuit("surface_code:rotated_memory_z", 5, p),
     "surface_d7": lambda p: stim_circuit("surface_code:rotated_memory_z", 7, p),
+    "surface_d11": lambda p: stim_circuit("surface_code:rotated_memory_z", 11, p),
     "surface_d25": lambda p: stim_circuit("surface_code:rotated_memory_z", 25, p),
 }
 

@@ -1,4 +1,4 @@
-/* qbaton: Relay-BP, min-sum BP and BP+OSD decoders for quantum LDPC codes.
+/* qbaton: Relay-BP, correlated, min-sum BP and BP+OSD decoders for quantum LDPC codes.
  *
  *     const char *dem = "error(0.1) D0 L0\n error(0.1) D0 D1\n error(0.1) D1";
  *     uint8_t shots[2] = {0x01, 0x03}, predictions[2];

@@ -16,6 +16,10 @@ INLINE void qb_flip_word_bit(GLOBAL u32 *words, u32 index) {
     words[index / 32] ^= 1U << index % 32;
 }
 
+INLINE u32 qb_lowest_bit(u32 bits) {
+    return highest_bit(bits & (0U - bits));
+}
+
 /* Finds the next set bit. `read` counts the words read so far, of which the last still has `rest`.
  */
 INLINE bool qb_next_set_bit(GLOBAL const u32 *words, u32 num_words, u32 *read, u32 *rest,
@@ -24,7 +28,7 @@ INLINE bool qb_next_set_bit(GLOBAL const u32 *words, u32 num_words, u32 *read, u
         *rest = words[(*read)++];
     if (!*rest)
         return false;
-    *index = 32 * (*read - 1) + highest_bit(*rest & (0U - *rest));
+    *index = 32 * (*read - 1) + qb_lowest_bit(*rest);
     *rest &= *rest - 1;
     return true;
 }

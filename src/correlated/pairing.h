@@ -19,6 +19,21 @@ INLINE void qb_add_to_pattern(qb_pattern *pattern, GLOBAL const u32 *priors, u32
         qb_flip_word_bit(pattern->variables, whole);
 }
 
+enum { QB_LINKS_AT_ONCE = 16 };
+
+/* A bit for each of some links, from `first` on, whose partner is unpaired. The loop has no branch,
+ * so that a GPU's thread has all its loads under way at once. */
+INLINE u32 qb_open_links(GLOBAL const qb_link *links, u32 first, u32 end,
+                         GLOBAL const u32 *unpaired) {
+    u32 open = 0;
+    for (u32 k = 0; k < QB_LINKS_AT_ONCE; k++) {
+        const bool exists = first + k < end;
+        open |= (u32)(exists & qb_word_bit(unpaired, links[exists ? first + k : first].partner))
+                << k;
+    }
+    return open;
+}
+
 /* Returns the whole variable for a part in half 0: the pair that saves the most weight, among those
  * whose partner is still `unpaired`, or else its pure error. The first of equals wins. */
 INLINE u32 qb_pair_up(GLOBAL const qb_split_tables *split, GLOBAL const u32 *priors, u32 part,
@@ -30,17 +45,17 @@ INLINE u32 qb_pair_up(GLOBAL const qb_split_tables *split, GLOBAL const u32 *pri
     qb_link best = {QB_TABLE(split, split->halves[0].pure_at)[part], QB_NO_WHOLE};
     const u32 alone = qb_weight_of(qb_whole_llr(priors, best.whole));
     u32 most_saved = 0;
-    for (u32 k = starts[0]; k < starts[1]; k++) {
-        const qb_link link = links[k];
-        if (!qb_word_bit(unpaired, link.partner))
-            continue;
-        const u32 apart = alone + qb_weight_of(qb_whole_llr(priors, pure_partners[link.partner]));
-        const u32 together = qb_own_weight(priors, link.whole);
-        if (apart > together + most_saved && !qb_is_ruled_out(together)) {
-            most_saved = apart - together;
-            best = link;
+    for (u32 first = starts[0], end = starts[1]; first < end; first += QB_LINKS_AT_ONCE)
+        for (u32 open = qb_open_links(links, first, end, unpaired); open; open &= open - 1) {
+            const qb_link link = links[first + qb_lowest_bit(open)];
+            const u32 apart =
+                alone + qb_weight_of(qb_whole_llr(priors, pure_partners[link.partner]));
+            const u32 together = qb_own_weight(priors, link.whole);
+            if (apart > together + most_saved && !qb_is_ruled_out(together)) {
+                most_saved = apart - together;
+                best = link;
+            }
         }
-    }
     if (best.partner != QB_NO_WHOLE)
         qb_flip_word_bit(unpaired, best.partner);
     return best.whole;

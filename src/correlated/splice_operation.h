@@ -155,8 +155,8 @@ INLINE void qb_splice_item(const qb_splice_numbers *numbers, qb_buffers buffers,
                 qb_take_latest(layout, state, side);
         return;
     }
-    for (u32 k = 0; k < words; k++)
-        self.difference[k] ^= self.answer[k];
+    QB_FOR_EACH_SET_BIT(variable, self.answer, split->num_variables)
+        qb_flip_word_bit(self.difference, variable);
     QB_FOR_EACH_SET_BIT(variable, self.difference, split->num_variables)
         qb_add_to_pieces(&self, variable);
     qb_take_lighter_pieces(&self, layout, state);
