@@ -216,7 +216,10 @@ def fit(
     options = _options.without_none(options)
     for name, option in _options.OPTIONS.items():
         if option.subject == "memory" and name in options:
-            raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
+            raise TypeError(
+                f"fit finds the memory strengths itself, and correlated decoding's shares and "
+                f"jitter, so it does not take {name}"
+            )
     settings = _options.resolve(**options)
     algorithm = settings["algorithm"].value
     if algorithm not in _CHEAP_OPTIONS:

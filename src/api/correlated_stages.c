@@ -24,7 +24,8 @@ qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole
     if (split->halves.count == 1)
         return QB_OK;
     QB_TRY(qb_tabulate_halves(&split->halves, whole->step_bits, arena, &split->tables));
-    split->num_problems = whole->settings.has_shot_priors ? 2 : 3;
+    split->has_shot_priors = whole->settings.has_shot_priors;
+    split->num_problems = split->has_shot_priors ? 2 : 3;
     for (size_t k = 0; k < split->num_problems; k++) {
         qb_relay_settings settings = recipe->pass;
         settings.has_shot_priors = k != MARGINAL_PROBLEM;
@@ -36,15 +37,6 @@ qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole
         problem->steps_per_unit = whole->steps_per_unit;
     }
     return QB_OK;
-}
-
-static bool has_shot_priors(const qb_split_problem *split) {
-    return split->num_problems == MARGINAL_PROBLEM;
-}
-
-bool qb_needs_whole_model(const qb_split_problem *split, const qb_recipe *recipe) {
-    return split->halves.has_impure_parts ||
-           (has_shot_priors(split) && recipe->osd.method != QB_NO_OSD);
 }
 
 typedef struct joiner {
@@ -105,10 +97,10 @@ qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *rec
     for (size_t k = 0; k < split->num_problems; k++)
         QB_TRY(placement->backend->make_relay(&split->problems[k], self.device, arena,
                                               &self.engines[k]));
-    const size_t first = has_shot_priors(split) ? 0 : MARGINAL_PROBLEM;
+    const size_t first = split->has_shot_priors ? 0 : MARGINAL_PROBLEM;
     *engine = self.engines[first];
     qb_alternation_plan plan = {&split->halves, split->tables, recipe->correlated,
-                                .has_shot_priors = has_shot_priors(split)};
+                                .has_shot_priors = split->has_shot_priors};
     if (self.device) {
         QB_TRY(qb_device_take(self.device, plan.tables.bytes, "the model's halves", arena,
                               &plan.tables.device));

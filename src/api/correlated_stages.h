@@ -14,15 +14,12 @@ typedef struct qb_split_problem {
      */
     qb_problem problems[3];
     size_t num_problems;
+    bool has_shot_priors;
 } qb_split_problem;
 
 /* Sets no problems unless the recipe's algorithm is correlated. */
 qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
                                 const qb_recipe *recipe, qb_arena *arena);
-
-/* Whether correlated decoding can leave shots unconverged that Relay-BP or OSD should then try on
- * the whole model, because their halves' solutions do not join. */
-bool qb_needs_whole_model(const qb_split_problem *split, const qb_recipe *recipe);
 
 /* `engine` gets that of the first pass. */
 qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *recipe,

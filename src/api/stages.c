@@ -22,7 +22,9 @@ static qb_status join_halves(const assembly *self, const qb_placement *placement
                              qb_relay_engine **engine, qb_stage **stage) {
     const qb_recipe *recipe = &self->stages->recipe;
     QB_TRY(qb_join_correlated(self->split, recipe, placement, arena, engine, stage));
-    if (!qb_needs_whole_model(self->split, recipe))
+    /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
+     */
+    if (!self->split->halves.has_impure_parts && !self->split->has_shot_priors)
         return QB_OK;
     qb_relay_engine *whole_engine;
     qb_stage *fallback;

@@ -9,7 +9,8 @@ enum {
     MOST_VOTING_DETECTORS = 64, /* A larger error does not vote, since its votes would be many. */
     MOST_PIECES_TRIED = 1024,   /* For one error. This keeps the search linear in the model. */
     MOST_CUTS = 6,
-    VOTES = 60, /* An error's votes on two detectors. Any number of cuts can share them evenly. */
+    /* An error's votes on two detectors, which its cuts share. All counts of cuts divide it. */
+    VOTES = 60,
 };
 
 typedef struct finder {

@@ -12,8 +12,9 @@ enum { FEWEST_TO_JUDGE = 5 };
 /* How a variable of the whole model comes apart. */
 typedef struct cut {
     bool has_part[2];
-    /* One part gets the observables of this variable, or none for QB_NO_VARIABLE. The part in half
-     * `remainder_side` gets those that are then left over. */
+    /* The part in half `remainder_side` gets the variable's observables, less those of `lender`.
+     * The other part gets the lender's, which is a pure error with that part's detectors, or
+     * QB_NO_VARIABLE if there is none. */
     uint32_t lender;
     uint8_t remainder_side;
 } cut;

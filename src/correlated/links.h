@@ -27,7 +27,7 @@ typedef struct qb_half_tables {
     u32 detectors_at; /* Each detector's number in the whole model, or'ed with its inversion. */
     u32 parts_at;     /* Each whole variable's part, or QB_NO_WHOLE. */
     u32 pure_at;      /* For each variable, the whole that has no other part, or QB_NO_WHOLE. */
-    u32 link_starts_at, links_at;
+    u32 link_starts_at, links_at, observable_starts_at, observables_at;
     u32 marginals_at; /* Each variable's qb_part_llr under the model's priors, with no penalty. */
 } qb_half_tables;
 
@@ -36,7 +36,7 @@ typedef struct qb_split_tables {
     qb_half_tables halves[2];
     u32 num_variables, num_detectors, observable_words;
     u32 priors_at; /* The model's priors, as a row of stage/priors.h. */
-    u32 check_starts_at, checks_at, observable_starts_at, observables_at, classes_at;
+    u32 check_starts_at, checks_at, classes_at;
     u32 soft_steps_at;
 } qb_split_tables;
 
@@ -91,8 +91,8 @@ typedef struct qb_conditions {
 } qb_conditions;
 
 INLINE u32 qb_jittered(qb_conditions conditions, u32 variable, u32 llr) {
-    const u64 uniform = qb_random_at(conditions.jitter_key, variable) >> 32;
-    const u32 raised = llr + (u32)(uniform * conditions.jitter >> 31);
+    const u64 draw = qb_random_at(conditions.jitter_key, variable) >> 32;
+    const u32 raised = llr + (u32)(draw * conditions.jitter >> 31);
     return qb_is_impossible(llr)        ? llr
            : raised > conditions.jitter ? raised - conditions.jitter
                                         : 0;

@@ -62,7 +62,8 @@ INLINE u32 qb_pair_up(GLOBAL const qb_split_tables *split, GLOBAL const u32 *pri
 }
 
 /* `first` and `second` are the halves' packed variables, and the paired ones are cleared from
- * `second`. Half 0's choose in turn. An exact matching measured no fewer failures. */
+ * `second`. The variables of half 0 choose their partners in order. An exact matching measured no
+ * fewer failures. */
 INLINE qb_pattern qb_join_halves(GLOBAL const qb_split_tables *split, GLOBAL const u32 *priors,
                                  GLOBAL const u32 *first, GLOBAL u32 *second,
                                  GLOBAL u32 *variables) {

@@ -80,22 +80,24 @@ INLINE void qb_add_to_pieces(const qb_splicer *self, u32 variable) {
     }
 }
 
-/* Only the XOR of the halves' observables counts, so half 0 takes all of a change. */
 INLINE void qb_flip_in_answer(GLOBAL const qb_split_tables *split, qb_state_layout layout,
                               GLOBAL u32 *state, u32 variable) {
-    GLOBAL const u32 *starts = QB_TABLE(split, split->observable_starts_at) + variable;
-    for (u32 k = starts[0]; k < starts[1]; k++)
-        qb_flip_word_bit(state + layout.answer_at[0] + QB_RECORD_OBSERVABLES,
-                         QB_TABLE(split, split->observables_at)[k]);
     for (u32 side = 0; side < 2; side++) {
-        const u32 part = QB_TABLE(split, split->halves[side].parts_at)[variable];
-        if (part != QB_NO_WHOLE)
-            qb_flip_word_bit(state + layout.answer_at[side] + layout.variables_at, part);
+        GLOBAL const qb_half_tables *tables = &split->halves[side];
+        GLOBAL u32 *record = state + layout.answer_at[side];
+        const u32 part = QB_TABLE(split, tables->parts_at)[variable];
+        if (part == QB_NO_WHOLE)
+            continue;
+        qb_flip_word_bit(record + layout.variables_at, part);
+        GLOBAL const u32 *starts = QB_TABLE(split, tables->observable_starts_at) + part;
+        for (u32 k = starts[0]; k < starts[1]; k++)
+            qb_flip_word_bit(record + QB_RECORD_OBSERVABLES,
+                             QB_TABLE(split, tables->observables_at)[k]);
     }
 }
 
-/* The gap is the least weight by which a piece that changes the prediction has been decided, since
- * the prediction last changed. */
+/* The gap is the least weight by which a piece that flips observables has been decided, since the
+ * answer last took such a piece. */
 INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layout,
                                    GLOBAL u32 *state) {
     GLOBAL const qb_split_tables *split = self->split;
@@ -153,6 +155,7 @@ INLINE void qb_splice_item(const qb_splice_numbers *numbers, qb_buffers buffers,
         for (u32 side = 0; side < 2; side++)
             if (solved[side])
                 qb_take_latest(layout, state, side);
+        state[QB_TALLY_HAS_RIVAL] = false;
         return;
     }
     QB_FOR_EACH_SET_BIT(variable, self.answer, split->num_variables)

@@ -31,30 +31,30 @@ static size_t lay_out(const qb_halves *halves, qb_split_tables *split) {
         half->pure_at = reserve(&end, model->num_variables);
         half->link_starts_at = reserve(&end, model->num_variables + 1);
         half->links_at = reserve(&end, halves->num_pairs * sizeof(qb_link) / sizeof(u32));
+        half->observable_starts_at = reserve(&end, model->num_variables + 1);
+        half->observables_at = reserve(&end, model->observables.starts[model->num_variables]);
         half->marginals_at = reserve(&end, model->num_variables);
     }
     split->priors_at = reserve(&end, QB_PRIORS_LLRS + count);
     split->check_starts_at = reserve(&end, count + 1);
     split->checks_at = reserve(&end, whole->num_edges);
-    split->observable_starts_at = reserve(&end, count + 1);
-    split->observables_at = reserve(&end, whole->observables.starts[count]);
     split->classes_at = reserve(&end, count);
     split->soft_steps_at = reserve(&end, QB_SOFT_STEPS + 1);
     return end;
 }
 
+static void copy_lists(qb_lists lists, size_t count, u32 *starts, u32 *items) {
+    memcpy(starts, lists.starts, (count + 1) * sizeof *starts);
+    memcpy(items, lists.items, lists.starts[count] * sizeof *items);
+}
+
 static void fill_whole(const qb_model *whole, int step_bits, const qb_split_tables *split,
                        u32 *words) {
     const size_t count = whole->num_variables;
-    const qb_lists checks = whole->checks, observables = whole->observables;
     words[split->priors_at + QB_PRIORS_STEP_BITS] = (u32)step_bits;
     for (size_t v = 0; v < count; v++)
         words[split->priors_at + QB_PRIORS_LLRS + v] = qb_quantize(whole->llrs[v]);
-    memcpy(words + split->check_starts_at, checks.starts, (count + 1) * sizeof(u32));
-    memcpy(words + split->checks_at, checks.items, checks.starts[count] * sizeof(u32));
-    memcpy(words + split->observable_starts_at, observables.starts, (count + 1) * sizeof(u32));
-    memcpy(words + split->observables_at, observables.items,
-           observables.starts[count] * sizeof(u32));
+    copy_lists(whole->checks, count, words + split->check_starts_at, words + split->checks_at);
     memcpy(words + split->classes_at, whole->classes, count * sizeof(u32));
     for (int step = 0; step < QB_SOFT_STEPS; step++) {
         const double x = ldexp(step, QB_SOFT_STEP_BITS - QB_QUANTIZED_BITS);
@@ -92,6 +92,8 @@ static qb_status fill_half(const qb_halves *halves, u32 side, const qb_split_tab
                                                                           : 0);
     memcpy(words + half->parts_at, source->parts, split->num_variables * sizeof(u32));
     fill_links(halves, side, half, words);
+    copy_lists(source->model->observables, half->num_variables, words + half->observable_starts_at,
+               words + half->observables_at);
     for (u32 v = 0; v < half->num_variables; v++) {
         QB_TRY(qb_poll_at(v));
         const u32 llr = qb_part_llr(split, side, v, words + split->priors_at, 0);
