@@ -345,7 +345,8 @@ def test_info_and_time(folder):
     (folder / "twins.dem").write_text(REP3 * 2)
     info = succeed("info", "--dem", "twins.dem").stdout.decode()
     assert f"qbaton {qbaton.__version__}\nbackend cuda" in info
-    assert info.endswith("detectors: 2\nobservables: 1\nerrors: 6\nvariables: 3\nedges: 4\n")
+    sizes = "detectors: 2\nobservables: 1\nerrors: 6\nvariables: 3\nedges: 4\n"
+    assert info.endswith(f"{sizes}halves: none, as the model has one basis\n")
     assert b"decoded 1 shots" in succeed("predict", "--dem=rep3.dem", "--time", stdin=b"10").stderr
 
 

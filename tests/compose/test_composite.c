@@ -76,8 +76,8 @@ TEST(escalations_nest_and_hand_on_only_the_unsolved_shots) {
     dividing_stage two = dividing_by(2, 3, 64), three = dividing_by(3, 1, 7);
     dividing_stage five = dividing_by(5, 1, 2);
     qb_stage *later, *whole;
-    assert_ok(qb_escalate(&three.stage, &five.stage, &arena, &later));
-    assert_ok(qb_escalate(&two.stage, later, &arena, &whole));
+    assert_ok(qb_escalate(&three.stage, &five.stage, QB_FIRST_EFFORT, &arena, &later));
+    assert_ok(qb_escalate(&two.stage, later, QB_FIRST_EFFORT, &arena, &whole));
     assert_escalated_by_2_3_and_5(whole);
     assert_int_equal(two.shots_seen, SHOTS);
     assert_int_equal(three.shots_seen, SHOTS / 2);
@@ -88,8 +88,8 @@ TEST(a_later_stage_that_runs_out_of_memory_gets_smaller_batches) {
     dividing_stage two = dividing_by(2, 4, 100), three = dividing_by(3, 1, SHOTS);
     dividing_stage five = dividing_by(5, 1, SHOTS);
     qb_stage *earlier, *whole;
-    assert_ok(qb_escalate(&two.stage, &three.stage, &arena, &earlier));
-    assert_ok(qb_escalate(earlier, &five.stage, &arena, &whole));
+    assert_ok(qb_escalate(&two.stage, &three.stage, QB_FIRST_EFFORT, &arena, &earlier));
+    assert_ok(qb_escalate(earlier, &five.stage, QB_FIRST_EFFORT, &arena, &whole));
     five.most_shots = 3;
     assert_escalated_by_2_3_and_5(whole);
     five.most_shots = 0;

@@ -36,6 +36,6 @@ def test_the_defaults_in_a_signature_are_those_that_c_declares(factory):
     [(0, 5, (1, -0.2, 0.6)), (1, -5, (0.1, -1, 0.6)), (2, 5, (0.1, -0.2, 1))],
 )
 def test_fit_stops_at_the_ends_of_the_range_that_c_accepts(axis, step, expected):
-    moved = _fit._Gammas(0.1, -0.2, 0.6).moved(axis, step)
-    assert moved == expected
+    moved = _fit._Candidate(0.1, -0.2, 0.6).moved(axis, step)
+    assert moved == _fit._Candidate(*expected)
     assert _options.resolve(**moved.options())["gamma0"].value == expected[0]

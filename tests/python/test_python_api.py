@@ -98,7 +98,11 @@ def test_backends():
     ("options", "error", "cause"),
     [
         ({"gama0": 1}, TypeError, "unknown option 'gama0'; the options are algorithm, preset"),
-        ({"algorithm": "osd"}, ValueError, "algorithm must be relay, bp or bposd, not 'osd'"),
+        (
+            {"algorithm": "osd"},
+            ValueError,
+            "algorithm must be relay, bp, bposd or correlated, not 'osd'",
+        ),
         ({"backend": "tpu"}, ValueError, "backend must be auto, "),
         ({"precision": 32}, ValueError, "precision must be"),
         ({"num_sets": -1}, ValueError, "num_sets must be a whole number from 0"),

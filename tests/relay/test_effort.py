@@ -138,8 +138,13 @@ def test_the_program_writes_the_same_gaps(tmp_path):
 
 
 def test_fit_finds_its_way_from_bad_strengths(monkeypatch):
-    bad = _fit._Gammas(0.9, 0.6, 0.95)
-    monkeypatch.setattr(_fit, "_STARTS", (bad,))
+    bad = _fit._Candidate(0.9, 0.6, 0.95)
+    improve, starts = _fit._Search.improve, [bad]
+
+    def improve_from_bad(search, best, _, step):
+        return improve(search, starts.pop() if starts else best, (), step)
+
+    monkeypatch.setattr(_fit._Search, "improve", improve_from_bad)
     dem = surface_code(5, 0.004, rounds=2)
     fitted = qbaton.fit(dem, shots=10_000, preset="fast", backend="cpu")
     assert sorted(fitted) == ["backend", "gamma0", "gamma_dist_interval", "preset"]
