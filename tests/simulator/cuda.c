@@ -90,7 +90,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 }
 
 int cuDeviceTotalMem_v2(size_t *bytes, int device) {
-    return is_missing(device) ? INVALID : GIVES(bytes, (size_t)1 << 30);
+    const size_t kib = (size_t)setting("SIMULATOR_MEMORY_KIB", 1 << 20);
+    return is_missing(device) ? INVALID : GIVES(bytes, kib << 10);
 }
 
 /* All memory counts as that of device 0. */
