@@ -16,7 +16,7 @@ add_executable(test_api api/test_api.c)
 target_link_libraries(test_api PRIVATE PkgConfig::cmocka m qbaton)
 add_test(NAME api COMMAND test_api)
 
-foreach(path model/test_model compose/test_composite relay/gpu/test_gpu_layout)
+foreach(path model/test_model compose/test_composite correlated/test_progress relay/gpu/test_gpu_layout)
   string(REGEX REPLACE ".*/test_" "" name ${path})
   add_executable(test_${name} ${path}.c)
   target_link_libraries(test_${name} PRIVATE PkgConfig::cmocka m qbaton_static)

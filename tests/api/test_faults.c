@@ -129,6 +129,31 @@ static uint64_t decode_with_priors(const char *const *settings, size_t count) {
     return (uint64_t)(1000 * posteriors[2]);
 }
 
+/* The model has two halves, and a part that happens only in a pair. Every other shot is
+ * impossible, so it goes through screening, the contest, OSD and the whole model. */
+static uint64_t decode_correlated(const char *const *settings, size_t count) {
+    static const char DEM[] = "error(0.1) D0 L0\nerror(0.1) D2\nerror(0.1) D0 D2 L0\n"
+                              "error(0.1) D0 D1\nerror(0.1) D2 D3\nerror(0.1) D0 D1 D2 D3\n"
+                              "error(0.1) D1\nerror(0.1) D3\nerror(0.1) D1 D3\n"
+                              "error(0.1) D1 D4 D5\nerror(0.1) D0 D1 D3 L0";
+    enum { ERRORS = 11 };
+    static uint8_t shots[MOST_SHOTS], predictions[MOST_SHOTS], converged[MOST_SHOTS];
+    static double posteriors[MOST_SHOTS][ERRORS];
+    static uint32_t legs[MOST_SHOTS];
+    for (size_t k = 0; k < count; k++)
+        shots[k] = k % 2 ? 0x11 : 0x05;
+    const qb_results results = {sizeof results, predictions, .posteriors = posteriors[0],
+                                .converged = converged, .legs = legs};
+    qb_model *model = NULL;
+    qb_decoder *decoder = make_decoder(DEM, settings, &model);
+    retry(qb_decode_detailed(decoder, shots, count, &results));
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    assert_memory_equal(converged, "\1\0", 2);
+    assert_int_equal(predictions[0], 1);
+    return legs[0] + 100 * legs[1] + 10000 * (uint64_t)(1000 * posteriors[0][3]);
+}
+
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
@@ -159,6 +184,16 @@ TEST(threads_with_relay_and_osd) {
 TEST(priors_on_the_host) {
     fail_each_call(decode_with_priors, 2,
                    (const char *[]){"backend", "cpu", "algorithm", "bposd", NULL});
+}
+
+#define BRIEFLY_CORRELATED                                                                         \
+    "algorithm", "correlated", "max_passes", "3", "pre_iter", "2", "num_sets", "1",                \
+        "set_max_iter", "1"
+
+TEST(correlated_on_the_host) {
+    fail_each_call(decode_correlated, 2,
+                   (const char *[]){"backend", "cpu", "threads", "1", "osd_method", "osd_0",
+                                    BRIEFLY_CORRELATED, NULL});
 }
 
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
@@ -198,19 +233,28 @@ TEST(cuda_failing_with_priors) {
     fail_each_call(decode_with_priors, 2, settings);
 }
 
+TEST(cuda_out_of_memory_while_correlated) {
+    unsetenv("QBATON_KERNEL_SHAPE");
+    setenv("QBATON_CACHE_DIR", "cache", 1);
+    const char *const settings[] = {"backend", "cuda", BRIEFLY_CORRELATED, NULL};
+    decode_correlated(settings, MOST_SHOTS); /* This brings every kernel into the cache. */
+    injected_result = QB_CU_OUT_OF_MEMORY;
+    fail_each_call(decode_correlated, 2, settings);
+}
+
 TEST(opencl_out_of_resources) {
     fail_on_a_gpu("opencl", "tiled=0", QB_CL_OUT_OF_RESOURCES);
 }
 
 /* The argument names the GPU back end to test. With no argument, reference and cpu are tested. */
 int main(int count, char **words) {
-    const struct CMUnitTest host[] = {cmocka_unit_test(the_reference_with_osd),
-                                      cmocka_unit_test(threads_with_relay_and_osd),
-                                      cmocka_unit_test(priors_on_the_host)};
-    const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
-                                      cmocka_unit_test(cuda_failing_while_tiled),
-                                      cmocka_unit_test(cuda_failing_on_small_batches),
-                                      cmocka_unit_test(cuda_failing_with_priors)};
+    const struct CMUnitTest host[] = {
+        cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
+        cmocka_unit_test(priors_on_the_host), cmocka_unit_test(correlated_on_the_host)};
+    const struct CMUnitTest cuda[] = {
+        cmocka_unit_test(cuda_out_of_memory), cmocka_unit_test(cuda_failing_while_tiled),
+        cmocka_unit_test(cuda_failing_on_small_batches), cmocka_unit_test(cuda_failing_with_priors),
+        cmocka_unit_test(cuda_out_of_memory_while_correlated)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);
