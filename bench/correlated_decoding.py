@@ -68,7 +68,7 @@ CASES = {
     ),
     "bb72-gpu": Case("bb72_xyz_p0.003", presets(1 << 21) | {FULL_MODEL: 1 << 17}),
     "twogross-gpu": Case(
-        "twogross_xyz_p0.004", {"fast": 1 << 15, "balanced": 1 << 15, FULL_MODEL: 1 << 11}
+        "twogross_xyz_p0.004", {"fast": 1 << 15, "balanced": 1 << 14, FULL_MODEL: 1 << 11}
     ),
     # This needs --circuits, since the colour code that stim generates is not a CSS circuit.
     "color-gpu": Case("color_d7_p0.001", presets(1 << 21) | {FULL_MODEL: 1 << 19}),
@@ -109,9 +109,9 @@ def measure_ours(workload, label, shots, backend_options):
         details = decoder.decode_detailed(events[:64], **PACKED)
     else:
         # This compiles the kernels, and has a GPU allocate its buffers, before anything is timed.
-        decoder.decode_batch(events[: min(shots // 4, 1 << 20)], **PACKED)
-        details = decoder.decode_detailed(events[:DETAILED_SHOTS], **PACKED)
-        checked = min(shots, CPU_CHECKED_EDGES // decoder.num_edges) if on_gpu else 8
+        decoder.decode_batch(events[: min(shots // 4 + 1, 1 << 20)], **PACKED)
+        details = decoder.decode_detailed(events[: min(shots // 8 + 8, DETAILED_SHOTS)], **PACKED)
+        checked = min(shots // 8, CPU_CHECKED_EDGES // decoder.num_edges) if on_gpu else 8
         other = qbaton.from_dem(
             workload.dem, **OURS[label], backend="cpu" if on_gpu else "reference"
         )

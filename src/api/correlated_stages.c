@@ -31,6 +31,9 @@ qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole
         settings.has_shot_priors = k != MARGINAL_PROBLEM;
         if (k == MARGINAL_PROBLEM)
             settings.stop.later_legs = 0;
+        if (k == 1 && qb_deciding_halves(&split->halves) == 1)
+            settings.stop.later_legs =
+                (uint32_t)qb_max(settings.stop.later_legs, recipe->correlated.helper_legs);
         qb_problem *problem = &split->problems[k];
         QB_TRY(qb_problem_init(problem, split->halves.half[k % 2].model, &settings, arena));
         problem->step_bits = whole->step_bits;
@@ -65,14 +68,15 @@ static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_st
 
 static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan *plan) {
     const qb_correlated_settings *settings = &self->recipe->correlated;
-    limits later = {plan->is_contest ? SIZE_MAX : SCREENING_LEGS, SIZE_MAX};
+    const size_t few_legs = qb_min(SCREENING_LEGS, self->recipe->pass.stop.later_legs);
+    limits later = {plan->is_contest ? SIZE_MAX : few_legs, SIZE_MAX};
     limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
     if (side >= qb_deciding_halves(plan->halves)) {
         later = plan->is_contest ? (limits){settings->helper_legs, SIZE_MAX}
                                  : (limits){0, settings->helper_iterations};
         /* This half is finished only if the user asks for more than the prediction. OSD makes sure
          * that asking never turns a solved shot into an unsolved one. */
-        finishing = (limits){SCREENING_LEGS, SIZE_MAX, {QB_OSD_0}};
+        finishing = (limits){few_legs, SIZE_MAX, {QB_OSD_0}};
     }
     if (finishing.osd.method != QB_NO_OSD)
         QB_TRY(join_pass(self, side, finishing, &plan->finishers[side]));

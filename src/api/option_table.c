@@ -202,7 +202,7 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.help = "correlated: the most iterations of a pass over a half without observables, "
                      "while the shot is not in doubt."},
     [HELPER_SETS] = {
-        .info.name = "helper_sets", WHOLE(0, MOST_ITERATIONS), .info.default_value = "5",
+        .info.name = "helper_sets", WHOLE(0, 10000), .info.default_value = "5",
         .info.algorithms = "correlated", .subject = QB_ABOUT_EFFORT,
         .info.help = "correlated: the most later legs of such a pass once the shot is in doubt."},
     [PAIRED_SHARE] = {

@@ -9,6 +9,9 @@
 /* A model with fewer errors that are two others side by side is too small to be refused. */
 enum { FEWEST_TO_JUDGE = 5 };
 
+/* A pass can raise an LLR above this to one that means that the error is ruled out. */
+enum { NEARLY_IMPOSSIBLE_LLR = 670 };
+
 /* How a variable of the whole model comes apart. */
 typedef struct cut {
     bool has_part[2];
@@ -174,6 +177,8 @@ static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena
     halves->has_impure_parts =
         halves->half[0].model->num_variables + halves->half[1].model->num_variables >
         model->num_variables - self.num_pairs;
+    for (size_t v = 0; v < model->num_variables; v++)
+        halves->has_impure_parts |= model->llrs[v] > NEARLY_IMPOSSIBLE_LLR;
     return QB_OK;
 }
 

@@ -20,7 +20,9 @@ typedef struct qb_halves {
     size_t count; /* 1 for a model of one basis, whose halves mean nothing. */
     qb_half half[2];
     size_t num_pairs;
-    bool has_impure_parts; /* Some variable of a half is a part of pairs only. */
+    /* Some variable of a half is a part of pairs only, or is so unlikely that it may count as one.
+     */
+    bool has_impure_parts;
 } qb_halves;
 
 /* The model is a graph in the sense of qb_graph_of, and outlives the halves. Fails with

@@ -58,6 +58,12 @@ INLINE bool qb_is_impossible(u32 llr) {
     return qb_is_ruled_out(qb_weight_of(llr));
 }
 
+/* Stops at 0. Compilers turn the plain form into an instruction that Oclgrind lacks. */
+INLINE u32 qb_lowered(u32 llr, u32 amount) {
+    const u64 difference = (u64)llr - amount;
+    return (u32)difference & ~(u32)(difference >> 32);
+}
+
 /* The LLR whose odds are the sum of those of two others, or 0 if that is past even odds. */
 INLINE u32 qb_either_llr(GLOBAL const qb_split_tables *split, u32 a, u32 b) {
     const u32 low = a < b ? a : b, high = a < b ? b : a, step = (high - low) >> QB_SOFT_STEP_BITS;
@@ -66,7 +72,7 @@ INLINE u32 qb_either_llr(GLOBAL const qb_split_tables *split, u32 a, u32 b) {
     GLOBAL const u32 *soft = QB_TABLE(split, split->soft_steps_at) + step;
     const u64 past_step = (high - low) % (1U << QB_SOFT_STEP_BITS);
     const u32 drop = soft[0] - (u32)((soft[0] - soft[1]) * past_step >> QB_SOFT_STEP_BITS);
-    return low > drop ? low - drop : 0;
+    return qb_lowered(low, drop);
 }
 
 /* The LLR that any error with this part happens, with `penalty` added to that of its pairs. */
@@ -93,9 +99,7 @@ typedef struct qb_conditions {
 INLINE u32 qb_jittered(qb_conditions conditions, u32 variable, u32 llr) {
     const u64 draw = qb_random_at(conditions.jitter_key, variable) >> 32;
     const u32 raised = llr + (u32)(draw * conditions.jitter >> 31);
-    return qb_is_impossible(llr)        ? llr
-           : raised > conditions.jitter ? raised - conditions.jitter
-                                        : 0;
+    return qb_is_impossible(llr) ? llr : qb_lowered(raised, conditions.jitter);
 }
 
 #endif

@@ -106,7 +106,7 @@ INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layou
         const qb_piece piece =
             self->pieces[qb_piece_at(self, QB_TABLE(split, split->check_starts_at)[variable])];
         const bool is_heavier = piece.saving >> 63, is_lighter = piece.saving && !is_heavier;
-        const u64 margin = is_heavier ? 0 - piece.saving : piece.saving;
+        const u64 margin = is_lighter ? piece.saving : 0 - piece.saving;
         if (is_lighter)
             qb_flip_in_answer(split, layout, state, variable);
         if (piece.flipped_class && is_lighter)

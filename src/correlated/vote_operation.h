@@ -19,7 +19,8 @@ typedef struct qb_vote_numbers {
 
 /* Stops at the largest count, since the options limit only each pass's iterations. */
 INLINE void qb_add_to_count(GLOBAL u32 *count, u32 more) {
-    *count = *count + more < more ? ~0U : *count + more;
+    const u64 sum = (u64)*count + more;
+    *count = (u32)sum | (0 - (u32)(sum >> 32));
 }
 
 INLINE void qb_vote_item(const qb_vote_numbers *numbers, qb_buffers buffers, u64 item) {

@@ -155,3 +155,17 @@ def test_ctrl_c_ends_a_contest_and_leaves_the_decoder_usable(effort):
     with interrupted_after(0.1):
         decoder.decode_batch(shots)
     assert decoder.decode_detailed(shots[:1]).converged.all()
+
+
+def test_the_presets_and_defaults_keep_their_values():
+    """Saved results name a preset and leave defaults out, so these can never change."""
+    names = ["min_nconv", "iter_per_nconv", "stop_nconv", "max_passes", "num_sets"]
+    presets = {"fast": [1, 16, 6, 17, 50], "balanced": [2, 10, 9, 49, 60]}
+    presets["accurate"] = [6, 4, 30, 129, 100]
+    shared = {"gamma0": 0.2, "gamma_dist_interval": [-0.3, 0.8], "pre_iter": 40, "set_max_iter": 60}
+    shared |= {"helper_iter": 20, "helper_sets": 5, "alpha": 1, "osd_method": "none"}
+    shared |= {"paired_share": 0.6, "unpaired_share": 0.1, "jitter": 1}
+    for preset, values in presets.items():
+        settings = qbaton._options.resolve(algorithm="correlated", preset=preset)
+        expected = shared | dict(zip(names, values, strict=True))
+        assert {name: settings[name].value for name in expected} == expected

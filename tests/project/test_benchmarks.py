@@ -76,3 +76,14 @@ def test_erasure_decodes_the_small_code_as_well_as_the_optimum(monkeypatch, tmp_
     for heralded, _, blind, _, best in failures[4:9], failures[9:]:
         assert heralded == pytest.approx(best, rel=0.3)
         assert blind > 2 * best
+
+
+def test_correlated_decoding_gives_every_decoder_the_same_shots(tmp_path):
+    pytest.importorskip("tesseract_decoder", reason="it has no wheel for this Python")
+    command = [sys.executable, ROOT / "bench/correlated_decoding.py", "--cases", "bb72-core"]
+    command += ["--most-shots=2", "--receipts", tmp_path, "--commit=test"]
+    output = subprocess.run(command, capture_output=True, text=True)
+    assert output.returncode == 0, output.stdout + output.stderr
+    (receipt,) = tmp_path.glob("correlated-bb72-core.*.json")
+    runs = json.loads(receipt.read_text())["runs"]
+    assert [(run["shots"], run["failures"]) for run in runs] == [(2, 0)] * 5
