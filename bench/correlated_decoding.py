@@ -110,6 +110,11 @@ def measure_ours(workload, label, shots, backend_options):
     else:
         # This compiles the kernels, and has a GPU allocate its buffers, before anything is timed.
         decoder.decode_batch(events[: min(shots // 4 + 1, 1 << 20)], **PACKED)
+        # Shots with five times the noise do the same for the contest, which low noise seldom needs.
+        some = events[: min(shots // 4096, 512)]
+        decoder.decode_batch(
+            np.bitwise_xor.reduce([np.roll(some, k, 0) for k in range(5)]), **PACKED
+        )
         details = decoder.decode_detailed(events[: min(shots // 8 + 8, DETAILED_SHOTS)], **PACKED)
         checked = min(shots // 8, CPU_CHECKED_EDGES // decoder.num_edges) if on_gpu else 8
         other = qbaton.from_dem(

@@ -13,16 +13,18 @@ qb_status qb_copy_rows(const qb_batch *batch, const qb_row_copy *copy) {
     const qb_rows from = copy->from_rows, to = copy->to_rows;
     const size_t piece_bytes = PIECE_BYTES[batch->space];
     /* A user's array on a device may start anywhere. */
-    const uint64_t addresses = copy->from.device | copy->to.device;
-    const qb_copy_rows_numbers numbers = {
-        from,
-        to,
-        copy->list_start,
-        copy->run_bytes,
-        piece_bytes,
-        qb_divide_up(copy->run_bytes, piece_bytes),
-        copy->xors,
-        (addresses | from.row_bytes | from.at | to.row_bytes | to.at | copy->run_bytes) % 8 == 0};
+    const uint64_t bounds = copy->from.device | copy->to.device | from.row_bytes | from.at |
+                            to.row_bytes | to.at | copy->run_bytes;
+    const qb_copy_rows_numbers numbers = {from,
+                                          to,
+                                          copy->list_start,
+                                          copy->run_bytes,
+                                          piece_bytes,
+                                          qb_divide_up(copy->run_bytes, piece_bytes),
+                                          copy->xors,
+                                          bounds % 8 == 0   ? 8
+                                          : bounds % 4 == 0 ? 4
+                                                            : 1};
     const qb_operation_call copying = {
         &COPY_ROWS,
         copy->count * numbers.pieces,
@@ -30,7 +32,7 @@ qb_status qb_copy_rows(const qb_batch *batch, const qb_row_copy *copy) {
         {[QB_BUFFER_TABLES] = copy->list,
          [QB_BUFFER_INPUT] = copy->from,
          [QB_BUFFER_OUTPUT] = copy->to},
-        .variant = numbers.xors ? 0 : 1 + numbers.in_words + (u32)(2 * from.listed + 4 * to.listed),
+        .variant = numbers.xors ? 0 : numbers.unit_bytes + (u32)(16 * from.listed + 32 * to.listed),
         .grain = BYTES_AT_ONCE / (ITEM_COST_IN_BYTES + qb_min(copy->run_bytes, piece_bytes))};
     return qb_run_operation(batch->queue, batch->space, &copying);
 }

@@ -22,7 +22,7 @@ typedef struct qb_copy_rows_numbers {
     u64 run_bytes;
     u64 piece_bytes, pieces; /* Each row's run is cut into this many pieces. */
     u32 xors;                /* If set, the source is XORed into the destination. */
-    u32 in_words;            /* If set, every run starts and ends at a multiple of 8 bytes. */
+    u32 unit_bytes;          /* 8, 4 or 1. Every run starts and ends at a multiple of it. */
 } qb_copy_rows_numbers;
 
 INLINE u64 qb_run_start(const qb_copy_rows_numbers *numbers, qb_buffers buffers, qb_rows rows,
@@ -32,12 +32,14 @@ INLINE u64 qb_run_start(const qb_copy_rows_numbers *numbers, qb_buffers buffers,
 }
 
 #ifdef QB_HOST
-#define copy_bytes(to, from, bytes, in_words) __builtin_memcpy(to, from, bytes)
+#define copy_bytes(to, from, bytes, unit_bytes) __builtin_memcpy(to, from, bytes)
 #else
-INLINE void copy_bytes(GLOBAL u8 *to, GLOBAL const u8 *from, u64 bytes, bool in_words) {
-    for (u64 k = 0; in_words && k < bytes / 8; k++)
+INLINE void copy_bytes(GLOBAL u8 *to, GLOBAL const u8 *from, u64 bytes, u32 unit_bytes) {
+    for (u64 k = 0; unit_bytes == 8 && k < bytes / 8; k++)
         ((GLOBAL u64 *)to)[k] = ((GLOBAL const u64 *)from)[k];
-    for (u64 k = 0; !in_words && k < bytes; k++)
+    for (u64 k = 0; unit_bytes == 4 && k < bytes / 4; k++)
+        ((GLOBAL u32 *)to)[k] = ((GLOBAL const u32 *)from)[k];
+    for (u64 k = 0; unit_bytes == 1 && k < bytes; k++)
         to[k] = from[k];
 }
 #endif
@@ -54,7 +56,7 @@ INLINE void qb_copy_rows_item(const qb_copy_rows_numbers *numbers, qb_buffers bu
         for (u64 at = 0; at < bytes; at++)
             to[at] ^= from[at];
     else
-        copy_bytes(to, from, bytes, numbers->in_words);
+        copy_bytes(to, from, bytes, numbers->unit_bytes);
 }
 
 #endif

@@ -25,9 +25,9 @@ typedef struct qb_queue {
     qb_queue_mark mark;
 } qb_queue;
 
-/* The threads that a queue's work should share itself among. Queues that overlap have one each. */
+/* The threads that a queue's work should share itself among. Queues that overlap divide them. */
 static inline size_t qb_queue_threads(const qb_queue *queue) {
-    return queue->overlaps ? 1 : queue->threads;
+    return queue->overlaps ? (queue->threads + QB_GPU_QUEUES - 1) / QB_GPU_QUEUES : queue->threads;
 }
 
 /* Lends `bytes` in a space, with unspecified contents, and sets that side of the array. With a

@@ -22,6 +22,21 @@ qb_status qb_prepare_device_call(qb_device *device, qb_array *error_table, qb_ca
     return QB_OK;
 }
 
+/* One thread copies slowly enough to leave a GPU idle between long batches. */
+enum { COPIED_BYTES_AT_ONCE = 8 << 20 };
+
+typedef struct copying {
+    uint8_t *to;
+    const uint8_t *from;
+} copying;
+
+static qb_status copy_range(void *context, size_t thread, size_t first, size_t end) {
+    (void)thread;
+    const copying *self = context;
+    memcpy(self->to + first, self->from + first, end - first);
+    return QB_OK;
+}
+
 qb_status qb_load_batch(const qb_call *call, size_t first, qb_batch *batch) {
     const qb_model *model = call->stage->model;
     const uint8_t *events = call->shots + first * qb_event_bytes(model);
@@ -32,8 +47,8 @@ qb_status qb_load_batch(const qb_call *call, size_t first, qb_batch *batch) {
     if (call->space == QB_ON_HOST && batch->queue->device) {
         /* A device can only read pinned memory at full speed, and the user's is not pinned. */
         QB_TRY(qb_batch_take_arrays(batch, model));
-        memcpy(batch->events.host, events, bytes);
-        return QB_OK;
+        return qb_parallel_for(qb_queue_threads(batch->queue), bytes, COPIED_BYTES_AT_ONCE,
+                               copy_range, &(copying){batch->events.host, events});
     }
     batch->events = call->space == QB_ON_HOST ? (qb_array){(void *)events, 0, bytes}
                                               : (qb_array){NULL, (uintptr_t)events, bytes};

@@ -116,3 +116,33 @@ def test_oclgrind_finds_no_race_and_no_bad_access(tmp_path):
     ours = run_program(*command, "--backend=opencl", stdin=shots, env=environment, wrapper=wrapper)
     assert (log.read_text(), ours.returncode) == ("", 0), ours.stderr
     assert ours.stdout == run_program(*command, "--backend=reference", stdin=shots).stdout
+
+
+@pytest.mark.gpu
+@pytest.mark.cuda
+@pytest.mark.real_gpu
+def test_sample_for_the_sanitizers_when_correlated():
+    """`scripts/test-gpu` runs this under compute-sanitizer."""
+    decoder, shots, expected = compare(surface(), "cuda", WITH_OSD)
+    reference = surface().decoder(WITH_OSD, backend="reference")
+    compare_predictions(decoder, reference, shots, expected)
+    priors = np.tile(surface().priors, (len(shots), 1))
+    np.testing.assert_array_equal(
+        *(d.decode_batch(shots, priors=priors) for d in (decoder, reference))
+    )
+
+
+@pytest.mark.real_gpu
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "api",
+    [
+        pytest.param("cuda", marks=pytest.mark.cuda),
+        pytest.param("opencl", marks=pytest.mark.opencl_gpu),
+    ],
+)
+def test_a_call_that_fills_every_queue(api):
+    gpu, cpu = (surface().decoder(OPTIONS, backend=name) for name in (api, "cpu"))
+    shots, _ = cpu.sample(1_200_000, seed=1)
+    ours, theirs = (vars(each.decode_detailed(shots, errors=True)) for each in (gpu, cpu))
+    assert_same_bits(ours, {name: array for name, array in theirs.items() if array is not None})
