@@ -73,13 +73,13 @@ CASES = {
     # This needs --circuits, since the colour code that stim generates is not a CSS circuit.
     "color-gpu": Case("color_d7_p0.001", presets(1 << 21) | {FULL_MODEL: 1 << 19}),
     "gross-core": Case(
-        "gross_xyz_p0.003", {"fast": 1 << 17, "balanced": 1 << 15, FULL_MODEL: 1024}
+        "gross_xyz_p0.003", {"fast": 1 << 16, "balanced": 1 << 14, FULL_MODEL: 1024}
     ),
     "bb72-core": Case(
-        "bb72_xyz_p0.003", presets(1 << 15) | {FULL_MODEL: 1 << 13}, {"Tesseract": 1 << 11}
+        "bb72_xyz_p0.003", presets(1 << 15) | {FULL_MODEL: 1 << 13}, {"Tesseract": 256}
     ),
     "color-core": Case(
-        "color_d7_p0.001", presets(1 << 17) | {FULL_MODEL: 1 << 15}, {"Tesseract": 1 << 14}
+        "color_d7_p0.001", presets(1 << 17) | {FULL_MODEL: 1 << 15}, {"Tesseract": 1 << 11}
     ),
 }
 
