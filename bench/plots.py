@@ -16,6 +16,11 @@ COLOURS = {"fast": "C2", "balanced": "C0", "accurate": "C4", "Relay-5/300": "C7"
 COLOURS |= {"OSD-0": "C8", "OSD-CS-10": "C9", "OSD-0, average": "olive"}
 COLOURS |= {"OSD-CS-10, average": "teal", "ldpc OSD-0": "C1", "ldpc OSD-CS-10": "C5"}
 COLOURS |= {"relay-bp": "C6", "Tesseract": "k", "tridec": "C3", "PyMatching": "goldenrod"}
+COLOURS |= {"PyMatching, correlated": "orangered"}
+# A run with fewer failures has an interval too wide to be worth its place in the plot.
+FEWEST_FAILURES_DRAWN = 10
+# This is the rate of an ensemble of 24 GARI decoders on gross_xyz at p = 0.003.
+BEST_PUBLISHED_GROSS = 6.2e-5
 
 
 def receipt(name):
@@ -75,14 +80,32 @@ def mark_tridec(axes, case):
     mark(axes, largest_sample(fastest) | {"shots_per_second": top_rate(fastest)}, "tridec", True)
 
 
-def accuracy():
+def draw_both_bases(row):
+    """Draws the presets of correlated decoding, beside its rivals on the same models."""
     panels = {
-        "[[72,12,6]]": ["accuracy-bb72-core", "accuracy-bb72-gpu"],
-        "[[144,12,12]]": ["accuracy-gross-core", "accuracy-gross-gpu"],
+        "[[72,12,6]], both bases": ["bb72-core", "bb72-gpu"],
+        "[[144,12,12]], both bases": ["gross-gpu"],
+        "Surface, p = 0.005: d = 7 above, 11 below": ["surface-7-gpu", "surface-11-gpu"],
+    }
+    for axes, (title, names) in zip(row, panels.items(), strict=True):
+        axes.set_title(title)
+        for name in names:
+            for run in receipt(f"correlated-{name}")["runs"]:
+                if run["failures"] >= FEWEST_FAILURES_DRAWN:
+                    mark(axes, run, run["decoder"], "gpu" in name and run.get("ours"))
+    row[1].axhline(BEST_PUBLISHED_GROSS, color="k", linestyle=":")
+    row[1].text(1.4e5, 1.05 * BEST_PUBLISHED_GROSS, "Best published")
+    row[1].set(xlim=(1e5, 1e7), ylim=(2e-6, 1e-4))
+
+
+def draw_one_basis(row):
+    panels = {
+        "tridec's [[72,12,6]], one basis": ["accuracy-bb72-core", "accuracy-bb72-gpu"],
+        "[[144,12,12]], one basis": ["accuracy-gross-core", "accuracy-gross-gpu"],
         "Surface: d = 5 above, 7 below": ["accuracy-surface-5-gpu", "accuracy-surface-7-gpu"],
     }
-    figure, row = plt.subplots(1, 3, figsize=(12, 4.6), layout="constrained")
     for axes, (title, names) in zip(row, panels.items(), strict=True):
+        axes.set_title(title)
         for name in names:
             for run in receipt(name)["runs"]:
                 label = run["decoder"]
@@ -91,20 +114,28 @@ def accuracy():
                     label = label.removesuffix(", fit") if "fit" in label else None
                 if label in COLOURS:
                     mark(axes, run, label, "gpu" in name and run.get("ours"))
-        axes.set(title=title, xscale="log", yscale="log", xlabel="Shots/s")
-        axes.grid(alpha=0.3, which="major")
-        axes.tick_params("x", which="minor", labelbottom=False)
     mark_tridec(row[0], "bb72-relay")
     mark_tridec(row[1], "gross-relay")
     row[2].set_xlim(1e5, 1e7)
-    row[0].set_ylabel("Failures per shot at p = 0.003")
+
+
+def accuracy():
+    figure, grid = plt.subplots(2, 3, figsize=(12, 8), layout="constrained")
+    for axes in grid.flat:
+        axes.set(xscale="log", yscale="log", xlabel="Shots/s")
+        axes.grid(alpha=0.3, which="major")
+        axes.tick_params("x", which="minor", labelbottom=False)
+    draw_both_bases(grid[0])
+    draw_one_basis(grid[1])
+    grid[0, 0].set_ylabel("Correlated decoding: failures per shot")
+    grid[1, 0].set_ylabel("Relay-BP: failures per shot")
     # The first eight labels of COLOURS are qbaton's, which are drawn as circles.
     handles = [
         plt.Line2D([], [], color=colour, linestyle="", marker="o" if k < 8 else "s", label=label)
         for k, (label, colour) in enumerate(COLOURS.items())
     ]
-    title = "Circles: qbaton. Squares: peers. Filled: one GPU. Hollow: one CPU core."
-    figure.legend(handles=handles, loc="outside lower center", ncols=7, title=title)
+    title = "p = 0.003 unless stated. Circles: qbaton. Squares: peers. Filled: GPU. Hollow: one core."
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, title=title)
     save(figure, "accuracy.svg")
 
 
