@@ -85,7 +85,7 @@ def draw_both_bases(row):
     panels = {
         "[[72,12,6]], both bases": ["bb72-core", "bb72-gpu"],
         "[[144,12,12]], both bases": ["gross-gpu"],
-        "Surface, p = 0.005: d = 7 above, 11 below": ["surface-7-gpu", "surface-11-gpu"],
+        "Surface at 0.005: d = 7 above, 11 below": ["surface-7-gpu", "surface-11-gpu"],
     }
     for axes, (title, names) in zip(row, panels.items(), strict=True):
         axes.set_title(title)
@@ -134,7 +134,9 @@ def accuracy():
         plt.Line2D([], [], color=colour, linestyle="", marker="o" if k < 8 else "s", label=label)
         for k, (label, colour) in enumerate(COLOURS.items())
     ]
-    title = "p = 0.003 unless stated. Circles: qbaton. Squares: peers. Filled: GPU. Hollow: one core."
+    title = (
+        "p = 0.003 unless stated. Circles: qbaton. Squares: peers. Filled: GPU. Hollow: one core."
+    )
     figure.legend(handles=handles, loc="outside lower center", ncols=5, title=title)
     save(figure, "accuracy.svg")
 

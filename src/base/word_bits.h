@@ -37,7 +37,7 @@ INLINE bool qb_next_set_bit(GLOBAL const u32 *words, u32 num_words, u32 *read, u
  * and not one over bits within one over words, so that a GPU's threads run the statement together
  * wherever their own bits lie. */
 #define QB_FOR_EACH_SET_BIT(index, words, count)                                                   \
-    for (u32 read_ = 0, rest_ = 0, end_ = qb_words_for(count), index = 0;                          \
+    for (u32 read_ = 0, rest_ = 0, end_ = qb_words_for(count), (index) = 0;                        \
          qb_next_set_bit(words, end_, &read_, &rest_, &(index));)
 
 #endif

@@ -96,8 +96,8 @@ static size_t slice_shots(const qb_alternation_plan *plan, const qb_split_batch 
     size_t bytes = sizeof(u32) * qb_max(batch->layout.record_words[pass->side],
                                         pass->takes_priors ? prior_words : 0);
     bytes = qb_max(bytes, qb_max(stage->scratch_bytes_per_shot, qb_event_bytes(stage->model)));
-    return qb_max(1,
-                  plan->scratch_bytes / qb_max(bytes, plan->is_contest ? splice_bytes(plan) : 0));
+    bytes = qb_max(bytes, plan->is_contest ? splice_bytes(plan) : 1);
+    return qb_max(1, plan->scratch_bytes / bytes);
 }
 
 /* A finisher's records go straight into the answer, and count neither as votes nor as effort. */
