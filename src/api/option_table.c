@@ -25,13 +25,13 @@ static bool counts_solutions(const qb_options *options) {
 }
 
 static bool sweeps_combinations(const qb_options *options) {
-    return chooses(options, OSD_METHOD, QB_OSD_CS);
+    return chooses(options, OSD_METHOD, QB_OSD_CS) || chooses(options, OSD_METHOD, QB_LSD_CS);
 }
 
-/* As in ldpc, a combination sweep of order 0 is OSD-0. */
+/* As in ldpc, a combination sweep of order 0 is no sweep. */
 static option_value canonical_osd_method(const qb_options *options, option_value method) {
-    if (method.whole == QB_OSD_CS && qb_option_value(options, OSD_ORDER).whole == 0)
-        method.whole = QB_OSD_0;
+    if (qb_option_value(options, OSD_ORDER).whole == 0)
+        method.whole = qb_osd_without_sweep((qb_osd_method)method.whole);
     return method;
 }
 
@@ -176,16 +176,17 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.algorithms = "bp,bposd",
         .info.help = "bp, bposd: stop at the first iteration that explains the shot."},
     [OSD_METHOD] = {
-        .info.name = "osd_method", CHOICE(3, "none", "osd_0", "osd_cs"),
+        .info.name = "osd_method", CHOICE(5, "none", "osd_0", "osd_cs", "lsd_0", "lsd_cs"),
         .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .canonical = canonical_osd_method,
-        .info.help = "relay, bposd, correlated: how OSD solves the shots that BP does not. The "
-                     "default is osd_cs for bposd, and otherwise none."},
+        .info.help = "relay, bposd, correlated: how OSD or LSD solves the shots that BP does not. "
+                     "The default is osd_cs for bposd, and otherwise none."},
     [OSD_ORDER] = {
         .info.name = "osd_order", WHOLE(0, 1000), .info.default_value = "10",
         .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .has_effect = sweeps_combinations,
-        .info.help = "osd_cs: the sweep tries all pairs among this many errors. 0 means osd_0."},
+        .info.help = "osd_cs, lsd_cs: the sweep tries all pairs among this many errors. 0 means "
+                     "osd_0 or lsd_0."},
     [OSD_RANKING] = {
         .info.name = "osd_ranking", CHOICE(2, "last", "average"), .info.default_value = "last",
         .info.algorithms = "bposd", .subject = QB_ABOUT_FALLBACK,

@@ -100,13 +100,14 @@ static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_sett
     *osd = (qb_osd_settings){(qb_osd_method)count_of(options, OSD_METHOD),
                              count_of(options, OSD_ORDER)};
     QB_REQUIRE(osd->method != QB_NO_OSD || !needed, QB_ERROR_INVALID,
-               "algorithm bposd needs osd_method osd_0 or osd_cs; without OSD it is algorithm bp");
-    QB_REQUIRE(osd->method == QB_OSD_CS || !options->given[OSD_ORDER] || !osd->order,
-               QB_ERROR_INVALID, "osd_order %zu needs osd_method osd_cs, not %s", osd->order,
+               "algorithm bposd needs osd_method osd_0 or osd_cs, or lsd_0 or lsd_cs; without OSD "
+               "it is algorithm bp");
+    QB_REQUIRE(qb_osd_sweeps(osd->method) || !options->given[OSD_ORDER] || !osd->order,
+               QB_ERROR_INVALID, "osd_order %zu needs osd_method %s, not %s", osd->order,
+               qb_osd_is_localized(osd->method) ? "lsd_cs" : "osd_cs",
                qb_option_word(options, OSD_METHOD));
-    /* As in ldpc, a sweep of order 0 is OSD-0. */
-    if (osd->method == QB_OSD_CS && !osd->order)
-        osd->method = QB_OSD_0;
+    if (!osd->order)
+        osd->method = qb_osd_without_sweep(osd->method);
     return QB_OK;
 }
 

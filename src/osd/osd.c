@@ -1,17 +1,22 @@
 #include "osd/osd.h"
 
+#include "osd/lsd.h"
+
 typedef struct osd_stage {
     qb_stage stage;
     size_t threads;
-    qb_osd_solver *solvers; /* One for each thread. */
-    qb_turn turn;           /* One batch at a time has all the solvers. */
+    /* One of these has a solver for each thread, and the other is NULL. */
+    qb_osd_solver *solvers;
+    qb_lsd_solver *localized;
+    qb_turn turn; /* One batch at a time has all the solvers. */
     const qb_batch *batch;
 } osd_stage;
 
 static qb_status solve_shots(void *context, size_t thread, size_t first, size_t end) {
     const osd_stage *self = context;
     for (size_t shot = first; shot < end; shot++)
-        QB_TRY(qb_osd_solve(&self->solvers[thread], self->batch, shot));
+        QB_TRY(self->localized ? qb_lsd_solve(&self->localized[thread], self->batch, shot)
+                               : qb_osd_solve(&self->solvers[thread], self->batch, shot));
     if (self->batch->counts_progress)
         qb_progress_add_shots(end - first);
     return QB_OK;
@@ -29,14 +34,34 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
 static void free_solvers(void *object) {
     const osd_stage *self = object;
     for (size_t k = 0; k < self->threads; k++)
-        qb_osd_solver_free(&self->solvers[k]);
+        if (self->localized)
+            qb_lsd_solver_free(&self->localized[k]);
+        else
+            qb_osd_solver_free(&self->solvers[k]);
+}
+
+static qb_status make_solvers(osd_stage *self, qb_osd_settings settings, qb_arena *arena) {
+    const qb_model *model = self->stage.model;
+    const qb_precision precision = self->stage.precision;
+    if (!qb_osd_is_localized(settings.method)) {
+        QB_TAKE(arena, self->solvers, self->threads);
+        for (size_t k = 0; k < self->threads; k++)
+            self->solvers[k] =
+                (qb_osd_solver){.model = model, .precision = precision, .settings = settings};
+        return QB_OK;
+    }
+    qb_clusters clusters = {.model = model, .precision = precision};
+    QB_TRY(qb_list_variables_of_detectors(model, arena, &clusters.variables_of));
+    QB_TAKE(arena, self->localized, self->threads);
+    for (size_t k = 0; k < self->threads; k++)
+        self->localized[k] = (qb_lsd_solver){.settings = settings, .clusters = clusters};
+    return QB_OK;
 }
 
 qb_status qb_osd_stage(const qb_stage *source, qb_osd_settings settings, size_t threads,
                        qb_arena *arena, qb_stage **stage) {
     osd_stage *self;
     QB_TAKE(arena, self, 1);
-    QB_TAKE(arena, self->solvers, threads);
     self->stage = (qb_stage){.decode = decode,
                              .model = source->model,
                              .precision = source->precision,
@@ -44,9 +69,7 @@ qb_status qb_osd_stage(const qb_stage *source, qb_osd_settings settings, size_t 
                              .reads_posteriors = true,
                              .chunking = source->chunking};
     self->threads = threads;
-    for (size_t k = 0; k < threads; k++)
-        self->solvers[k] = (qb_osd_solver){
-            .model = source->model, .precision = source->precision, .settings = settings};
+    QB_TRY(make_solvers(self, settings, arena));
     *stage = &self->stage;
     return qb_arena_defer(arena, free_solvers, self);
 }

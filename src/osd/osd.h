@@ -1,6 +1,7 @@
-/* The stage of ordered-statistics decoding (OSD), which runs on the host. It starts from records
- * that hold BP's posteriors, and solves each shot exactly with the variables that BP found
- * likeliest. The record of a shot that no errors can cause stays as it is. */
+/* The stage of ordered-statistics decoding (OSD) and of its localized form (LSD), which runs on the
+ * host. It starts from records that hold BP's posteriors, and solves each shot exactly with the
+ * variables that BP found likeliest. The record of a shot that no errors can cause stays as it is.
+ */
 #ifndef QB_OSD_OSD_H
 #define QB_OSD_OSD_H
 

@@ -1,9 +1,7 @@
 #include "osd/solver.h"
 
-#include "stage/fields.h"
+#include "osd/ranking.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* The ranking is a radix sort. A fixed-point posterior is far smaller than one digit. */
@@ -29,14 +27,6 @@ void qb_osd_solver_free(qb_osd_solver *self) {
     qb_arena_free(&self->arena);
 }
 
-/* A key that sorts as the nearest float does. Adding 0 turns -0 into 0. */
-static uint32_t float_key(double posterior) {
-    const float value = (float)fmax(-FLT_MAX, fmin(posterior, FLT_MAX)) + 0.0F;
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits >> 31 ? ~bits : bits | 1U << 31;
-}
-
 static void sort_by_digit(qb_osd_solver *self, size_t count, int shift) {
     uint32_t starts[DIGITS + 1] = {0}, *from = self->ranking, *to = self->spare;
     const uint32_t *keys = self->keys;
@@ -57,7 +47,7 @@ static void rank_variables(qb_osd_solver *self, const uint32_t *posteriors) {
     const bool fixed = precision == QB_FIXED;
     for (uint32_t v = 0; v < count; v++) {
         self->keys[v] = fixed ? (uint32_t)(((const int16_t *)posteriors)[v] + DIGITS / 2)
-                              : float_key(qb_record_posterior(posteriors, precision, v));
+                              : qb_float_key(qb_record_posterior(posteriors, precision, v));
         self->ranking[v] = v;
     }
     for (int shift = 0; shift < (fixed ? DIGIT_BITS : 32); shift += DIGIT_BITS)

@@ -2,15 +2,9 @@
 #ifndef QB_OSD_SOLVER_H
 #define QB_OSD_SOLVER_H
 
+#include "osd/settings.h"
 #include "osd/sweep.h"
 #include "stage/batch.h"
-
-typedef enum qb_osd_method { QB_NO_OSD, QB_OSD_0, QB_OSD_CS } qb_osd_method;
-
-typedef struct qb_osd_settings {
-    qb_osd_method method;
-    size_t order; /* For QB_OSD_CS. */
-} qb_osd_settings;
 
 /* One thread's working memory, which is taken at the first shot. Starts with the model, the
  * precision of the posteriors and the settings, and with the rest zero. */

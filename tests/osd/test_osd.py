@@ -183,7 +183,7 @@ def test_ctrl_c_ends_a_batch():
         ({"algorithm": "bp", "osd_method": "osd_0"}, "relay,bposd, but the algorithm is bp"),
         ({"algorithm": "bposd", "osd_method": "none"}, "needs osd_method osd_0 or osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_0", "osd_order": 3}, "needs osd_method osd_cs"),
-        ({"algorithm": "bposd", "osd_method": "osd_e"}, "none, osd_0 or osd_cs, not 'osd_e'"),
+        ({"algorithm": "bposd", "osd_method": "osd_e"}, "lsd_0 or lsd_cs, not 'osd_e'"),
         ({"osd_order": 3}, "osd_order 3 needs osd_method osd_cs, not none"),
         ({"osd_method": "osd_cs", "osd_ranking": "average"}, "option of algorithm bposd"),
     ],
