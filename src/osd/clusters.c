@@ -64,8 +64,8 @@ static qb_status add_detector(qb_clusters *self, uint32_t detector, bool fired) 
     self->members[detector] = (qb_member){.best = count ? ranks[0] : 0,
                                           .ranks_at = (uint32_t)self->pool.count,
                                           .num_ranks = count,
-                                          .left = QB_NO_LINK,
-                                          .right = QB_NO_LINK,
+                                          .child = QB_NO_LINK,
+                                          .sibling = QB_NO_LINK,
                                           .root = detector,
                                           .next = detector,
                                           .top = count ? detector : QB_NO_LINK,
@@ -90,18 +90,33 @@ static qb_status add_fired_detectors(qb_clusters *self, const uint8_t *events) {
     return QB_OK;
 }
 
-/* Merges two skew heaps of members, and returns the top. */
+/* Merges two pairing heaps of members, and returns the top. */
 static uint32_t meld(qb_member *members, uint32_t a, uint32_t b) {
-    uint32_t top, *link = &top;
-    while (a != QB_NO_LINK && b != QB_NO_LINK) {
-        const uint32_t lower = members[b].best < members[a].best ? b : a;
-        b ^= a ^ lower;
-        a = members[lower].right;
-        members[lower].right = members[lower].left;
-        *link = lower;
-        link = &members[lower].left;
+    if (a == QB_NO_LINK || b == QB_NO_LINK)
+        return a == QB_NO_LINK ? b : a;
+    const uint32_t swap = (a ^ b) & -(uint32_t)(members[b].best < members[a].best);
+    const uint32_t lower = a ^ swap, higher = b ^ swap;
+    members[higher].sibling = members[lower].child;
+    members[lower].child = higher;
+    return lower;
+}
+
+/* Merges a list of siblings in pairs, and then the pairs from the last. Returns the top. */
+static uint32_t meld_siblings(qb_member *members, uint32_t first) {
+    uint32_t pairs = QB_NO_LINK, top = QB_NO_LINK;
+    while (first != QB_NO_LINK) {
+        const uint32_t second = members[first].sibling;
+        const uint32_t rest = second == QB_NO_LINK ? QB_NO_LINK : members[second].sibling;
+        const uint32_t pair = meld(members, first, second);
+        members[pair].sibling = pairs;
+        pairs = pair;
+        first = rest;
     }
-    *link = a == QB_NO_LINK ? b : a;
+    while (pairs != QB_NO_LINK) {
+        const uint32_t pair = pairs;
+        pairs = members[pair].sibling;
+        top = meld(members, top, pair);
+    }
     return top;
 }
 
@@ -132,9 +147,9 @@ static bool find_next_variable(const qb_clusters *self, qb_member *cluster) {
         qb_rank *ranks = self->pool.items + member->ranks_at;
         while (member->num_ranks && self->is_taken[qb_ranked_variable(ranks[0])])
             qb_heap_pop(ranks, member->num_ranks--);
-        cluster->top = meld(self->members, member->left, member->right);
+        cluster->top = meld_siblings(self->members, member->child);
         member->best = ranks[0];
-        member->left = member->right = QB_NO_LINK;
+        member->child = QB_NO_LINK;
         if (member->num_ranks)
             cluster->top = meld(self->members, cluster->top, detector);
     }

@@ -20,8 +20,8 @@ typedef struct qb_member {
      * variable that a cluster has taken is dropped only when it comes up. */
     qb_rank best;
     uint32_t ranks_at, num_ranks;
-    /* The members that have variables left form a skew heap by `best`, since those merge fast. */
-    uint32_t left, right;
+    /* The members that have variables left form a pairing heap by `best`, which merges at once. */
+    uint32_t child, sibling;
     uint32_t root, next; /* Following `next` goes round the cluster. */
 
     /* These hold only for a root. */

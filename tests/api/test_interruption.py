@@ -51,6 +51,14 @@ def test_sampling():
         decoder.sample(100_000, seed=1, bit_packed=True)
 
 
+def test_one_shot_of_lsd():
+    dem = memory_circuit("bb72", 0.02, rounds=600).detector_error_model()
+    decoder = qbaton.from_dem(dem, "bposd", "cpu", max_iter=1, osd_method="lsd_cs", osd_order=1000)
+    shot = sample(dem, 1)[0]
+    with interrupted_at_second_signal():
+        decoder.decode_batch(shot)
+
+
 def test_one_shot_of_osd():
     dem = memory_circuit("bb72", 0.005, rounds=600).detector_error_model()
     decoder = qbaton.from_dem(dem, "bposd", "cpu", max_iter=1, osd_method="osd_cs")

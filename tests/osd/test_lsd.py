@@ -192,7 +192,20 @@ def test_each_algorithm_solves_every_shot_with_the_references_bits(options, meth
     assert ours["converged"].all()
     np.testing.assert_array_equal(ours["errors"] @ matrices(dem)[0].T % 2, events)
     without = options | {"algorithm": options["algorithm"].removesuffix("osd")}
-    assert not qbaton.from_dem(dem, backend="cpu", **without).decode_detailed(events).converged.all()
+    assert (
+        not qbaton.from_dem(dem, backend="cpu", **without).decode_detailed(events).converged.all()
+    )
+
+
+def test_every_back_end_has_the_references_bits(backend):
+    events, _ = sample(bb72(0.006), 8)
+    options = {"algorithm": "bposd", "osd_method": "lsd_cs", "max_iter": 3}
+    ours, reference = (
+        everything(qbaton.from_dem(bb72(0.006), backend=name, **options), events)
+        for name in (backend, "reference")
+    )
+    assert (ours["solutions"] == 0).any()
+    assert_same_bits(ours, reference)
 
 
 def test_a_sweep_of_order_0_is_no_sweep():
