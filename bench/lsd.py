@@ -77,9 +77,9 @@ def main():
     arguments = command_line.parse_args()
     most = arguments.most_shots
     cases = [
-        compare(load(arguments, "gross_xz_p0.003", min(most, 20_000)), 30, 2000),
-        compare(long_memory(30, min(most, 2000)), 5, 200),
-        compare(long_memory(300, min(most, 128)), 5, 4),
+        compare(load(arguments, "gross_xz_p0.003", min(most, 20_000)), 30, 1500),
+        compare(long_memory(30, min(most, 2000)), 5, 100),
+        compare(long_memory(300, min(most, 128)), 5, 2),
     ]
     write_receipt(arguments, "lsd", processor(), ["ldpc"], {"cases": cases})
 

@@ -52,7 +52,7 @@ def test_sampling():
 
 
 def test_one_shot_of_lsd():
-    dem = memory_circuit("bb72", 0.02, rounds=600).detector_error_model()
+    dem = memory_circuit("bb72", 0.02, rounds=200).detector_error_model()
     decoder = qbaton.from_dem(dem, "bposd", "cpu", max_iter=1, osd_method="lsd_cs", osd_order=1000)
     shot = sample(dem, 1)[0]
     with interrupted_at_second_signal():

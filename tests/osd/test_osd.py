@@ -180,7 +180,7 @@ def test_ctrl_c_ends_a_batch():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"algorithm": "bp", "osd_method": "osd_0"}, "relay,bposd, but the algorithm is bp"),
+        ({"algorithm": "bp", "osd_method": "osd_0"}, "correlated, but the algorithm is bp"),
         ({"algorithm": "bposd", "osd_method": "none"}, "needs osd_method osd_0 or osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_0", "osd_order": 3}, "needs osd_method osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_e"}, "lsd_0 or lsd_cs, not 'osd_e'"),
