@@ -65,7 +65,7 @@ endfunction()
 add_qbaton_library(qbaton_static STATIC)
 
 add_executable(qbaton_program
-  src/cli/arguments.c src/cli/collect.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
+  src/cli/arguments.c src/cli/script.c src/cli/decode.c src/cli/info.c src/cli/inputs.c src/cli/main.c
   src/cli/output.c src/cli/progress.c src/cli/shot_file.c src/cli/tune.c
   src/io/priors_reader.c src/io/shot_reader.c src/io/shot_writer.c src/io/stream.c)
 set_target_properties(qbaton_program PROPERTIES OUTPUT_NAME qbaton)

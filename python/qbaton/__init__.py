@@ -10,7 +10,7 @@ from qbaton import _native
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import collect
 from qbaton._decoder import Counts, Decoder, Results
-from qbaton._errors import BackendError, FallbackWarning
+from qbaton._errors import BackendError, ConvergenceWarning, FallbackWarning
 from qbaton._factories import (
     available_backends,
     circuit_model,
@@ -24,6 +24,7 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "BackendError",
+    "ConvergenceWarning",
     "Counts",
     "Decoder",
     "FallbackWarning",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-import warnings
+from collections.abc import Sequence, Sized
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qbaton import _native
+from qbaton._errors import warn_caller
 
 
 class Sparse(Protocol):
@@ -57,6 +58,16 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be an array of real numbers, not of {array.dtype}")
     return array
+
+
+def require_equal_rows(rows: Sequence[Any], name: str) -> None:
+    """Names the first row of a nested list whose length differs, which NumPy's message does not."""
+    lengths = [len(row) if isinstance(row, Sized) else 1 for row in rows]
+    for index, length in enumerate(lengths):
+        if length != lengths[0]:
+            raise ValueError(
+                f"row {index} of {name} has {length} entries, but row 0 has {lengths[0]}"
+            )
 
 
 def bad_shot_error(row: int, column: int, value: object, bit_packed: bool) -> ValueError:
@@ -131,6 +142,14 @@ class HostArrays:
     def empty(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
         return np.empty(shape, dtype)
 
+    def flags(self, shots: int) -> Any:
+        """Returns room for a flag per shot. A bytearray is much quicker to make than an array."""
+        return bytearray(shots)
+
+    def count_unset(self, flags: Any) -> int:
+        unset: int = flags.count(0)
+        return unset
+
     def packed_shots(
         self, shots: Array, detectors: int, observables: int, bit_packed: bool
     ) -> NDArray[np.uint8]:
@@ -164,11 +183,10 @@ def warn_of_index_lists(matrix: NDArray[Any], name: str) -> None:
     is_padding, ordered = matrix < 0, np.sort(matrix, axis=1)
     has_repeats = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any()
     if not has_repeats and (is_padding[:, :-1] <= is_padding[:, 1:]).all():
-        warnings.warn(
+        warn_caller(
             f"{name} looks like lists of indices, but is taken modulo 2 as a matrix of "
             f"{matrix.shape[1]} columns. Give a row of 0 and 1 for each list or, if this is the "
-            "matrix that you mean, reduce it modulo 2 first",
-            stacklevel=4,
+            "matrix that you mean, reduce it modulo 2 first"
         )
 
 

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import TypeAlias
 
 from qbaton._arrays import integer
+from qbaton._logicals import paired_logicals
 
 # A term of a polynomial, given by its exponents of x and y.
 Term: TypeAlias = tuple[int, int]
@@ -30,19 +31,6 @@ def _parse_term(text: str, name: str) -> Term:
     for variable, power in re.findall(_FACTOR, text):
         powers[variable] += int(power or 1)
     return powers["x"], powers["y"]
-
-
-def _add_to_basis(pivots: dict[int, int], vector: int) -> int:
-    """Adds a vector to a basis over GF(2), by one step of Gaussian elimination.
-
-    Vectors are the bits of ints, and `pivots` holds each basis vector under its lowest set bit.
-    Returns the reduced vector, which is 0 if the basis already spanned `vector`.
-    """
-    while vector & -vector in pivots:
-        vector ^= pivots[vector & -vector]
-    if vector:
-        pivots[vector & -vector] = vector
-    return vector
 
 
 @dataclass(frozen=True, init=False)
@@ -127,22 +115,7 @@ class BivariateBicycleCode:
     def logicals(self, basis: str) -> list[list[int]]:
         """The qubits of k independent X or Z logical operators, which need not be the lightest."""
         opposite = self.checks("X" if pauli(basis) == "Z" else "Z")
-        stabilizers: dict[int, int] = {}
-        for check in self.checks(basis):
-            _add_to_basis(stabilizers, sum(1 << qubit for qubit in check))
-        # An operator is an int. Its low bits are the opposite checks that it anticommutes with, and
-        # its high bits are its qubits. Elimination on the one-qubit operators therefore finds the
-        # products that commute with every check: their low bits are all 0. The qubits that are
-        # pivots of the stabilizers are left out, so that no product is a stabilizer.
-        shift = len(opposite)
-        columns = [1 << shift + qubit for qubit in range(self.n)]
-        for index, check in enumerate(opposite):
-            for qubit in check:
-                columns[qubit] |= 1 << index
-        span: dict[int, int] = {}
-        found = [_add_to_basis(span, c) for q, c in enumerate(columns) if 1 << q not in stabilizers]
-        commuting = [vector >> shift for vector in found if vector % (1 << shift) == 0]
-        return [[q for q in range(self.n) if vector >> q & 1] for vector in commuting]
+        return paired_logicals(self.checks(basis), opposite, self.n)[0]
 
 
 _A, _B = "x^3 + y + y^2", "y^3 + x + x^2"

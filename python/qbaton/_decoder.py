@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from qbaton import _arrays, _native, _priors
 from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
+from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 
@@ -126,7 +127,7 @@ class Decoder:
         self._handle, self.backend, self.device_name, self.kernel_shape, fallback_reason = (
             _native.create_decoder(self._model, options)
         )
-        self._lock = threading.Lock()
+        self._lock, self._watch = threading.Lock(), ConvergenceWatch(options)
         _LIVE_DECODERS.add(self)
         if fallback_reason is not None:
             message = f"using backend {self.backend} instead of {fallback_reason}"
@@ -165,7 +166,8 @@ class Decoder:
 
         If the model has no observables, returns the error estimates instead. Packed rows are as in
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
-        the first leg's guess; `decode_detailed` tells which shots converged.
+        the first leg's guess; `decode_detailed` tells which shots converged. If more than 1% of
+        the decoder's shots end so, it gives one `ConvergenceWarning`.
 
         `priors` gives each shot its own probabilities, in a row per shot and a column per error of
         the model. In a SciPy sparse matrix, only the stored entries replace the model's.
@@ -176,7 +178,9 @@ class Decoder:
         [[1], [0]]
         """
         name = "observables" if self.num_observables else "errors"
-        results = self._decode(shots, [name], priors, bit_packed_shots, bit_packed_predictions)
+        results = self._decode(
+            shots, [name], priors, bit_packed_shots, bit_packed_predictions, self._watch.is_on
+        )
         rows: NDArray[np.uint8] = results[name]
         return rows
 
@@ -247,6 +251,7 @@ class Decoder:
             failures, unconverged, unconverged_failures = _native.count_failures(
                 self._handle, seed, first_shot, shots, len(failing), failing
             )
+        self._watch.add(shots, unconverged)
         return Counts(
             shots=shots,
             failures=failures,
@@ -271,8 +276,12 @@ class Decoder:
         priors: Array | None,
         packed_in: bool,
         packed_out: bool,
+        watched: bool = False,
     ) -> dict[str, Any]:
-        """Returns the wanted result fields by name, in the shots' own array type and device."""
+        """Returns the wanted result fields by name, in the shots' own array type and device.
+
+        If `watched`, the shots count towards the decoder's `ConvergenceWarning`.
+        """
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
             packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
@@ -283,10 +292,16 @@ class Decoder:
             own_priors = _priors.shared_priors(priors, arrays, count, self.num_errors)
             inputs = arrays.share(packed)
             outputs = {name: arrays.share(array) for name, array in results.items()}
+            if watched and arrays.on_device:
+                watched = self._watch.counts_gpu_call(count)
+            if watched:
+                outputs["converged"] = arrays.share(converged := arrays.flags(count))
             with self._lock:
                 _native.decode(
                     self._handle, self._model, arrays.on_device, count, inputs, outputs, own_priors
                 )
+            if watched:
+                self._watch.add(count, arrays.count_unset(converged))
             for name in () if packed_out else results:
                 if (bits := self._fields[name].packed_bits) is not None:
                     results[name] = arrays.unpack(results[name], bits)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-import numpy as np
-
-from qbaton import _arrays, _native, _options
+from qbaton import _matrices, _native, _options
 from qbaton._arrays import Array
 from qbaton._decoder import Decoder
 
@@ -121,15 +119,6 @@ def from_matrices(
     >>> from_matrices([[1, 1, 0], [0, 1, 1]], 0.1).decode([1, 1]).tolist()
     [0, 1, 0]
     """
-    checks = _arrays.sparse_columns(H, "H")
-    errors = checks[1]
-    probabilities = _arrays.numbers(priors, "priors").astype(np.float64)
-    if probabilities.ndim == 0:
-        probabilities = np.full(errors, probabilities)
-    if probabilities.shape not in ((errors,), (1, errors), (errors, 1)):
-        raise ValueError(f"priors has shape {probabilities.shape}, but H has {errors} columns")
-    flips = _arrays.sparse_columns(
-        np.zeros((0, errors)) if observables is None else observables, "observables"
-    )
+    source = _matrices.encode(H, priors, observables)
     settings = _options.encode(algorithm=algorithm, backend=backend, precision=precision, **options)
-    return Decoder((checks, probabilities.tobytes(), flips), settings)
+    return Decoder(source, settings)

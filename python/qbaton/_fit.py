@@ -17,7 +17,9 @@ from qbaton import _options
 from qbaton._arrays import whole_number
 from qbaton._decoder import Decoder
 from qbaton._factories import DetectorErrorModel, dem_text, from_dem
+from qbaton._matrices import Matrices, is_matrices, model_text
 
+DEFAULT_SHOTS = 1 << 19
 # Candidates are compared under these options, which make a cheap decoder that fails often enough
 # for the comparison to mean something.
 _CHEAP_OPTIONS: dict[str, dict[str, Any]] = {
@@ -193,8 +195,29 @@ class _Search:
         return best
 
 
+def fittable_settings(shots: int, options: dict[str, Any]) -> dict[str, _options.Setting]:
+    """Resolves the options, and refuses arguments that leave nothing to fit."""
+    for name, option in _options.OPTIONS.items():
+        if option.subject == "memory" and name in options:
+            raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
+    settings = _options.resolve(**options)
+    if settings["algorithm"].value not in _CHEAP_OPTIONS:
+        raise ValueError("only algorithm relay, or correlated, has memory strengths to fit")
+    if shots < 1:
+        raise ValueError(f"shots must be at least 1, not {shots}")
+    return settings
+
+
+def _text_of(model: Any) -> str | bytes:
+    if is_matrices(model):
+        return model_text(model)
+    if isinstance(model, list | tuple) or hasattr(model, "shape"):
+        raise TypeError("fit takes matrices as one tuple, (H, priors, observables)")
+    return dem_text(model)
+
+
 def fit(
-    dem: DetectorErrorModel | str | bytes, *, shots: int = 1 << 19, **options: Any
+    dem: DetectorErrorModel | str | bytes | Matrices, *, shots: int = DEFAULT_SHOTS, **options: Any
 ) -> dict[str, Any]:
     """Finds Relay-BP's `gamma0` and `gamma_dist_interval` for a model, from simulated shots.
 
@@ -203,6 +226,7 @@ def fit(
     on the arguments, not on the back end. docs/choosing.md gives the method and the time it takes.
 
     Args:
+        dem: a model, its text, or a tuple `(H, priors, observables)` as for `from_matrices`.
         shots: the number of shots on which each of 20 to 40 candidates is tried.
         options: the other options that you will decode with. Options that say when to stop, such
             as `preset`, are returned unchanged and do not affect the search.
@@ -214,17 +238,9 @@ def fit(
     ['gamma0', 'gamma_dist_interval']
     """
     options = _options.without_none(options)
-    for name, option in _options.OPTIONS.items():
-        if option.subject == "memory" and name in options:
-            raise TypeError(f"fit finds the memory strengths itself, so it does not take {name}")
-    settings = _options.resolve(**options)
-    algorithm = settings["algorithm"].value
-    if algorithm not in _CHEAP_OPTIONS:
-        raise ValueError("only algorithm relay, or correlated, has memory strengths to fit")
     shots = whole_number("shots", shots)
-    if shots < 1:
-        raise ValueError(f"shots must be at least 1, not {shots}")
-    search = _Search(dem_text(dem), shots, algorithm, options)
+    settings = fittable_settings(shots, options)
+    search = _Search(_text_of(dem), shots, settings["algorithm"].value, options)
     pairing = tuple(settings[name].default for name in _PAIRING_FACTORS if name in settings)
     low, high = settings["gamma_dist_interval"].default
     best = _Candidate(settings["gamma0"].default, low, high, pairing)

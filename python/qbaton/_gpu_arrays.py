@@ -59,6 +59,12 @@ class GpuArrays:
             return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
         return self._cupy.empty(shape, dtype)
 
+    def flags(self, shots: int) -> Any:
+        return self.empty((shots,), "bool")
+
+    def count_unset(self, flags: Any) -> int:
+        return len(flags) - int(flags.sum())
+
     def packed_shots(self, shots: Any, detectors: int, observables: int, bit_packed: bool) -> Any:
         shots = _arrays.shaped_shots(shots, detectors, observables, bit_packed)
         values = self.empty(shots.shape, "uint8")

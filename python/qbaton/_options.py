@@ -77,7 +77,12 @@ def resolve(**options: Any) -> dict[str, Setting]:
     Invalid options raise the same exception as they would in `from_dem`, so callers also use this
     function to check options before any decoder is made.
     """
-    return {row[0]: Setting(*row[1:]) for row in _native.resolve_options(encode(**options))}
+    return settings_of(encode(**options))
+
+
+def settings_of(encoded: tuple[_native.Option, ...]) -> dict[str, Setting]:
+    """Like `resolve`, for options that are already encoded."""
+    return {row[0]: Setting(*row[1:]) for row in _native.resolve_options(encoded)}
 
 
 def for_algorithm(algorithm: str, options: Mapping[str, Any]) -> dict[str, Any]:

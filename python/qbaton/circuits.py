@@ -8,129 +8,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import functools
 
 import stim
 
-from qbaton._arrays import integer
+from qbaton import _memory
 from qbaton._bicycle import CODES, BivariateBicycleCode, Term, code_named, pauli
 
 __all__ = ["CODES", "BivariateBicycleCode", "memory_circuit", "tridec_circuit"]
 
 
-@dataclass(frozen=True)
-class _Noise:
-    """A noise model's error probabilities, as multiples of the two-qubit gates' probability p."""
-
-    reset: float
-    measurement: float
-    idle: float
-    waiting: float  # Added to `idle` while other qubits are measured or reset.
+def _layer(code: BivariateBicycleCode, kind: str, block: int, term: Term) -> _memory.Layer:
+    """Returns the gates that one term gives the X or Z checks, on one block of data qubits."""
+    return list(enumerate(code._neighbours(kind, block, term)))
 
 
-_NOISES = {"uniform": _Noise(1, 1, 1, 0), "si1000": _Noise(2, 5, 0.1, 2)}
-_HIGHEST_P = {"uniform": 0.5, "si1000": 0.1}
-# A circuit of this many CNOTs takes some 2 GB, and has about as many errors as a decoder can take.
-_MOST_GATES = 1 << 26
-# stim's form of a circuit is smaller than its text, so the text is handed over in pieces.
-_LINES_AT_ONCE = 4096
-
-
-class _CircuitWriter:
-    """Builds a circuit, and numbers the measurements so that detectors can refer to them."""
-
-    def __init__(self) -> None:
-        self.circuit = stim.Circuit()
-        self.lines: list[str] = []
-        self.measured = 0
-
-    def add(self, name: str, qubits: Iterable[object], p: float | None = None) -> None:
-        """Appends an instruction, unless it has no targets or is noise of probability 0."""
-        targets = " ".join(map(str, qubits))
-        if targets and p != 0:
-            self.lines.append(f"{name} {targets}" if p is None else f"{name}({p!r}) {targets}")
-        if len(self.lines) >= _LINES_AT_ONCE:
-            self.flush()
-
-    def flush(self) -> None:
-        self.circuit.append_from_stim_program_text("\n".join(self.lines))
-        self.lines.clear()
-
-    def reset(self, basis: str, qubits: Sequence[int], flip: float) -> None:
-        self.add(f"R{basis}", qubits)
-        self.add("X_ERROR" if basis == "Z" else "Z_ERROR", qubits, flip)
-
-    def gates(self, pairs: Iterable[tuple[int, int]], p: float) -> list[int]:
-        """Appends a noisy CX on each pair, and returns the qubits that the gates act on."""
-        qubits = [qubit for pair in pairs for qubit in pair]
-        self.add("CX", qubits)
-        self.add("DEPOLARIZE2", qubits, p)
-        return qubits
-
-    def measure(self, basis: str, qubits: Sequence[int], flip: float) -> range:
-        """Appends noisy measurements, and returns their numbers in the measurement record."""
-        self.add(f"M{basis}", qubits, flip or None)
-        self.measured += len(qubits)
-        return range(self.measured - len(qubits), self.measured)
-
-    def parity(self, name: str, measurements: Iterable[int]) -> None:
-        """Appends a detector or an observable that is the parity of the numbered measurements."""
-        self.add(name, (f"rec[{index - self.measured}]" for index in measurements))
-
-
-class _MemoryWriter(_CircuitWriter):
-    """Builds the circuit of a memory experiment in `basis`.
-
-    `kinds` names the kinds of check that are measured: "X", "Z" or "XZ". The data qubits are
-    numbered first, and an ancilla for each measured check follows them.
-    """
-
-    def __init__(self, code: BivariateBicycleCode, basis: str, kinds: str) -> None:
-        super().__init__()
-        self.code, self.basis, self.data = code, basis, range(code.n)
-        sites = code.n // 2
-        self.ancillas = {
-            kind: range(code.n + k * sites, code.n + (k + 1) * sites)
-            for k, kind in enumerate(kinds)
-        }
-        self.outcomes: dict[str, list[range]] = {kind: [] for kind in kinds}
-
-    def layer(self, kind: str, block: int, term: Term) -> list[tuple[int, int]]:
-        """Returns the control and the target of each CX that one term gives the X or Z checks."""
-        pairs = zip(self.code._neighbours(kind, block, term), self.ancillas[kind], strict=True)
-        return [(data, ancilla) if kind == "Z" else (ancilla, data) for data, ancilla in pairs]
-
-    def detectors(self, kind: str, measurements: Iterable[Iterable[int]], time: int) -> None:
-        for site, parts in enumerate(measurements):
-            row, column = divmod(site, self.code.m)
-            self.parity(f"DETECTOR({row}, {column}, {time}, {'ZX'.index(kind)})", parts)
-
-    def measure_checks(self, kind: str, flip: float, detect: bool) -> None:
-        """Measures the ancillas and, if `detect`, compares each outcome with the previous round's.
-
-        In the first round, only the checks of the memory basis have a known value, so only those
-        checks get detectors.
-        """
-        outcomes = self.outcomes[kind]
-        outcomes.append(self.measure(kind, self.ancillas[kind], flip))
-        if detect and (kind == self.basis or len(outcomes) > 1):
-            self.detectors(kind, zip(*outcomes[-2:], strict=True), len(outcomes) - 1)
-
-    def finish(self, flip: float, observables: list[list[int]]) -> stim.Circuit:
-        """Measures the data qubits, and adds the last detectors and the observables."""
-        data, earlier = self.measure(self.basis, self.data, flip), self.outcomes[self.basis]
-        checks = zip(self.code.checks(self.basis), earlier[-1], strict=True)
-        parts = ([last, *(data[qubit] for qubit in check)] for check, last in checks)
-        self.detectors(self.basis, parts, len(earlier))
-        for index, qubits in enumerate(observables):
-            self.parity(f"OBSERVABLE_INCLUDE({index})", (data[qubit] for qubit in qubits))
-        self.flush()
-        return self.circuit
-
-
-def _schedule(code: BivariateBicycleCode) -> dict[str, list[tuple[int, Term]]]:
-    """Orders the gates of the X checks and of the Z checks. A gate is a data block and a term.
+def _schedule(code: BivariateBicycleCode) -> _memory.Schedule:
+    """Orders the gates of the X checks and of the Z checks.
 
     An X check and a Z check share qubits in pairs, one for each term of A. On both qubits of a pair
     the same check comes first, so measuring them together disturbs neither.
@@ -140,34 +34,13 @@ def _schedule(code: BivariateBicycleCode) -> dict[str, list[tuple[int, Term]]]:
         "X": [(0, odd), (1, b[1::-1] + b[2:]), (0, even)],
         "Z": [(1, even), (0, b), (1, odd)],
     }
-    return {k: [(block, t) for block, terms in v for t in terms] for k, v in parts.items()}
-
-
-def _require_choice(name: str, value: str, choices: Iterable[str]) -> str:
-    if str(value).lower() not in choices:
-        raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}")
-    return value.lower()
-
-
-def _require_noise(p: float, noise: str) -> float:
-    if not 0 <= p <= _HIGHEST_P[noise]:
-        raise ValueError(f"p must be from 0 to {_HIGHEST_P[noise]} with {noise} noise, not {p}")
-    return float(p)
-
-
-def _require_rounds(rounds: int | None, code: BivariateBicycleCode, kinds: str) -> int:
-    """Checks the number of rounds of a circuit that measures the `kinds` of check."""
-    if rounds is None:
-        raise ValueError("rounds must be given, since the code's distance is not known")
-    if (rounds := integer("rounds", rounds)) < 1:
-        raise ValueError(f"rounds must be a whole number from 1, not {rounds}")
-    gates = len(kinds) * code.n // 2 * (len(code.a) + len(code.b))
-    if rounds * gates > _MOST_GATES:
-        raise ValueError(
-            f"rounds must be at most {_MOST_GATES // gates}, not {rounds}: a round has {gates} "
-            f"CNOTs, and a circuit's limit is {_MOST_GATES}"
-        )
-    return rounds
+    layers = {
+        kind: [_layer(code, kind, block, term) for block, terms in own for term in terms]
+        for kind, own in parts.items()
+    }
+    # If A has an odd number of terms, the X checks run one step behind the Z checks, so that the
+    # two kinds of check never use the same block of data qubits in one step.
+    return _memory.Schedule(layers, {"Z": 0, "X": len(code.a) % 2}, period=len(layers["Z"]) + 2)
 
 
 def memory_circuit(
@@ -192,40 +65,9 @@ def memory_circuit(
         noise: "uniform" or "si1000".
     """
     code = code if isinstance(code, BivariateBicycleCode) else code_named(code)
-    every_detector = _require_choice("detectors", detectors, ["basis", "all"]) == "all"
-    noise = _require_choice("noise", noise, _NOISES)
-    p, strengths = _require_noise(p, noise), _NOISES[noise]
-    rounds = _require_rounds(code.distance if rounds is None else rounds, code, "XZ")
-    if not (observables := code.logicals(basis)):
-        raise ValueError(f"{code} has no logical qubits, so no shot could fail")
-    out, schedule = _MemoryWriter(code, pauli(basis), "XZ"), _schedule(code)
-
-    # In each round, an ancilla is reset, goes through its gates and is measured. If A has an odd
-    # number of terms, the X checks run one step behind the Z checks, so that the two kinds of check
-    # never use the same block of data qubits in one step.
-    period, delays = len(schedule["Z"]) + 2, {"Z": 0, "X": len(code.a) % 2}
-    last_step = rounds * period + delays["X"] - 1
-    out.reset(out.basis, out.data, strengths.reset * p)
-    for step in range(last_step + 1):
-        busy, has_reset_or_measurement = set(out.data if step in (0, last_step) else ()), False
-        for kind, ancillas in out.ancillas.items():
-            index, phase = divmod(step - delays[kind], period)
-            if not 0 <= index < rounds:
-                continue
-            has_reset_or_measurement |= phase in (0, period - 1)
-            if phase == 0:
-                out.reset(kind, ancillas, strengths.reset * p)
-            elif phase == period - 1:
-                detect = every_detector or kind == out.basis
-                out.measure_checks(kind, strengths.measurement * p, detect)
-            else:
-                busy.update(out.gates(out.layer(kind, *schedule[kind][phase - 1]), p))
-        idle = [qubit for qubit in out.data if qubit not in busy]
-        out.add("DEPOLARIZE1", idle, strengths.idle * p)
-        out.add("DEPOLARIZE1", idle, has_reset_or_measurement * strengths.waiting * p)
-        if step < last_step:
-            out.lines.append("TICK")
-    return out.finish(strengths.measurement * p, observables)
+    rounds = code.distance if rounds is None else rounds
+    schedule = functools.partial(_schedule, code)
+    return _memory.memory_experiment(code, schedule, p, rounds, basis, detectors, noise, code.m)
 
 
 def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circuit:
@@ -239,15 +81,15 @@ def tridec_circuit(p: float, basis: str = "Z", *, rounds: int = 6) -> stim.Circu
     >>> dem.num_detectors, dem.num_errors
     (252, 1584)
     """
-    code, basis, p = CODES["bb72"], pauli(basis), _require_noise(p, "si1000")
-    out = _MemoryWriter(code, basis, basis)
+    code, basis, p = CODES["bb72"], pauli(basis), _memory.require_noise(p, "si1000")
+    out = _memory.MemoryWriter(code, basis, basis, code.m)
     blocks = (code.b[::-1], code.a[::-1]) if basis == "Z" else (code.a, code.b)
     out.reset(basis, out.data, p / 10)
-    for _ in range(_require_rounds(rounds, code, basis)):
+    for _ in range(_memory.require_rounds(rounds, code, basis)):
         out.reset(basis, out.ancillas[basis], p / 10)
         for block, terms in enumerate(blocks):
             for term in terms:
-                busy = set(out.gates(out.layer(basis, block, term), p))
+                busy = set(out.layer(basis, _layer(code, basis, block, term), p))
                 out.add("DEPOLARIZE1", (q for q in out.data if q not in busy), p / 10)
         out.measure_checks(basis, 5 * p, detect=True)
         out.add("DEPOLARIZE1", out.data, 2 * p)

@@ -58,6 +58,8 @@ class CompiledSinterDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
             bit_packed_detection_event_data, bit_packed_shots=True, bit_packed_predictions=True
         )
         if not self.discard_unconverged:
+            shots = len(results.converged)
+            self.decoder._watch.add(shots, shots - int(np.count_nonzero(results.converged)))
             return results.observables
         # sinter discards a shot whose extra byte is set.
         return np.column_stack([results.observables, (~results.converged).view(np.uint8)])
@@ -137,6 +139,7 @@ class SinterDecoder(_OptionHolder, sinter.Decoder):  # type: ignore[misc]
 class _CompiledSampler(sinter.CompiledSampler):  # type: ignore[misc]
     def __init__(self, decoder: Decoder, discard_unconverged: bool) -> None:
         self._decoder, self._discard_unconverged = decoder, discard_unconverged
+        decoder._watch.is_on = not discard_unconverged  # sinter reports the discards itself.
         self._sizer = RangeSizer(_SAMPLE_SECONDS)
 
     def handles_throttling(self) -> bool:

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define REQUIRE_USAGE(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
+#define COMMAND_NAMES "predict, count_mistakes, collect, fit, info or tune"
 
 enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100 };
 
@@ -138,8 +139,7 @@ static qb_status parse_flag(parser *in, arguments *parsed) {
 
 qb_status parse_arguments(int count, char **words, arguments *parsed) {
     *parsed = (arguments){0};
-    REQUIRE_USAGE(count > 1,
-                  "expected predict, count_mistakes, collect, info or tune; see qbaton --help");
+    REQUIRE_USAGE(count > 1, "expected " COMMAND_NAMES "; see qbaton --help");
     for (size_t k = 0; k < QB_COUNT_OF(COMMANDS); k++)
         if (strcmp(words[1], COMMANDS[k].name) == 0)
             parsed->command = COMMANDS[k].command;
@@ -147,9 +147,7 @@ qb_status parse_arguments(int count, char **words, arguments *parsed) {
     for (int k = 2; k < count; k++)
         if (strcmp(words[k], "--help") == 0 || strcmp(words[k], "-h") == 0)
             parsed->command = HELP;
-    REQUIRE_USAGE(parsed->command,
-                  "unknown command '%s'; expected predict, count_mistakes, collect, info or tune",
-                  words[1]);
+    REQUIRE_USAGE(parsed->command, "unknown command '%s'; expected " COMMAND_NAMES, words[1]);
     if (parsed->command == HELP)
         return QB_OK;
 
@@ -190,6 +188,7 @@ void print_help(command topic) {
          "  qbaton predict --dem FILE [flags]         Predict each shot's observable flips.\n"
          "  qbaton count_mistakes --dem FILE [flags]  Print 'wrong predictions / shots'.\n"
          "  qbaton collect --help                     Sample shots and measure error rates.\n"
+         "  qbaton fit --dem FILE [options]           Print the options that suit a model.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
          "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel "
          "shape.\n"

@@ -10,8 +10,11 @@ qb_status run_decode(const arguments *given);
 qb_status run_info(const arguments *given);
 qb_status run_tune(const arguments *given);
 
-/* Replaces this process with the collect script. The function returns
+/* Whether the word names a command that a Python script carries out. */
+bool is_script_command(const char *word);
+
+/* Replaces this process with the script of the command argv[1]. The function returns
  * only if the script could not be started. */
-qb_status run_collect(char **argv);
+qb_status run_script(char **argv);
 
 #endif

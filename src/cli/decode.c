@@ -1,4 +1,5 @@
 /* The predict and count_mistakes commands, which stream shots through the decoder in batches. */
+#include "api/option_values.h"
 #include "base/bits.h"
 #include "base/clock.h"
 #include "cli/commands.h"
@@ -19,6 +20,10 @@ static const double SLOW_BATCH_SECONDS = 30;
 
 /* The program warns if it has counted this many mistakes and no true observable ever flipped. */
 enum { SUSPICIOUS_MISTAKES = 10 };
+
+/* It also warns if more than one shot in a hundred is unconverged, and enough of them to be no
+ * accident. python/qbaton/_convergence.py applies the same rule. */
+enum { SHOTS_PER_UNCONVERGED = 100, FEWEST_UNCONVERGED = 10 };
 
 /* Everything that one run of predict or count_mistakes holds. */
 typedef struct decode_run {
@@ -312,6 +317,27 @@ static void warn_of_suspicious_input(const decode_run *self) {
                 truths->name);
 }
 
+static void report_unconverged(const decode_run *self) {
+    if (!self->unconverged)
+        return;
+    fprintf(stderr, "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
+            self->unconverged, self->total);
+    const qb_options *options = self->given->options;
+    /* Plain BP is chosen as a baseline or as a first stage, and is expected to leave shots. */
+    if (self->unconverged < FEWEST_UNCONVERGED ||
+        self->unconverged * SHOTS_PER_UNCONVERGED <= self->total ||
+        qb_option_value(options, ALGORITHM).whole == BP)
+        return;
+    const bool always_converges = qb_option_value(options, OSD_METHOD).whole != QB_NO_OSD ||
+                                  strcmp(qb_option_word(options, PRESET), "auto") == 0;
+    fprintf(stderr, "qbaton: warning: %.1f%% of the shots did not converge. %s\n",
+            100.0 * (double)self->unconverged / (double)self->total,
+            always_converges
+                ? "This decoder solves every shot that the model's errors can cause, so these "
+                  "shots do not fit the model"
+                : "Use --preset auto, which solves every shot that the model's errors can cause");
+}
+
 /* Publishes the outputs of a run that succeeded, and prints its warnings and summary. */
 static qb_status finish(decode_run *self) {
     if (self->given->command == COUNT_MISTAKES)
@@ -321,10 +347,7 @@ static qb_status finish(decode_run *self) {
     for (size_t k = 0; k < NUM_OUTPUTS; k++)
         QB_TRY(publish_output(&self->outputs[k]));
     warn_of_suspicious_input(self);
-    if (self->unconverged)
-        fprintf(stderr,
-                "qbaton: %zu of %zu shots did not converge; their predictions are guesses\n",
-                self->unconverged, self->total);
+    report_unconverged(self);
     if (self->given->time)
         fprintf(stderr, "qbaton: decoded %zu shots in %.3g s (%.0f shots/s) on backend %s: %s\n",
                 self->total, self->decoding_seconds,

@@ -27,8 +27,8 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     arguments given = {0};
     int exit_code = EXIT_USAGE;
-    if (argc > 1 && strcmp(argv[1], "collect") == 0)
-        exit_code = run_collect(argv) == QB_OK ? 0 : EXIT_FAILED;
+    if (argc > 1 && is_script_command(argv[1]))
+        exit_code = run_script(argv) == QB_OK ? 0 : EXIT_FAILED;
     else if (parse_arguments(argc, argv, &given) == QB_OK)
         exit_code = run(&given) == QB_OK ? 0 : EXIT_FAILED;
     if (exit_code)

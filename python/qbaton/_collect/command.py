@@ -3,44 +3,25 @@
 from __future__ import annotations
 
 import argparse
-import collections
 import contextlib
 import importlib
 import logging
 import os
-import re
 import signal
 import sys
-from collections.abc import Generator, Iterator
-from decimal import Decimal
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-from qbaton import _options
-from qbaton._arrays import whole_number
+from qbaton import _command_line, _options
 from qbaton._bicycle import normalized_name
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import NEEDS_EXTRA, Interrupted, collect
-from qbaton._errors import BackendError
+from qbaton._command_line import TABLE_OPTIONS, count
 
-# A table has no text form, so the command has no flag for such an option.
-_TABLE_OPTIONS = [name for name, option in _options.OPTIONS.items() if option.is_table]
 # This command's --seed picks the shots, so the decoder's option `seed` is --decoder_seed instead.
-_DECODER_OPTIONS = [name for name in _options.NAMES if name not in ("seed", *_TABLE_OPTIONS)]
-_TAKE_NUMBER_LISTS = ("p", "devices", *_DECODER_OPTIONS)
-_REPEATABLE = ("--circuits", "--dems", "--p")
-
-
-def count(text: str) -> int:
-    """Parses a whole number, which may be written like 1e9.
-
-    argparse shows this function's name to the user, in "invalid count value".
-    """
-    # A float would round a long seed, but it refuses what is no number and bounds the exponent.
-    number = Decimal(text) if abs(float(text)) < 2**65 else None
-    if number is None or number != int(number):
-        raise ValueError(text)
-    return whole_number("count", int(number))
+_DECODER_OPTIONS = [name for name in _options.NAMES if name not in ("seed", *TABLE_OPTIONS)]
+_CIRCUIT_FLAGS = ("rounds", "basis", "detectors", "noise")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -49,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="%(prog)s TASKS (--max_shots N | --max_errors N) [flags] [decoder options]",
         description="Samples and decodes shots, and prints each task's totals as sinter's CSV.",
         epilog="It also takes the decoder options that `qbaton --help` lists, such as --preset, "
-        f"except --{' and --'.join(_TABLE_OPTIONS)}.",
+        f"except --{' and --'.join(TABLE_OPTIONS)}.",
         allow_abbrev=False,
     )
     add = parser.add_argument_group("tasks").add_argument
@@ -60,9 +41,23 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--code",
         type=normalized_name,
-        help="A code of qbaton.circuits, such as gross, for a Z memory at each --p.",
+        help="A code of qbaton.circuits, such as gross, for a memory at each --p.",
     )
     add("--p", nargs="+", action="extend", default=[], type=float, help="Its noise strengths.")
+    add("--rounds", type=count, metavar="N", help="Its rounds. Default: the code's distance.")
+    add("--basis", type=str.upper, choices=["Z", "X"], help="Its basis. Default: Z.")
+    add(
+        "--detectors",
+        type=str.lower,
+        choices=["basis", "all"],
+        help="Which of its checks have detectors. Default: those of the basis.",
+    )
+    add(
+        "--noise",
+        type=str.lower,
+        choices=["uniform", "si1000"],
+        help="Its noise model. Default: uniform.",
+    )
     add = parser.add_argument_group("the run").add_argument
     add("--max_shots", type=count, metavar="N", help="A task ends at so many shots, like 1e9.")
     add("--max_errors", type=count, metavar="N", help="Or at so many failures.")
@@ -78,27 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--devices", nargs="+", type=count, metavar="N", help="These GPUs of this machine.")
     add("--mpi", action="store_true", help="Every MPI rank but 0, which hands out the work.")
     add("--dask", metavar="ADDRESS", help="The workers of this Dask scheduler.")
-    for name in _DECODER_OPTIONS:
-        parser.add_argument(f"--{name}", nargs="*", help=argparse.SUPPRESS)
     return parser
-
-
-def _for_argparse(words: list[str]) -> Iterator[str]:
-    """Rewrites the arguments so that argparse accepts the same spellings as the C program.
-
-    Dashes within a flag's name become underscores. An interval such as -0.2,0.6 is split into its
-    numbers, because argparse would mistake the whole for a flag. A file's name is never split.
-    """
-    flag = ""
-    for word in words:
-        if word.startswith("--"):
-            name, equals, value = word[2:].partition("=")
-            flag = name.replace("-", "_")
-            yield f"--{flag}{equals}{value}"
-        elif flag in _TAKE_NUMBER_LISTS and re.fullmatch(r"[-\d.][-+\d.eE]*,[-+\d.eE,]*", word):
-            yield from filter(None, word.split(","))
-        else:
-            yield word
 
 
 def _file_task(name: str, is_circuit: bool) -> tuple[Any, dict[str, Any]]:
@@ -113,12 +88,20 @@ def _file_task(name: str, is_circuit: bool) -> tuple[Any, dict[str, Any]]:
     return TaskFile(name, is_circuit), metadata
 
 
+def _circuit_arguments(given: argparse.Namespace) -> dict[str, Any]:
+    """Only the flags that were given become metadata, so that other runs keep their ids."""
+    return {name: value for name in _CIRCUIT_FLAGS if (value := getattr(given, name)) is not None}
+
+
 def _tasks(given: argparse.Namespace) -> list[Any]:
     from qbaton.circuits import memory_circuit
 
     tasks: list[Any] = [_file_task(name, True) for name in given.circuits]
     tasks += [_file_task(name, False) for name in given.dems]
-    tasks += [(memory_circuit(given.code, p), {"code": given.code, "p": p}) for p in given.p]
+    arguments = _circuit_arguments(given)
+    for p in given.p:
+        metadata = {"code": given.code, "p": p, **arguments}
+        tasks.append((memory_circuit(given.code, p, **arguments), metadata))
     if given.tasks:
         module, _, function = given.tasks.partition(":")
         sys.path.append("")
@@ -158,14 +141,11 @@ def _executor(given: argparse.Namespace, stack: contextlib.ExitStack) -> Any:
 
 def _print_totals(totals: list[Any]) -> None:
     header = importlib.import_module("sinter").CSV_HEADER
-    try:
-        print(header, *(total.to_csv_line() for total in totals), sep="\n", flush=True)
-    except OSError as error:
-        raise OSError(f"standard output: could not write: {error.strerror}") from error
+    _command_line.print_results([header, *(total.to_csv_line() for total in totals)])
 
 
 def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
-    with contextlib.ExitStack() as stack:
+    with _command_line.plain_warnings(), contextlib.ExitStack() as stack:
         executor = _executor(given, stack)
         if given.mpi and executor is None:
             return  # This MPI rank was a worker and has finished. Rank 0 prints the totals.
@@ -184,35 +164,28 @@ def _run(given: argparse.Namespace, options: dict[str, str]) -> None:
 
 def main() -> int:
     parser = _parser()
-    words = list(_for_argparse(sys.argv[1:]))
-    given = parser.parse_args(words)
-    flags = collections.Counter(word.partition("=")[0] for word in words if word.startswith("--"))
-    if twice := [flag for flag in flags if flags[flag] > 1 and flag not in _REPEATABLE]:
-        parser.error(f"{twice[0]} is given twice")
-    values = {name: getattr(given, name) for name in _DECODER_OPTIONS}
-    options = {k: ",".join(v) or "true" for k, v in values.items() if v is not None}
+    given, options = _command_line.parse(
+        parser,
+        _DECODER_OPTIONS,
+        number_lists=["p", "devices"],
+        repeatable=["circuits", "dems", "p"],
+    )
     if bool(given.code) != bool(given.p):
         parser.error("--code and --p need each other")
     if not (given.circuits or given.dems or given.tasks or given.code):
         parser.error("give --circuits, --dems, --tasks or --code")
-    try:
-        _options.resolve(**options)
-    except ValueError as error:
-        parser.error(str(error))
+    if not given.code and (stray := list(_circuit_arguments(given))):
+        parser.error(f"--{stray[0]} needs --code")
     has_workers = given.devices or given.mpi or given.dask
     # An executor can raise errors of its own kinds, as when Dask loses its scheduler.
-    reported = (
-        Exception if has_workers else (ValueError, TypeError, OSError, MemoryError, BackendError)
-    )
+    reported = Exception if has_workers else _command_line.USER_ERRORS
     try:
         _run(given, options)
     except KeyboardInterrupt:
         os._exit(130)  # An ordinary exit would wait for the workers' threads.
     except ImportError as error:
         hint = NEEDS_EXTRA if error.name in ("stim", "sinter", "scipy") else ""
-        print(f"qbaton: error: {error}{hint}", file=sys.stderr)
-        return 1
+        return _command_line.report(error, hint)
     except reported as error:
-        print(f"qbaton: error: {str(error) or type(error).__name__}", file=sys.stderr)
-        return 1
+        return _command_line.report(error)
     return 0

@@ -1,4 +1,4 @@
-"""Converts a circuit, a file or a sinter task to the model that `collect` samples."""
+"""Converts a circuit, a file, matrices or a sinter task to the model that `collect` samples."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import stim
 from qbaton import _native
 from qbaton._heralds import model_of_circuit
 from qbaton._identity import model_fingerprint
+from qbaton._matrices import is_matrices, model_text
 
 _USE_A_DECODER = "give sinter.collect a qbaton.sinter.SinterDecoder"
 
@@ -100,9 +101,11 @@ def model_of(source: Any) -> stim.DetectorErrorModel | str:
         return model_of_circuit(source)
     if isinstance(source, stim.DetectorErrorModel):
         return source
+    if is_matrices(source):
+        return _parsed(model_text(source))
     if isinstance(source, str | bytes):
         return _parsed(source)
     raise TypeError(
         "a task is a circuit, a model, a pathlib.Path to either or a sinter.Task, not "
-        + type(source).__name__
+        f"{type(source).__name__}; matrices go in one tuple, (H, priors, observables)"
     )

@@ -84,6 +84,7 @@ def count_range(work: Range) -> tuple[Counts, float]:
     _native.set_thread_check(stop_if_unwanted)
     try:
         decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
+        decoder._watch.is_on = False  # `collect` warns, once for all of its workers.
         return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
     finally:
         _native.set_thread_check(None)

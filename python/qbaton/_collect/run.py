@@ -14,6 +14,7 @@ from qbaton import _options
 from qbaton._arrays import whole_number
 from qbaton._collect.progress import Progress
 from qbaton._collect.ranges import ENDED_RUNS, Range, count_range, forget_decoders
+from qbaton._convergence import ConvergenceWatch
 from qbaton._decoder import Counts
 
 if TYPE_CHECKING:
@@ -125,8 +126,9 @@ def collect(
 
     Args:
         tasks: a task or an iterable of tasks. A task is a circuit, a model or its text, a
-            `pathlib.Path` to a .stim or .dem file, or a `sinter.Task`. A task may be paired with a
-            dict of metadata in a tuple.
+            `pathlib.Path` to a .stim or .dem file, a `sinter.Task`, or a tuple
+            `(H, priors, observables)` as for `from_matrices`. A task may be paired with a dict of
+            metadata in a tuple.
         max_shots, max_errors: a task ends when it reaches either limit. Saved shots count too.
         seed: picks the shots. The default is a new seed, so that separate runs can be combined.
         save: a file in sinter's CSV format, which the run resumes from and appends to.
@@ -176,6 +178,12 @@ def collect(
         work = Range(tally.task.model, encoded, chosen.value, first, shots, run)
         return executor.submit(count_range, work) if executor else _count_in_this_thread(work)
 
+    watch = ConvergenceWatch(encoded)
+
+    def judge(tally: Tally) -> None:
+        place = "" if tally.task.metadata is None else f"the task {tally.task.metadata}: "
+        watch.judge(tally.account.shots, tally.account.counts["unconverged"], place)
+
     with contextlib.ExitStack() as stack:
         stack.callback(forget_decoders)
         stack.callback(ENDED_RUNS.add, run)
@@ -189,6 +197,8 @@ def collect(
             Tally(task, account, chosen, ledger)
             for task, account in zip(checked_tasks, accounts, strict=True)
         ]
+        for tally in tallies:
+            judge(tally)
         saved = sum(account.shots for account in accounts)
         hidden = None if progress is None else not progress
         bar = tqdm(initial=saved, unit=" shots", unit_scale=True, disable=hidden)
@@ -198,6 +208,7 @@ def collect(
         try:
             for tally in steps:
                 shown.update(tally)
+                judge(tally)
         except KeyboardInterrupt:
             raise Interrupted([account.total() for account in accounts]) from None
         if ledger:

@@ -15,6 +15,7 @@ from qbaton import _native
 from qbaton._collect.digits import texts_of
 from qbaton._collect.models import model_of
 from qbaton._collect.names import decoder_name, strong_id, task_mark
+from qbaton._matrices import is_matrices
 
 _SINGLE_TASKS = (str, bytes, os.PathLike, stim.Circuit, stim.DetectorErrorModel, sinter.Task)
 _LONGEST_METADATA = 100_000  # Python's csv module could not read back a much longer field.
@@ -80,6 +81,7 @@ def read_tasks(
     is_single = (
         isinstance(given, _SINGLE_TASKS)
         or _is_paired_with_metadata(given)
+        or is_matrices(given)
         or not isinstance(given, Iterable)
     )
     indices: dict[str, int] = {}

@@ -56,11 +56,10 @@ class _Decoder:
         """Returns the observable flips as bool, or uint8 error estimates without observables."""
         estimates = self.n_obs is None
         shots = _inputs.shots_of(detection_events, modulo_2=estimates and self.algorithm == "bp")
-        if estimates:
-            return self.qbaton.decode_batch(shots)
-        if self.n_obs == 0:  # tridec returns empty rows here, not error estimates.
-            return self.qbaton.decode_detailed(shots).observables.view(np.bool_)
-        return self.qbaton.decode_batch(shots).view(np.bool_)
+        # qbaton's `decode_batch` could give a warning that suggests a preset, and tridec has none.
+        name = "errors" if estimates else "observables"
+        rows: NDArray[Any] = self.qbaton._decode(shots, [name], None, False, False)[name]
+        return rows if estimates else rows.view(np.bool_)
 
     def decode(self, detection_events: ArrayLike) -> NDArray[Any]:
         """Decodes one shot, and returns the row that `decode_batch` would give for it."""

@@ -38,6 +38,7 @@ class TridecSinterDecoder(SinterDecoder):
     def compile_decoder_for_dem(self, *, dem: stim.DetectorErrorModel) -> CompiledSinterDecoder:
         make = _decoder_class(self.algorithm).from_dem
         decoder = make(dem, self.backend, self.device, **self.opts)
+        decoder.qbaton._watch.is_on = False  # tridec has no presets for a warning to suggest.
         return CompiledSinterDecoder(decoder.qbaton)
 
 
