@@ -21,6 +21,7 @@ class Sparse(Protocol):
 
 
 Array: TypeAlias = ArrayLike | Sparse
+_NO_CONTEXT = nullcontext()
 
 
 def packed_bytes(bits: int) -> int:
@@ -137,7 +138,7 @@ class HostArrays:
 
     def device(self) -> AbstractContextManager[Any]:
         """A context in which the shots' device is the current one. The host needs no such step."""
-        return nullcontext()
+        return _NO_CONTEXT
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
         return np.empty(shape, dtype)

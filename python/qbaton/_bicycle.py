@@ -115,7 +115,14 @@ class BivariateBicycleCode:
     def logicals(self, basis: str) -> list[list[int]]:
         """The qubits of k independent X or Z logical operators, which need not be the lightest."""
         opposite = self.checks("X" if pauli(basis) == "Z" else "Z")
-        return paired_logicals(self.checks(basis), opposite, self.n)[0]
+        # The operators are brought to echelon form. Saved ids depend on this very choice of them.
+        by_first_qubit: dict[int, set[int]] = {}
+        for qubits in paired_logicals(self.checks(basis), opposite, self.n)[0]:
+            operator = set(qubits)
+            while (first := min(operator)) in by_first_qubit:
+                operator ^= by_first_qubit[first]
+            by_first_qubit[first] = operator
+        return [sorted(operator) for operator in by_first_qubit.values()]
 
 
 _A, _B = "x^3 + y + y^2", "y^3 + x + x^2"

@@ -285,13 +285,13 @@ class Decoder:
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
             packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
-            count, results = len(packed), {}
+            count, results, outputs = len(packed), {}, {}
             for name in wanted:
                 field = self._fields[name]
                 results[name] = arrays.empty((count, *field.row_shape), field.dtype)
+                outputs[name] = arrays.share(results[name])
             own_priors = _priors.shared_priors(priors, arrays, count, self.num_errors)
             inputs = arrays.share(packed)
-            outputs = {name: arrays.share(array) for name, array in results.items()}
             if watched and arrays.on_device:
                 watched = self._watch.counts_gpu_call(count)
             if watched:

@@ -10,6 +10,8 @@ import sys
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from qbaton import _arrays, _native
 from qbaton._errors import BackendError
 
@@ -23,6 +25,8 @@ def _memory_kind(array: Any) -> str:
 
 
 def is_on_gpu(array: object) -> bool:
+    if type(array) is np.ndarray:  # Asking the array would show in the time of a one-shot call.
+        return False
     return hasattr(array, "__dlpack_device__") and _memory_kind(array) != "host"
 
 

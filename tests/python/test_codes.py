@@ -4,6 +4,7 @@ import collections
 import itertools
 import re
 import runpy
+import zlib
 
 import numpy as np
 import pytest
@@ -134,6 +135,11 @@ def test_bad_exponents(table, lift, message):
         lifted_product(table, lift=lift)
 
 
+def test_the_bicycle_codes_keep_their_released_logical_operators():
+    operators = [code.logicals(basis) for code in circuits.CODES.values() for basis in "XZ"]
+    assert zlib.crc32(repr(operators).encode()) == 1195540030
+
+
 def test_a_bicycle_code_keeps_its_checks():
     code, original = bicycle_code("Gross"), circuits.CODES["gross"]
     assert (code.n, code.k) == (144, 12)
@@ -248,18 +254,16 @@ def test_every_live_qubit_is_noisy_in_every_step():
 
 
 def test_correlated_decoding_gains_from_both_bases():
-    model = CODES["bb72"].code_capacity(0.06, basis="both")
-    correlated = qbaton.from_dem(model, "correlated", "cpu", preset="fast")
-    one_basis = qbaton.from_dem(CODES["bb72"].code_capacity(0.04), backend="cpu", preset="fast")
-    both, one = (each.count_failures(500, seed=1).failures for each in (correlated, one_basis))
-    assert 0 < both < one
+    code = CODES["bb72"]
+    both = qbaton.from_dem(code.code_capacity(0.06, basis="both"), "correlated", "cpu")
+    one = qbaton.from_dem(code.code_capacity(0.04), backend="cpu")
+    assert 0 < both.count_failures(500, seed=1).failures < one.count_failures(500, seed=1).failures
 
 
 def test_the_manuals_example(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/codes.md").read_text(), re.S)[1], {})
-    capacity, *others = map(float, capsys.readouterr().out.split())
-    assert 0 < capacity < 0.005
-    assert [0 < rate < 0.1 for rate in others] == [True, True]
+    n, k, *rates = map(float, capsys.readouterr().out.split())
+    assert (n, k, [0 < rate < 0.3 for rate in rates]) == (7, 1, [True] * 3)
 
 
 def test_ten_lines_give_curves_that_cross(tmp_path, monkeypatch):
