@@ -260,12 +260,19 @@ def test_correlated_decoding_gains_from_both_bases():
     assert 0 < both.count_failures(500, seed=1).failures < one.count_failures(500, seed=1).failures
 
 
+@pytest.fixture
+def fixed_seed(monkeypatch):
+    monkeypatch.setattr("secrets.randbits", lambda _: 1)
+
+
+@pytest.mark.usefixtures("fixed_seed")
 def test_the_manuals_example(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/codes.md").read_text(), re.S)[1], {})
     n, k, *rates = map(float, capsys.readouterr().out.split())
     assert (n, k, [0 < rate < 0.3 for rate in rates]) == (7, 1, [True] * 3)
 
 
+@pytest.mark.usefixtures("fixed_seed")
 def test_ten_lines_give_curves_that_cross(tmp_path, monkeypatch):
     example = ROOT / "examples/threshold.py"
     assert len([line for line in example.read_text().splitlines()[1:] if line]) <= 10
