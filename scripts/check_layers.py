@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 LAYERS = (
-    "base", "model", "device", "stage", "sample", "relay", "osd", "compose", "correlated",
-    "priors", "api", "io", "cli",
+    "base", "model", "device", "stage", "sample", "relay", "osd", "compose", "lookup",
+    "correlated", "priors", "api", "io", "cli",
 )  # fmt: skip
 SUFFIXES = {".c", ".h", ".cl"}
 

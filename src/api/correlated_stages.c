@@ -8,34 +8,26 @@
 #include "correlated/tables.h"
 
 enum {
-    /* A pass that needs more later legs than this is worth a contest. */
-    SCREENING_LEGS = 10,
-    MARGINAL_PROBLEM = 2,
     SHARE_OF_DEVICE_MEMORY = 64,
     MOST_SCRATCH_BYTES = 1 << 30,
 };
 
 qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
                                 const qb_recipe *recipe, qb_arena *arena) {
-    *split = (qb_split_problem){0};
-    if (!recipe->correlated.most_passes)
-        return QB_OK;
-    QB_TRY(qb_split(whole->model, arena, &split->halves));
-    if (split->halves.count == 1)
-        return QB_OK;
+    const size_t count = split->halves.count;
     QB_TRY(qb_tabulate_halves(&split->halves, whole->step_bits, arena, &split->tables));
     split->has_shot_priors = whole->settings.has_shot_priors;
-    split->num_problems = split->has_shot_priors ? 2 : 3;
+    split->num_problems = count + !split->has_shot_priors;
     for (size_t k = 0; k < split->num_problems; k++) {
         qb_relay_settings settings = recipe->pass;
-        settings.has_shot_priors = k != MARGINAL_PROBLEM;
-        if (k == MARGINAL_PROBLEM)
+        settings.has_shot_priors = k != count;
+        if (k == count)
             settings.stop.later_legs = 0;
-        if (k == 1 && qb_deciding_halves(&split->halves) == 1)
+        else if (k == 1 && qb_deciding_halves(&split->halves) == 1)
             settings.stop.later_legs =
                 (uint32_t)qb_max(settings.stop.later_legs, recipe->correlated.helper_legs);
         qb_problem *problem = &split->problems[k];
-        QB_TRY(qb_problem_init(problem, split->halves.half[k % 2].model, &settings, arena));
+        QB_TRY(qb_problem_init(problem, split->halves.half[k % count].model, &settings, arena));
         problem->step_bits = whole->step_bits;
         problem->steps_per_unit = whole->steps_per_unit;
     }
@@ -56,7 +48,7 @@ typedef struct limits {
 } limits;
 
 static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_stage **stage) {
-    const qb_model *model = self->split->halves.half[engine % 2].model;
+    const qb_model *model = self->split->halves.half[engine % self->split->halves.count].model;
     qb_problem *problem;
     QB_TAKE(self->arena, problem, 1);
     *problem =
@@ -68,8 +60,9 @@ static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_st
 
 static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan *plan) {
     const qb_correlated_settings *settings = &self->recipe->correlated;
-    const size_t few_legs = qb_min(SCREENING_LEGS, self->recipe->pass.stop.later_legs);
-    limits later = {plan->is_contest ? SIZE_MAX : few_legs, SIZE_MAX};
+    const size_t few_legs = qb_min(settings->screening_legs, self->recipe->pass.stop.later_legs);
+    limits later = {plan->is_contest ? SIZE_MAX : few_legs, SIZE_MAX,
+                    plan->is_contest ? settings->contest_solver : settings->screening_solver};
     limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
     if (side >= qb_deciding_halves(plan->halves)) {
         later = plan->is_contest ? (limits){settings->helper_legs, SIZE_MAX}
@@ -84,8 +77,8 @@ static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan 
 }
 
 static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, qb_stage **stage) {
-    QB_TRY(join_half(self, 0, &plan));
-    QB_TRY(join_half(self, 1, &plan));
+    for (size_t side = 0; side < plan.halves->count; side++)
+        QB_TRY(join_half(self, side, &plan));
     const qb_stage *half = plan.later[0];
     plan.scratch_bytes =
         qb_min(MOST_SCRATCH_BYTES,
@@ -101,7 +94,7 @@ qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *rec
     for (size_t k = 0; k < split->num_problems; k++)
         QB_TRY(placement->backend->make_relay(&split->problems[k], self.device, arena,
                                               &self.engines[k]));
-    const size_t first = split->has_shot_priors ? 0 : MARGINAL_PROBLEM;
+    const size_t first = split->has_shot_priors ? 0 : split->halves.count;
     *engine = self.engines[first];
     qb_alternation_plan plan = {&split->halves, split->tables, recipe->correlated,
                                 .has_shot_priors = split->has_shot_priors};
@@ -116,6 +109,8 @@ qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *rec
     QB_TRY(join_alternation(&self, plan, &screening));
     plan.is_contest = true;
     QB_TRY(join_alternation(&self, plan, &contest));
-    QB_TRY(qb_escalate(screening, contest, QB_SECOND_EFFORT, arena, stage));
+    *stage = contest;
+    if (!recipe->automatic.is_thorough)
+        QB_TRY(qb_escalate(screening, contest, QB_SECOND_EFFORT, arena, stage));
     return qb_keep_in_one_space(*stage, self.device, arena, stage);
 }

@@ -9,15 +9,14 @@
 typedef struct qb_split_problem {
     qb_halves halves;
     qb_array tables;
-    /* One for each engine: half 0 and half 1 with each shot's priors and then, unless the whole
-     * model's shots have their own, half 0 with its marginal priors. A model of one basis has none.
-     */
+    /* One for each engine: each half with each shot's priors and then, unless the whole model's
+     * shots have their own, half 0 with its marginal priors. A decoder without passes has none. */
     qb_problem problems[3];
     size_t num_problems;
     bool has_shot_priors;
 } qb_split_problem;
 
-/* Sets no problems unless the recipe's algorithm is correlated. */
+/* Completes `split`, whose halves are set. */
 qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
                                 const qb_recipe *recipe, qb_arena *arena);
 

@@ -11,6 +11,10 @@ static bool chooses(const qb_options *options, option_id id, uint64_t choice) {
     return qb_option_value(options, id).whole == choice;
 }
 
+static bool is_auto(const qb_options *options) {
+    return chooses(options, PRESET, AUTO);
+}
+
 static bool draws_memory_strengths(const qb_options *options) {
     return qb_options_include(options, GAMMA_DIST_INTERVAL) && !options->given[EXPLICIT_GAMMAS];
 }
@@ -39,6 +43,13 @@ static option_value canonical_preset(const qb_options *options, option_value pre
     if (preset.whole == NO_PRESET && options->values[ALGORITHM].whole == CORRELATED)
         preset.whole = BALANCED;
     return preset;
+}
+
+/* The option has no default, so that saved ids always name its value. */
+static option_value canonical_auto_version(const qb_options *options, option_value version) {
+    if (!version.whole && is_auto(options))
+        version.whole = LATEST_AUTO_VERSION;
+    return version;
 }
 
 /* Each of these macros sets a row's kind and its allowed values, and also puts those values into
@@ -73,12 +84,13 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.help = "Relay-BP, plain min-sum BP, BP followed by ordered-statistics decoding, or "
                      "correlated decoding: Relay-BP on a model's two bases in turn."},
     [PRESET] = {
-        .info.name = "preset", CHOICE(4, "none", "fast", "balanced", "accurate"),
+        .info.name = "preset", CHOICE(5, "none", "fast", "balanced", "accurate", "auto"),
         .info.default_value = "none",
         .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT,
         .canonical = canonical_preset,
-        .info.help = "relay, correlated: a set of defaults that spends more on the shots in doubt. "
-                     "For correlated, none means balanced."},
+        .info.help = "relay, correlated: auto chooses a decoder to suit the model. The others are "
+                     "sets of defaults that spend more on the shots in doubt. For correlated, none "
+                     "means balanced."},
     [BACKEND] = {
         .info.name = "backend", .kind = QB_OPTION_BACKEND,
         .info.accepts = "auto, " QB_BACKEND_NAMES, .info.default_value = "auto",
@@ -220,6 +232,17 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.algorithms = "correlated", .subject = QB_ABOUT_MEMORY,
         .info.help = "correlated: the most by which a pass moves each prior's log-likelihood ratio "
                      "at random, so that passes try different answers."},
+    [CONFIDENCE] = {
+        .info.name = "confidence", CHOICE(2, "quick", "thorough"), .info.default_value = "quick",
+        .info.algorithms = "relay,correlated", .subject = QB_ABOUT_EFFORT, .has_effect = is_auto,
+        .info.help = "preset auto: thorough searches for each shot's runner-up, which is slower "
+                     "and gives a better gap."},
+    [AUTO_VERSION] = {
+        .info.name = "auto_version", WHOLE(1, LATEST_AUTO_VERSION),
+        .info.algorithms = "relay,correlated", .has_effect = is_auto,
+        .canonical = canonical_auto_version,
+        .info.help = "preset auto: which release's rules choose the decoder. The default is the "
+                     "latest."},
 };
 // clang-format on
 

@@ -38,17 +38,20 @@ typedef enum option_id {
     PAIRED_SHARE,
     UNPAIRED_SHARE,
     JITTER,
+    CONFIDENCE,
+    AUTO_VERSION,
     OPTION_COUNT
 } option_id;
 
 /* The values of the options algorithm, preset and stopping_criterion, in the order of their words
  * in option_table.c. */
 enum { RELAY, BP, BPOSD, CORRELATED, ALGORITHM_COUNT };
-enum { NO_PRESET, FAST, BALANCED, ACCURATE, PRESET_COUNT };
+enum { NO_PRESET, FAST, BALANCED, ACCURATE, AUTO, PRESET_COUNT };
 enum { STOP_AT_NCONV, STOP_AT_PRE_ITER, STOP_AFTER_ALL, STOP_WHEN_SETTLED };
 
-/* A macro, so that the table can also spell the limit out in messages. */
+/* Macros, so that the table can also spell the limits out in messages. */
 #define MOST_ITERATIONS 1000000000
+#define LATEST_AUTO_VERSION 1
 
 typedef union option_value {
     uint64_t whole;

@@ -2,7 +2,7 @@
  * Options that relay-bp accepts and ignores, such as stop_nconv when all legs run, are accepted. */
 #include "api/recipe.h"
 
-#include "api/option_values.h"
+#include "api/option_table.h"
 #include "base/cores.h"
 
 /* In the order of the words of the option "instruction_set". */
@@ -23,6 +23,25 @@ static qb_status check_scopes(const qb_options *options) {
                    id == MAX_ITER || id == EARLY_EXIT
                        ? " (see pre_iter, set_max_iter and stopping_criterion)"
                        : "");
+    return QB_OK;
+}
+
+static qb_status resolve_auto(const qb_options *options, qb_auto_settings *settings) {
+    const bool is_auto = count_of(options, PRESET) == AUTO;
+    for (size_t id = 0; id < OPTION_COUNT; id++) {
+        const char *name = qb_option_at(id)->name;
+        const bool is_autos = id == AUTO_VERSION || id == CONFIDENCE;
+        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
+                                QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
+        if (!options->given[id] || is_anyones)
+            continue;
+        QB_REQUIRE(is_auto || !is_autos, QB_ERROR_INVALID, "%s needs preset auto, not %s", name,
+                   qb_option_word(options, PRESET));
+        QB_REQUIRE(is_autos || !is_auto, QB_ERROR_INVALID,
+                   "preset auto chooses %s itself; to set it, use another preset", name);
+    }
+    if (is_auto)
+        *settings = (qb_auto_settings){count_of(options, AUTO_VERSION), count_of(options, CONFIDENCE)};
     return QB_OK;
 }
 
@@ -73,6 +92,8 @@ static qb_status resolve_relay(const qb_options *options, qb_relay_settings *set
  * the passes over half 0, up to this many. */
 enum { MOST_POOLED_LEGS = 1500 };
 
+enum { SCREENING_LEGS = 10 };
+
 static void resolve_correlated(const qb_options *options, qb_recipe *recipe) {
     const uint32_t passes = count_of(options, MAX_PASSES);
     recipe->correlated = (qb_correlated_settings){passes,
@@ -84,7 +105,8 @@ static void resolve_correlated(const qb_options *options, qb_recipe *recipe) {
                                                   qb_option_value(options, PAIRED_SHARE).real,
                                                   qb_option_value(options, UNPAIRED_SHARE).real,
                                                   qb_option_value(options, JITTER).real,
-                                                  recipe->relay.seed};
+                                                  recipe->relay.seed,
+SCREENING_LEGS, .repulsion_period = 1};
     recipe->pass = recipe->relay;
     recipe->pass.stop.first_leg_quota = recipe->pass.stop.later_leg_quota = 1;
     qb_stop_rule *stop = &recipe->relay.stop;
@@ -130,9 +152,10 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
                             .threads = threads ? threads : qb_usable_cores(),
                             .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)]};
     QB_TRY(check_scopes(options));
+    QB_TRY(resolve_auto(options, &recipe->automatic));
     QB_TRY(resolve_scale(options, &recipe->relay.scale));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
-    if (algorithm != RELAY && algorithm != CORRELATED)
+    if ((algorithm != RELAY && algorithm != CORRELATED) || recipe->automatic.version)
         return QB_OK;
     QB_TRY(resolve_relay(options, &recipe->relay));
     if (algorithm == RELAY)

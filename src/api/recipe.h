@@ -6,6 +6,11 @@
 #include "correlated/settings.h"
 #include "osd/solver.h"
 
+typedef struct qb_auto_settings {
+    uint32_t version; /* 0 unless the preset is auto. */
+    bool is_thorough;
+} qb_auto_settings;
+
 typedef struct qb_recipe {
     qb_backend_choice where;
     /* For the whole model. Its explicit gammas are borrowed from the options. */
@@ -13,6 +18,8 @@ typedef struct qb_recipe {
     qb_osd_settings osd;
     qb_correlated_settings correlated;
     qb_relay_settings pass; /* For a half, in correlated decoding. */
+    /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model. */
+    qb_auto_settings automatic;
 } qb_recipe;
 
 /* `options` may be NULL. Fails if they contradict each other. */

@@ -1,44 +1,44 @@
 #include "api/stages.h"
 
-#include "api/correlated_stages.h"
+#include "api/auto_stages.h"
 #include "api/relay_stages.h"
 #include "compose/escalate.h"
 #include "compose/skip_idle.h"
 
 typedef struct assembly {
     qb_stages *stages;
-    const qb_model *model;
-    const qb_problem *problem;
-    const qb_split_problem *split;
+    const qb_plan *plan;
 } assembly;
 
-static qb_status join_whole(const assembly *self, const qb_placement *placement, qb_arena *arena,
+static qb_status join_whole(const qb_plan *plan, const qb_placement *placement, qb_arena *arena,
                             qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, engine));
-    return qb_join_relay(*engine, self->problem, self->stages->recipe.osd, arena, stage);
+    QB_TRY(placement->backend->make_relay(&plan->problem, placement->device, arena, engine));
+    return qb_join_relay(*engine, &plan->problem, plan->recipe.osd, arena, stage);
 }
 
-static qb_status join_halves(const assembly *self, const qb_placement *placement, qb_arena *arena,
+static qb_status join_halves(const qb_plan *plan, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    const qb_recipe *recipe = &self->stages->recipe;
-    QB_TRY(qb_join_correlated(self->split, recipe, placement, arena, engine, stage));
+    QB_TRY(qb_join_correlated(&plan->split, &plan->recipe, placement, arena, engine, stage));
     /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
      */
-    if (!self->split->halves.has_impure_parts && !self->split->has_shot_priors)
+    if (!plan->split.halves.has_impure_parts && !plan->split.has_shot_priors)
         return QB_OK;
     qb_relay_engine *whole_engine;
     qb_stage *fallback;
-    QB_TRY(join_whole(self, placement, arena, &whole_engine, &fallback));
+    QB_TRY(join_whole(plan, placement, arena, &whole_engine, &fallback));
     return qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage);
 }
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY((self->split->num_problems ? join_halves : join_whole)(self, placement, arena, engine,
+    const qb_plan *plan = self->plan;
+    QB_TRY((plan->split.num_problems ? join_halves : join_whole)(plan, placement, arena, engine,
                                                                   stage));
-    if (self->model->compact)
-        QB_TRY(qb_skip_idle_detectors(self->model, *stage, placement->device, arena, stage));
-    if (!self->problem->settings.has_shot_priors)
+    if (plan->recipe.automatic.version)
+        QB_TRY(qb_surround_for_auto(plan, placement->device, arena, stage));
+    if (plan->model->compact)
+        QB_TRY(qb_skip_idle_detectors(plan->model, *stage, placement->device, arena, stage));
+    if (!plan->problem.settings.has_shot_priors)
         return QB_OK;
     QB_TRY(qb_weigher_create(*stage, placement->device, arena, &self->stages->weigher));
     *stage = &self->stages->weigher->stage;
@@ -57,35 +57,12 @@ static qb_status assemble(void *context, const qb_placement *placement, qb_arena
                               &stages->pipeline);
 }
 
-static void free_model(void *holder) {
-    qb_model_free(*(qb_model **)holder);
-}
-
-qb_status qb_problem_of(const qb_model *model, qb_relay_settings settings, bool has_shot_priors,
-                        qb_arena *arena, qb_problem *problem, const qb_model **decoded) {
-    *decoded = model;
-    settings.has_shot_priors = has_shot_priors;
-    if (has_shot_priors) {
-        qb_model **holder;
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): the item is a pointer.
-        QB_TAKE(arena, holder, 1);
-        QB_TRY(qb_arena_defer(arena, free_model, holder));
-        QB_TRY(qb_model_with_every_error(model, holder));
-        *decoded = *holder;
-    }
-    return qb_problem_init(problem, *decoded, &settings, arena);
-}
-
 static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
                                 assembly *started) {
-    qb_problem *problem;
-    QB_TAKE(arena, problem, 1);
-    qb_split_problem *split;
-    QB_TAKE(arena, split, 1);
-    *started = (assembly){stages, .problem = problem, .split = split};
-    QB_TRY(qb_problem_of(stages->model, stages->recipe.relay, has_shot_priors, arena, problem,
-                         &started->model));
-    return qb_split_problem_init(split, problem, &stages->recipe, arena);
+    qb_plan *plan;
+    QB_TAKE(arena, plan, 1);
+    *started = (assembly){stages, plan};
+    return qb_plan_init(plan, stages->model, &stages->recipe, has_shot_priors, arena);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
@@ -94,7 +71,7 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     assembly started;
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
     /* The recipe's table is the options', which may be freed before a weigher is added. */
-    stages->recipe.relay.explicit_gammas = started.problem->settings.explicit_gammas;
+    stages->recipe.relay.explicit_gammas = started.plan->problem.settings.explicit_gammas;
     return qb_place(recipe->where, assemble, &started, arena, &stages->placement);
 }
 

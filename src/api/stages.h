@@ -19,11 +19,6 @@ typedef struct qb_stages {
     qb_arena *weigher_arena;
 } qb_stages;
 
-/* Makes the problem that Relay-BP solves for a model. `decoded` gets the model that the stages are
- * for, which for shots with their own priors is a copy in the arena that has every error. */
-qb_status qb_problem_of(const qb_model *model, qb_relay_settings settings, bool has_shot_priors,
-                        qb_arena *arena, qb_problem *problem, const qb_model **decoded);
-
 /* The stages live in the arena, and the model must outlive them. */
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
                          qb_arena *arena);

@@ -24,10 +24,16 @@ typedef struct alternation {
     qb_alternation_plan plan;
 } alternation;
 
+static qb_record_layout half_layout(const qb_alternation_plan *plan, size_t side, bool posteriors) {
+    const qb_stage half = {.model = plan->halves->half[side].model,
+                           .precision = plan->first->precision};
+    return qb_stage_layout(&half, true, posteriors);
+}
+
 static qb_state_layout lay_out_state(const qb_alternation_plan *plan, bool posteriors) {
     qb_state_layout layout = {QB_TALLY_WORDS, .deciding_halves = qb_deciding_halves(plan->halves)};
     for (size_t side = 0; side < 2; side++) {
-        const qb_record_layout record = qb_stage_layout(plan->later[side], true, posteriors);
+        const qb_record_layout record = half_layout(plan, side, posteriors);
         const u32 room = (u32)qb_round_up(record.words, 2); /* This keeps doubles aligned. */
         layout.variables_at = record.variables_at;
         layout.record_words[side] = record.words;
@@ -47,6 +53,16 @@ static qb_conditions conditions_of(const qb_alternation_plan *plan, u32 number) 
                            qb_quantize(settings->jitter),
                            qb_quantize(-log(settings->unpaired_share)),
                            qb_quantize(-log(settings->paired_share))};
+}
+
+static u32 repulsion_of(const qb_alternation_plan *plan, u32 number) {
+    const qb_correlated_settings *settings = &plan->settings;
+    const u32 round = number / (u32)plan->halves->count;
+    if (!round || number % plan->halves->count >= qb_deciding_halves(plan->halves))
+        return 0;
+    if (plan->is_contest && round % settings->repulsion_period)
+        return 0;
+    return qb_quantize(plan->is_contest ? settings->repulsion : settings->screening_repulsion);
 }
 
 static qb_status vote(const qb_alternation_plan *plan, const qb_split_batch *batch,
@@ -127,13 +143,14 @@ static qb_status pass_over(const qb_alternation_plan *plan, const qb_split_batch
 static qb_status alternate(const qb_alternation_plan *plan, const qb_split_batch *batch) {
     const qb_batch *whole = batch->whole;
     const qb_queue_mark mark = whole->queue->mark;
+    const u32 count = (u32)plan->halves->count;
     qb_subset left = {.count = whole->num_shots};
     for (u32 number = 0; number < plan->settings.most_passes && left.count; number++) {
-        const u32 side = number % 2;
+        const u32 side = number % count;
         const size_t before = left.count;
         /* Only a deciding half's pass in screening can end a shot. */
         if (number == 0 ||
-            (!plan->is_contest && (number - 1) % 2 < batch->layout.deciding_halves)) {
+            (!plan->is_contest && (number - 1) % count < batch->layout.deciding_halves)) {
             whole->queue->mark = mark;
             QB_TRY(qb_select_zeros(whole, batch->states, QB_TALLY_IS_OVER, &left));
         }
@@ -141,7 +158,7 @@ static qb_status alternate(const qb_alternation_plan *plan, const qb_split_batch
             qb_progress_add_shots(before - left.count);
         const qb_pass pass = {number ? plan->later[side] : plan->first, side,
                               number || plan->has_shot_priors, conditions_of(plan, number),
-                              number ? batch->layout.latest_at[!side] : 0};
+                              number && count == 2 ? batch->layout.latest_at[!side] : 0, repulsion_of(plan, number)};
         QB_TRY(pass_over(plan, batch, &pass, left, false));
     }
     if (whole->counts_progress)
@@ -183,8 +200,7 @@ static qb_status decode(qb_stage *stage, const qb_batch *whole) {
         QB_TRY(finish(plan, &batch, side));
     QB_TRY(qb_queue_zero(whole->queue, whole->space, whole->records));
     if (whole->layout.posteriors_at) {
-        const qb_record_layout halves[2] = {qb_stage_layout(plan->later[0], true, true),
-                                            qb_stage_layout(plan->later[1], true, true)};
+        const qb_record_layout halves[2] = {half_layout(plan, 0, true), half_layout(plan, 1, true)};
         QB_TRY(qb_write_whole_posteriors(&batch, halves, stage->precision));
     }
     const qb_operation_call answering = {

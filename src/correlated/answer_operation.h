@@ -26,7 +26,7 @@ INLINE void qb_answer_item(const qb_answer_numbers *numbers, qb_buffers buffers,
     for (u32 k = QB_RECORD_OBSERVABLES; k < QB_RECORD_OBSERVABLES + split->observable_words; k++)
         record[k] = first[k] ^ second[k];
     bool converged = !state[QB_TALLY_IN_DOUBT] && first[QB_RECORD_CONVERGED];
-    if (numbers->joins_halves || layout.deciding_halves == 2)
+    if ((numbers->joins_halves && split->halves[1].num_variables) || layout.deciding_halves == 2)
         converged &= second[QB_RECORD_CONVERGED] != 0;
     if (numbers->joins_halves) {
         const qb_pattern pattern = qb_join_halves(

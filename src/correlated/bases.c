@@ -1,7 +1,7 @@
 #include "correlated/bases.h"
 
 #include "base/progress.h"
-#include "correlated/symptom_index.h"
+#include "model/symptom_index.h"
 
 #include <stdlib.h>
 

@@ -112,16 +112,14 @@ static qb_status add_parts(const void *context, qb_builder *builder) {
     return QB_OK;
 }
 
-static void free_half(void *half) {
-    qb_model_free(((qb_half *)half)->model);
-}
-
 static qb_status build_half(const splitter *self, size_t side, qb_arena *arena, qb_half *half) {
     const qb_model *model = self->model;
     const qb_model_size size = {self->detectors[side], model->num_observables,
                                 self->variables[side], .keeps_impossible_errors = true};
-    QB_TRY(qb_arena_defer(arena, free_half, half));
-    QB_TRY(qb_build_model(size, add_parts, &(half_source){self, side}, &half->model));
+    qb_model **holder;
+    QB_TRY(qb_model_holder(arena, &holder));
+    QB_TRY(qb_build_model(size, add_parts, &(half_source){self, side}, holder));
+    half->model = *holder;
     QB_TAKE(arena, half->detectors, size.detectors);
     QB_TAKE(arena, half->parts, model->num_variables);
     for (uint32_t detector = 0; detector < model->num_detectors; detector++)
@@ -159,6 +157,13 @@ static qb_status require_one_basis(const splitter *self) {
     return QB_OK;
 }
 
+static bool has_nearly_impossible_errors(const qb_model *model) {
+    for (size_t v = 0; v < model->num_variables; v++)
+        if (model->llrs[v] > NEARLY_IMPOSSIBLE_LLR)
+            return true;
+    return false;
+}
+
 static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena,
                        qb_halves *halves) {
     splitter self = {model};
@@ -176,15 +181,30 @@ static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena
     halves->num_pairs = self.num_pairs;
     halves->has_impure_parts =
         halves->half[0].model->num_variables + halves->half[1].model->num_variables >
-        model->num_variables - self.num_pairs;
-    for (size_t v = 0; v < model->num_variables; v++)
-        halves->has_impure_parts |= model->llrs[v] > NEARLY_IMPOSSIBLE_LLR;
+        model->num_variables - self.num_pairs || has_nearly_impossible_errors(model);
     return QB_OK;
+}
+
+static qb_status keep_whole(const qb_model *model, qb_arena *scratch, qb_arena *arena,
+                            qb_halves *halves) {
+    splitter self = {model};
+    *halves = (qb_halves){model, 1, .has_impure_parts = has_nearly_impossible_errors(model)};
+    QB_TAKE(scratch, self.bases.sides, model->num_detectors);
+    QB_TRY(cut_variables(&self, scratch));
+    QB_TRY(build_half(&self, 0, arena, &halves->half[0]));
+    return build_half(&self, 1, arena, &halves->half[1]);
 }
 
 qb_status qb_split(const qb_model *model, qb_arena *arena, qb_halves *halves) {
     qb_arena scratch = {0};
     const qb_status status = split(model, &scratch, arena, halves);
+    qb_arena_free(&scratch);
+    return status;
+}
+
+qb_status qb_keep_whole(const qb_model *model, qb_arena *arena, qb_halves *halves) {
+    qb_arena scratch = {0};
+    const qb_status status = keep_whole(model, &scratch, arena, halves);
     qb_arena_free(&scratch);
     return status;
 }

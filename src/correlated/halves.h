@@ -6,7 +6,7 @@
 #ifndef QB_CORRELATED_HALVES_H
 #define QB_CORRELATED_HALVES_H
 
-#include "correlated/symptom_index.h"
+#include "model/symptom_index.h"
 
 typedef struct qb_half {
     qb_model *model;     /* It has all the whole's observables, and no offsets. */
@@ -17,7 +17,8 @@ typedef struct qb_half {
 
 typedef struct qb_halves {
     const qb_model *whole;
-    size_t count; /* 1 for a model of one basis, whose halves mean nothing. */
+    /* 1 for a model that is not split. Its halves mean nothing until qb_keep_whole has set them. */
+    size_t count;
     qb_half half[2];
     size_t num_pairs;
     /* Some variable of a half is a part of pairs only, or is so unlikely that it may count as one.
@@ -28,5 +29,8 @@ typedef struct qb_halves {
 /* The model is a graph in the sense of qb_graph_of, and outlives the halves. Fails with
  * QB_ERROR_INVALID, and the reason, if it has errors of both bases that do not come apart. */
 qb_status qb_split(const qb_model *model, qb_arena *arena, qb_halves *halves);
+
+/* Makes half 0 a copy of the model and half 1 empty, so that passes can go over the whole. */
+qb_status qb_keep_whole(const qb_model *model, qb_arena *arena, qb_halves *halves);
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef QB_CORRELATED_SETTINGS_H
 #define QB_CORRELATED_SETTINGS_H
 
+#include "osd/settings.h"
+
 #include <stdint.h>
 
 typedef struct qb_correlated_settings {
@@ -14,6 +16,11 @@ typedef struct qb_correlated_settings {
     uint32_t helper_iterations, helper_legs;
     double paired_share, unpaired_share, jitter;
     uint64_t seed;
+    /* The most later legs in a pass of screening. A pass that needs more is worth a contest. */
+    uint32_t screening_legs;
+    double repulsion, screening_repulsion;
+    uint32_t repulsion_period;
+    qb_osd_settings screening_solver, contest_solver;
 } qb_correlated_settings;
 
 #endif

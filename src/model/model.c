@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include "base/progress.h"
+
 #include "model/llr.h"
 
 #include <math.h>
@@ -40,4 +42,31 @@ double qb_error_llr(double probability) {
         return probability == 0 ? INFINITY : -INFINITY;
     const double p = fmax(probability, QB_SMALLEST_PROBABILITY);
     return log((1 - p) / p);
+}
+
+qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists) {
+    const qb_lists checks = model->checks;
+    qb_arena *scratch;
+    uint32_t *filled;
+    lists->starts = model->check_edges.starts;
+    QB_TAKE(arena, lists->items, model->num_edges);
+    QB_TRY(qb_arena_nest(arena, &scratch));
+    QB_TAKE(scratch, filled, model->num_detectors);
+    for (uint32_t variable = 0; variable < model->num_variables; variable++) {
+        QB_TRY(qb_poll_at(variable));
+        for (uint32_t k = checks.starts[variable]; k < checks.starts[variable + 1]; k++)
+            lists->items[lists->starts[checks.items[k]] + filled[checks.items[k]]++] = variable;
+    }
+    qb_arena_free(scratch);
+    return QB_OK;
+}
+
+static void free_held(void *holder) {
+    qb_model_free(*(qb_model **)holder);
+}
+
+qb_status qb_model_holder(qb_arena *arena, qb_model ***holder) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the item is a pointer.
+    QB_TAKE(arena, *holder, 1);
+    return qb_arena_defer(arena, free_held, *holder);
 }

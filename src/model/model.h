@@ -112,6 +112,12 @@ double qb_error_llr(double probability);
  * flip a detector, since a shot may give those any probability. The caller frees it. */
 qb_status qb_model_with_every_error(const qb_model *model, qb_model **copy);
 
+/* Lists each detector's variables. The model is a graph in the sense of qb_graph_of. */
+qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists);
+
+/* Makes a place for a model, which the arena then frees. */
+qb_status qb_model_holder(qb_arena *arena, qb_model ***holder);
+
 /* Takes a reference to the model, which qb_model_free gives back. */
 qb_model *qb_model_retain(const qb_model *model);
 

@@ -4,23 +4,6 @@
 
 #include <stdlib.h>
 
-qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists) {
-    const qb_lists checks = model->checks;
-    qb_arena *scratch;
-    uint32_t *filled;
-    lists->starts = model->check_edges.starts;
-    QB_TAKE(arena, lists->items, model->num_edges);
-    QB_TRY(qb_arena_nest(arena, &scratch));
-    QB_TAKE(scratch, filled, model->num_detectors);
-    for (uint32_t variable = 0; variable < model->num_variables; variable++) {
-        QB_TRY(qb_poll_at(variable));
-        for (uint32_t k = checks.starts[variable]; k < checks.starts[variable + 1]; k++)
-            lists->items[lists->starts[checks.items[k]] + filled[checks.items[k]]++] = variable;
-    }
-    qb_arena_free(scratch);
-    return QB_OK;
-}
-
 qb_status qb_clusters_init(qb_clusters *self, qb_arena *arena) {
     const qb_model *model = self->model;
     QB_TRY(qb_parities_init(&self->parities, model, arena));

@@ -46,9 +46,6 @@ typedef struct qb_clusters {
     QB_VECTOR(qb_rank) queue;
 } qb_clusters;
 
-/* Lists each detector's variables, for any number of qb_clusters to share. */
-qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists);
-
 /* The clusters must start with `model`, `variables_of` and `precision`, and the rest zero. */
 qb_status qb_clusters_init(qb_clusters *clusters, qb_arena *arena);
 void qb_clusters_free(qb_clusters *clusters);

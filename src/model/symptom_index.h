@@ -1,8 +1,9 @@
 /* Finds a model's variable by a hash of its symptom. The hash is linear: that of two errors
  * together is the XOR of theirs. It has 64 bits, so symptoms are not compared as well. */
-#ifndef QB_CORRELATED_SYMPTOM_INDEX_H
-#define QB_CORRELATED_SYMPTOM_INDEX_H
+#ifndef QB_MODEL_SYMPTOM_INDEX_H
+#define QB_MODEL_SYMPTOM_INDEX_H
 
+#include "model/detector_hash.h"
 #include "model/model.h"
 
 #define QB_NO_VARIABLE UINT32_MAX
@@ -12,10 +13,6 @@ typedef struct qb_symptom_index {
     uint32_t *slots;  /* Each holds a variable plus 1, or 0. At most half are in use. */
     size_t num_slots;
 } qb_symptom_index;
-
-static inline uint64_t qb_detector_hash(uint32_t detector) {
-    return qb_random_at(1, detector);
-}
 
 static inline uint64_t qb_observables_hash(const qb_model *model, size_t variable) {
     uint64_t hash = 0;

@@ -1,4 +1,4 @@
-#include "correlated/symptom_index.h"
+#include "model/symptom_index.h"
 
 #include "base/progress.h"
 
