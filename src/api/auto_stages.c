@@ -4,11 +4,11 @@
 #include "correlated/home.h"
 #include "lookup/lookup.h"
 
-qb_status qb_surround_for_auto(const qb_plan *plan, qb_device *device, qb_arena *arena,
+qb_status qb_surround_for_auto(const qb_blueprint *blueprint, qb_device *device, qb_arena *arena,
                                qb_stage **stage) {
-    if (!plan->problem.settings.has_shot_priors) {
+    if (!blueprint->problem.settings.has_shot_priors) {
         qb_stage *lookup;
-        QB_TRY(qb_lookup_stage(&plan->problem, *stage, device, arena, &lookup));
+        QB_TRY(qb_lookup_stage(&blueprint->problem, *stage, device, arena, &lookup));
         QB_TRY(qb_escalate(lookup, *stage, QB_SECOND_EFFORT, arena, stage));
     }
     return qb_keep_in_one_space(*stage, device, arena, stage);

@@ -7,38 +7,38 @@
 
 typedef struct assembly {
     qb_stages *stages;
-    const qb_plan *plan;
+    const qb_blueprint *blueprint;
 } assembly;
 
-static qb_status join_whole(const qb_plan *plan, const qb_placement *placement, qb_arena *arena,
+static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement, qb_arena *arena,
                             qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(placement->backend->make_relay(&plan->problem, placement->device, arena, engine));
-    return qb_join_relay(*engine, &plan->problem, plan->recipe.osd, arena, stage);
+    QB_TRY(placement->backend->make_relay(&blueprint->problem, placement->device, arena, engine));
+    return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
 
-static qb_status join_halves(const qb_plan *plan, const qb_placement *placement, qb_arena *arena,
+static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(qb_join_correlated(&plan->split, &plan->recipe, placement, arena, engine, stage));
+    QB_TRY(qb_join_correlated(&blueprint->split, &blueprint->recipe, placement, arena, engine, stage));
     /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
      */
-    if (!plan->split.halves.has_impure_parts && !plan->split.has_shot_priors)
+    if (!blueprint->split.halves.has_impure_parts && !blueprint->split.has_shot_priors)
         return QB_OK;
     qb_relay_engine *whole_engine;
     qb_stage *fallback;
-    QB_TRY(join_whole(plan, placement, arena, &whole_engine, &fallback));
+    QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
     return qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage);
 }
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    const qb_plan *plan = self->plan;
-    QB_TRY((plan->split.num_problems ? join_halves : join_whole)(plan, placement, arena, engine,
+    const qb_blueprint *blueprint = self->blueprint;
+    QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena, engine,
                                                                   stage));
-    if (plan->recipe.automatic.version)
-        QB_TRY(qb_surround_for_auto(plan, placement->device, arena, stage));
-    if (plan->model->compact)
-        QB_TRY(qb_skip_idle_detectors(plan->model, *stage, placement->device, arena, stage));
-    if (!plan->problem.settings.has_shot_priors)
+    if (blueprint->recipe.automatic.version)
+        QB_TRY(qb_surround_for_auto(blueprint, placement->device, arena, stage));
+    if (blueprint->model->compact)
+        QB_TRY(qb_skip_idle_detectors(blueprint->model, *stage, placement->device, arena, stage));
+    if (!blueprint->problem.settings.has_shot_priors)
         return QB_OK;
     QB_TRY(qb_weigher_create(*stage, placement->device, arena, &self->stages->weigher));
     *stage = &self->stages->weigher->stage;
@@ -59,10 +59,10 @@ static qb_status assemble(void *context, const qb_placement *placement, qb_arena
 
 static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
                                 assembly *started) {
-    qb_plan *plan;
-    QB_TAKE(arena, plan, 1);
-    *started = (assembly){stages, plan};
-    return qb_plan_init(plan, stages->model, &stages->recipe, has_shot_priors, arena);
+    qb_blueprint *blueprint;
+    QB_TAKE(arena, blueprint, 1);
+    *started = (assembly){stages, blueprint};
+    return qb_blueprint_init(blueprint, stages->model, &stages->recipe, has_shot_priors, arena);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
@@ -71,7 +71,7 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     assembly started;
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
     /* The recipe's table is the options', which may be freed before a weigher is added. */
-    stages->recipe.relay.explicit_gammas = started.plan->problem.settings.explicit_gammas;
+    stages->recipe.relay.explicit_gammas = started.blueprint->problem.settings.explicit_gammas;
     return qb_place(recipe->where, assemble, &started, arena, &stages->placement);
 }
 

@@ -1,6 +1,6 @@
 #include "api/tune.h"
 
-#include "api/plan.h"
+#include "api/blueprint.h"
 
 /* "auto" takes a back end only if it can make an engine, so one is made and then let go. */
 static qb_status try_engine(void *problem, const qb_placement *placement, qb_arena *arena) {
@@ -16,18 +16,18 @@ static qb_status try_engine(void *problem, const qb_placement *placement, qb_are
 static qb_status tune(const qb_model *model, const qb_options *options, qb_tuning_report *report,
                       qb_arena *arena) {
     qb_recipe recipe;
-    qb_plan plan;
+    qb_blueprint blueprint;
     qb_placement placement;
     QB_TRY(qb_options_resolve(options, &recipe));
-    QB_TRY(qb_plan_init(&plan, model, &recipe, model->num_heralded, arena));
-    const qb_problem *problems = plan.split.num_problems ? plan.split.problems : &plan.problem;
+    QB_TRY(qb_blueprint_init(&blueprint, model, &recipe, model->num_heralded, arena));
+    const qb_problem *problems = blueprint.split.num_problems ? blueprint.split.problems : &blueprint.problem;
     qb_problem brief = qb_problem_for_tuning(problems);
     QB_TRY(qb_place(recipe.where, try_engine, &brief, arena, &placement));
     QB_REQUIRE(placement.device, QB_ERROR_UNAVAILABLE,
                "only a GPU has kernel shapes to tune, but these options decode on backend %s%s%s",
                placement.backend->name, placement.passed_over[0] ? " instead of " : "",
                placement.passed_over);
-    for (size_t k = 0; k < qb_max(1, plan.split.num_problems); k++)
+    for (size_t k = 0; k < qb_max(1, blueprint.split.num_problems); k++)
         QB_TRY(qb_tune_kernel(&problems[k], placement.device, placement.backend->name, report));
     return QB_OK;
 }
