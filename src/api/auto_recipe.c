@@ -13,5 +13,5 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     recipe->pass = *relay;
     recipe->pass.averages_posteriors = K("AVG", 0);
     recipe->osd = (qb_osd_settings){QB_LSD_CS, 10};
-    recipe->correlated = (qb_correlated_settings){count * K("R", 24) + 1, K("MINV", 2), K("IPV", 10), K("MAXV", 9), 20, K("HL", 5), .6, K("US", .1), K("J", 1), relay->seed, K("SL", 10), K("REP", 0), K("SREP", 0), K("RP", 1), {K("SS", 0), 10}, {K("CS", 0), 10}};
+    recipe->correlated = (qb_correlated_settings){count * K("R", 24) + 1, K("MINV", 2), K("IPV", 10), K("MAXV", 9), 20, K("HL", 5), .6, K("US", .1), K("J", 1), relay->seed, K("SL", 10), K("REP", 0), K("SREP", 0), K("RP", 1), {K("SS", 0), 10}, {K("CS", 0), 10}, K("TIE", 0)};
 }

@@ -21,6 +21,7 @@ typedef struct qb_correlated_settings {
     double repulsion, screening_repulsion;
     uint32_t repulsion_period;
     qb_osd_settings screening_solver, contest_solver;
+    bool votes_on_ties;
 } qb_correlated_settings;
 
 #endif

@@ -17,7 +17,7 @@
 
 typedef struct qb_splice_numbers {
     qb_state_layout state;
-    u32 side, list_start;
+    u32 side, list_start, votes_on_ties;
 } qb_splice_numbers;
 
 /* There is one for each detector. They form a forest, whose roots stand for the pieces. */
@@ -99,21 +99,24 @@ INLINE void qb_flip_in_answer(GLOBAL const qb_split_tables *split, qb_state_layo
 /* The gap is the least weight by which a piece that flips observables has been decided, since the
  * answer last took such a piece. */
 INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layout,
-                                   GLOBAL u32 *state) {
+                                   GLOBAL u32 *state, bool votes) {
     GLOBAL const qb_split_tables *split = self->split;
     u64 closest = ~(u64)0;
+    const bool yields = votes && !state[QB_TALLY_LEAD]; bool changed = false;
     QB_FOR_EACH_SET_BIT(variable, self->difference, split->num_variables) {
         const qb_piece piece =
             self->pieces[qb_piece_at(self, QB_TABLE(split, split->check_starts_at)[variable])];
-        const bool is_heavier = piece.saving >> 63, is_lighter = piece.saving && !is_heavier;
+        const bool is_heavier = piece.saving >> 63, is_lighter = piece.saving ? !is_heavier : yields && piece.flipped_class;
         const u64 margin = is_lighter ? piece.saving : 0 - piece.saving;
         if (is_lighter)
             qb_flip_in_answer(split, layout, state, variable);
+        changed |= piece.flipped_class && is_lighter;
         if (piece.flipped_class && is_lighter)
             state[QB_TALLY_HAS_RIVAL] = false;
         if (piece.flipped_class && margin < closest)
             closest = margin;
     }
+    if (votes) state[QB_TALLY_LEAD] = changed ? 0 : state[QB_TALLY_LEAD] + (closest == ~(u64)0) - (closest == 0);
     if (closest == ~(u64)0 || (state[QB_TALLY_HAS_RIVAL] && state[QB_TALLY_GAP] < closest))
         return;
     state[QB_TALLY_HAS_RIVAL] = true;
@@ -162,7 +165,7 @@ INLINE void qb_splice_item(const qb_splice_numbers *numbers, qb_buffers buffers,
         qb_flip_word_bit(self.difference, variable);
     QB_FOR_EACH_SET_BIT(variable, self.difference, split->num_variables)
         qb_add_to_pieces(&self, variable);
-    qb_take_lighter_pieces(&self, layout, state);
+    qb_take_lighter_pieces(&self, layout, state, numbers->votes_on_ties);
 }
 
 #endif

@@ -17,6 +17,9 @@ enum {
     QB_TALLY_IN_DOUBT,
     QB_TALLY_HAS_RIVAL,
     QB_TALLY_GAP, /* Counts only with a rival. */
+    /* How many more candidates have agreed with the answer than have tied with it and disagreed. */
+    QB_TALLY_LEAD,
+    QB_TALLY_UNUSED,
     QB_TALLY_WORDS
 };
 
