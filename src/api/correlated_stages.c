@@ -1,10 +1,8 @@
 #include "api/correlated_stages.h"
 
 #include "api/relay_stages.h"
-#include "compose/escalate.h"
 #include "compose/skip_idle.h"
 #include "correlated/alternation.h"
-#include "correlated/home.h"
 #include "correlated/tables.h"
 
 enum {
@@ -87,9 +85,9 @@ static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, 
     return qb_alternation_stage(&plan, self->arena, stage);
 }
 
-qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *recipe,
+qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *recipe,
                              const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_stage **stage) {
+                             qb_relay_engine **engine, qb_alternations *stages) {
     joiner self = {split, recipe, placement->device, arena};
     for (size_t k = 0; k < split->num_problems; k++)
         QB_TRY(placement->backend->make_relay(&split->problems[k], self.device, arena,
@@ -105,12 +103,7 @@ qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *rec
                                plan.tables.bytes));
     }
     QB_TRY(join_pass(&self, first, (limits){0, SIZE_MAX}, &plan.first));
-    qb_stage *screening, *contest;
-    QB_TRY(join_alternation(&self, plan, &screening));
+    QB_TRY(join_alternation(&self, plan, &stages->screening));
     plan.is_contest = true;
-    QB_TRY(join_alternation(&self, plan, &contest));
-    *stage = contest;
-    if (!recipe->automatic.is_thorough)
-        QB_TRY(qb_escalate(screening, contest, QB_SECOND_EFFORT, arena, stage));
-    return qb_keep_in_one_space(*stage, self.device, arena, stage);
+    return join_alternation(&self, plan, &stages->contest);
 }

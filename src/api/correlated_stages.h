@@ -20,9 +20,13 @@ typedef struct qb_split_problem {
 qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole,
                                 const qb_recipe *recipe, qb_arena *arena);
 
+typedef struct qb_alternations {
+    qb_stage *screening, *contest;
+} qb_alternations;
+
 /* `engine` gets that of the first pass. */
-qb_status qb_join_correlated(const qb_split_problem *split, const qb_recipe *recipe,
+qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *recipe,
                              const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_stage **stage);
+                             qb_relay_engine **engine, qb_alternations *stages);
 
 #endif

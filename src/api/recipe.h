@@ -11,12 +11,20 @@ typedef struct qb_auto_settings {
     bool is_thorough;
 } qb_auto_settings;
 
+/* What a shot meets before the contest of correlated decoding. */
+typedef enum qb_screening {
+    QB_SCREEN_BY_PASSES,
+    QB_SCREEN_BY_RELAY, /* On the whole model. It leaves only the shots that it cannot solve. */
+    QB_SCREEN_NOTHING
+} qb_screening;
+
 typedef struct qb_recipe {
     qb_backend_choice where;
     /* For the whole model. Its explicit gammas are borrowed from the options. */
     qb_relay_settings relay;
     qb_osd_settings osd;
     qb_correlated_settings correlated;
+    qb_screening screening;
     qb_relay_settings pass; /* For a half, in correlated decoding. */
     /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model. */
     qb_auto_settings automatic;

@@ -4,6 +4,8 @@
 #include "api/relay_stages.h"
 #include "compose/escalate.h"
 #include "compose/skip_idle.h"
+#include "correlated/home.h"
+#include <stdlib.h>
 
 typedef struct assembly {
     qb_stages *stages;
@@ -16,17 +18,29 @@ static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *p
     return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
 
-static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(qb_join_correlated(&blueprint->split, &blueprint->recipe, placement, arena, engine, stage));
+static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *placement,
+                             qb_arena *arena, qb_relay_engine **engine, qb_stage **stage) {
+    const qb_split_problem *split = &blueprint->split;
+    const qb_screening screening = blueprint->recipe.screening;
     /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
      */
-    if (!blueprint->split.halves.has_impure_parts && !blueprint->split.has_shot_priors)
-        return QB_OK;
-    qb_relay_engine *whole_engine;
-    qb_stage *fallback;
-    QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
-    return qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage);
+    const bool falls_back = split->halves.has_impure_parts || split->has_shot_priors;
+    qb_alternations passes;
+    qb_relay_engine *whole_engine = NULL;
+    qb_stage *fallback = NULL;
+    QB_TRY(qb_join_alternations(split, &blueprint->recipe, placement, arena, engine, &passes));
+    if (falls_back || screening == QB_SCREEN_BY_RELAY)
+        QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
+    if (screening == QB_SCREEN_BY_RELAY) {
+        QB_TRY(qb_relay_stage(whole_engine, &blueprint->problem, arena, &passes.screening));
+        if (getenv("BIG") && placement->device) passes.screening->chunking = passes.contest->chunking;
+        *engine = whole_engine;
+    }
+    *stage = passes.contest;
+    if (screening != QB_SCREEN_NOTHING)
+        QB_TRY(qb_escalate(passes.screening, passes.contest, QB_SECOND_EFFORT, arena, stage));
+    QB_TRY(qb_keep_in_one_space(*stage, placement->device, arena, stage));
+    return falls_back ? qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage) : QB_OK;
 }
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,

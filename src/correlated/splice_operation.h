@@ -117,6 +117,7 @@ INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layou
             closest = margin;
     }
     if (votes) state[QB_TALLY_LEAD] = changed ? 0 : state[QB_TALLY_LEAD] + (closest == ~(u64)0) - (closest == 0);
+    state[QB_TALLY_UNUSED] += closest != ~(u64)0; /* HACK */
     if (closest == ~(u64)0 || (state[QB_TALLY_HAS_RIVAL] && state[QB_TALLY_GAP] < closest))
         return;
     state[QB_TALLY_HAS_RIVAL] = true;
