@@ -141,6 +141,9 @@ QB_API const char *qb_decoder_device_name(const qb_decoder *decoder);
 /* A GPU kernel's launch shape, for people to read; its form may change. NULL on other back ends. */
 QB_API const char *qb_decoder_kernel_shape(const qb_decoder *decoder);
 
+/* What preset auto chose, for people to read; its form may change. NULL with any other preset. */
+QB_API const char *qb_decoder_recipe(const qb_decoder *decoder);
+
 /* Why "auto" passed over a GPU that this machine has, or NULL if it did not. */
 QB_API const char *qb_decoder_fallback_reason(const qb_decoder *decoder);
 

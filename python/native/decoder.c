@@ -22,9 +22,9 @@ static PyObject *wrap_decoder(qb_decoder *decoder) {
         qb_decoder_free(decoder);
         return NULL;
     }
-    return Py_BuildValue("Nsszz", capsule, qb_decoder_backend(decoder),
+    return Py_BuildValue("Nsszzz", capsule, qb_decoder_backend(decoder),
                          qb_decoder_device_name(decoder), qb_decoder_kernel_shape(decoder),
-                         qb_decoder_fallback_reason(decoder));
+                         qb_decoder_recipe(decoder), qb_decoder_fallback_reason(decoder));
 }
 
 static PyObject *create_decoder(PyObject *Py_UNUSED(module), PyObject *arguments) {

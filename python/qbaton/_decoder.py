@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qbaton import _arrays, _native, _priors
+from qbaton import _arrays, _native, _options, _priors
 from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
@@ -62,8 +62,8 @@ class Results:
     gap: NDArray[np.float64]
     """The weight of the lightest solution with a different prediction, minus the estimate's weight.
 
-    The gap is infinite if all solutions give the same prediction, and 0 if no leg found a solution.
-    A small gap means that the prediction is in doubt.
+    A small gap means that the prediction is in doubt, and it is 0 if no leg found a solution. If
+    all solutions agree it is infinite, but `preset="auto"` estimates a finite one that ranks shots.
     """
     errors: NDArray[np.uint8] | None
     """The error estimate, with a column per error of the model as it was given."""
@@ -104,6 +104,8 @@ class Decoder:
     """The name of the GPU or CPU that the back end runs on."""
     kernel_shape: str | None
     """A GPU kernel's launch shape, for people to read. It is None on other back ends."""
+    recipe: str | None
+    """What `preset="auto"` chose, for people to read. It is None with any other preset."""
     num_detectors: int
     num_observables: int
     num_errors: int
@@ -116,7 +118,7 @@ class Decoder:
     """The number of edges in that graph. An edge joins a variable to a detector."""
 
     def __init__(self, source: _Source, options: tuple[_native.Option, ...]) -> None:
-        self._source, self._options = source, options
+        self._source, self._options = source, _options.with_auto_version(options)
         if isinstance(source, tuple):
             model = _native.model_from_matrices(*source)
         else:
@@ -124,9 +126,9 @@ class Decoder:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
         self._fields = {row[0]: _Field(*row[1:]) for row in _native.result_fields(self._model)}
-        self._handle, self.backend, self.device_name, self.kernel_shape, fallback_reason = (
-            _native.create_decoder(self._model, options)
-        )
+        made = _native.create_decoder(self._model, options)
+        self._handle, self.backend, self.device_name, self.kernel_shape = made[:4]
+        self.recipe, fallback_reason = made[4:]
         self._lock, self._watch = threading.Lock(), ConvergenceWatch(options)
         _LIVE_DECODERS.add(self)
         if fallback_reason is not None:

@@ -206,6 +206,8 @@ def fittable_settings(shots: int, options: dict[str, Any]) -> dict[str, _options
     settings = _options.resolve(**options)
     if settings["algorithm"].value not in _CHEAP_OPTIONS:
         raise ValueError("only algorithm relay, or correlated, has memory strengths to fit")
+    if settings["preset"].value == "auto":
+        raise ValueError("preset auto chooses its own memory strengths; fit another preset")
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots}")
     return settings

@@ -1,22 +1,122 @@
 #include "api/auto_recipe.h"
-#include <stdlib.h>
-static double K(const char *n, double d) { const char *s = getenv(n); return s ? atof(s) : d; }
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    /* Below this many edges in half 0, passes are cheap enough to give every shot several. */
+    SMALL_EDGES = 1 << 14,
+    MOST_TREE_ITERATIONS = 1000,
+    SWEEP_ORDER = 10,
+    THOROUGH_ROUNDS = 96,
+};
+
+static const qb_osd_settings LSD = {QB_LSD_CS, SWEEP_ORDER};
+
+typedef struct strengths {
+    double first, lowest, highest;
+} strengths;
+
+/* A half's priors are sharpened by the other's answer, and then a longer memory pays. */
+static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66}, [2] = {0.2, -0.3, 0.8}};
+
+typedef struct model_kind {
+    const char *name;
+    qb_screening screening;
+    uint32_t least_votes, most_votes;
+    uint32_t rounds, legs; /* A contest's passes over each half, and the later legs in each. */
+    bool screens_with_lsd, contests_with_lsd, jitters_widely;
+} model_kind;
+
+/* BP seldom settles on a large graph of this kind, however many legs it gets. Passes that end in
+ * LSD differ in a few places each, and splicing them comes as near the lightest as matching. */
+static const model_kind GRAPHLIKE = {"graphlike", QB_SCREEN_BY_PASSES, 4, 12, 24, 10, true, true};
+
+/* On a small code, BP's first solutions are quick and often agree on the wrong class. */
+static const model_kind SMALL = {"small", QB_SCREEN_BY_PASSES, 6, 16, 24, 10, false, true, true};
+
+static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES, 2, 9, 24, 60, false, true};
+
+/* With one basis, no pass makes the next easier, so legs that go on from each other find solutions
+ * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time. */
+static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40};
+
+static const model_kind *kind_of(const qb_halves *halves) {
+    const qb_model *half = halves->half[0].model;
+    if (half->num_edges <= 2 * half->num_variables)
+        return &GRAPHLIKE;
+    if (half->num_edges < SMALL_EDGES)
+        return &SMALL;
+    return halves->count == 2 ? &LARGE_SPLIT : &LARGE_WHOLE;
+}
+
+/* Wide jitter is about a third of a fault's weight, which lets a pass trade one fault for another.
+ */
+static double jitter_for(const qb_model *half, bool is_wide) {
+    return is_wide ? fmin(fmax(round(1.2 * qb_mean_fault_weight(half)) / 4, 1), 2) : 1;
+}
+
+/* On a chain or a tree, BP is exact if it has no memory, if its messages do not saturate, and if
+ * they have time to cross the graph. */
+static void suit_a_tree(const qb_model *graph, qb_relay_settings *pass) {
+    pass->precision = QB_FLOAT32;
+    pass->first_gamma = 0;
+    pass->stop.first_leg_iterations += (uint32_t)qb_min(graph->num_variables, MOST_TREE_ITERATIONS);
+}
+
 void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
-    const uint32_t count = halves->count;
-    qb_relay_settings *relay = &recipe->relay;
-    relay->precision = K("PREC", 0);
-    relay->scale = K("ALPHA", 1);
-    relay->first_gamma = K("G0", .2);
-    relay->lowest_gamma = K("GL", -.3);
-    relay->highest_gamma = K("GH", .8);
-    relay->stop = (qb_stop_rule){K("PRE", 40), K("IT", 60), K("CL", 60), 1, 1, UINT32_MAX, 60};
-    recipe->pass = *relay;
-    recipe->pass.averages_posteriors = K("AVG", 0);
-    recipe->screening = recipe->automatic.is_thorough ? 2 : K("SCR", 0);
-    relay->stop = (qb_stop_rule){K("WPRE", 80), K("WIT", 60), K("WL", 400), K("WQ", 10), K("WQ", 10), K("WMIN", 1), K("WIPV", 60)};
-    relay->first_gamma = K("WG0", .1);
-    relay->lowest_gamma = K("WGL", -.24);
-    relay->highest_gamma = K("WGH", .66);
-    recipe->osd = (qb_osd_settings){QB_LSD_CS, 10};
-    recipe->correlated = (qb_correlated_settings){count * K("R", 24) + 1, K("MINV", 2), K("IPV", 10), K("MAXV", 9), 20, K("HL", 5), .6, K("US", .1), K("J", 1), relay->seed, K("SL", 10), K("REP", 0), K("SREP", 0), K("RP", 1), {K("SS", 0), 10}, {K("CS", 0), 10}, K("TIE", 1)};
+    const qb_model *whole = halves->whole;
+    const model_kind *kind = kind_of(halves);
+    const strengths gammas = STRENGTHS_BY_HALVES[halves->count];
+    const bool is_thorough = recipe->automatic.is_thorough;
+    qb_relay_settings *pass = &recipe->pass;
+    *pass = recipe->relay;
+    pass->first_gamma = gammas.first;
+    pass->lowest_gamma = gammas.lowest;
+    pass->highest_gamma = gammas.highest;
+    pass->stop = (qb_stop_rule){40, 60, kind->legs, 1, 1, UINT32_MAX, 1};
+    if (whole->num_edges <= whole->num_variables + whole->num_detectors)
+        suit_a_tree(whole, pass);
+
+    /* The whole model's Relay-BP stops as that of preset balanced does. */
+    recipe->relay = *pass;
+    recipe->relay.stop =
+        (qb_stop_rule){80, 60, 400, kind->most_votes, kind->most_votes, kind->least_votes, 60};
+    recipe->osd = LSD;
+    recipe->screening = is_thorough ? QB_SCREEN_NOTHING : kind->screening;
+    recipe->least_gap = 8;
+    recipe->correlated = (qb_correlated_settings){
+        .most_passes = (uint32_t)halves->count * (is_thorough ? THOROUGH_ROUNDS : kind->rounds) + 1,
+        .least_votes = kind->least_votes,
+        .iterations_per_vote = 10,
+        .most_votes = kind->most_votes,
+        .helper_iterations = 20,
+        .helper_legs = 5,
+        .paired_share = 0.6,
+        .unpaired_share = 0.1,
+        .jitter = jitter_for(halves->half[0].model, kind->jitters_widely || is_thorough),
+        .seed = pass->seed,
+        .screening_solver = kind->screens_with_lsd ? LSD : (qb_osd_settings){0},
+        .contest_solver = kind->contests_with_lsd || is_thorough ? LSD : (qb_osd_settings){0},
+        .votes_on_ties = true};
+}
+
+void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *text, size_t size) {
+    const qb_correlated_settings *passes = &recipe->correlated;
+    const qb_relay_settings *pass = &recipe->pass;
+    char screening[80] = "";
+    if (recipe->screening != QB_SCREEN_NOTHING)
+        snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then ",
+                 recipe->screening == QB_SCREEN_BY_RELAY ? "legs of Relay-BP" : "passes",
+                 passes->screening_solver.method == QB_NO_OSD ? "" : " with LSD", passes->least_votes, passes->most_votes);
+    snprintf(text, size,
+             "auto version %u, for a %s model %s: %s%sa contest of %u passes%s; precision %s, "
+             "gamma0 %g, gammas from %g to %g, jitter %g",
+             recipe->automatic.version, kind_of(halves)->name,
+             halves->count == 2 ? "in two correlated halves" : "taken whole",
+             recipe->relay.has_shot_priors ? "" : "look-up of single faults, then ", screening,
+             passes->most_passes,
+             passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
+             pass->precision == QB_FIXED ? "fixed" : "float32", pass->first_gamma,
+             pass->lowest_gamma, pass->highest_gamma, passes->jitter);
 }

@@ -1,8 +1,7 @@
 #include "api/auto_stages.h"
-#include <stdlib.h>
 
 #include "compose/escalate.h"
-#include "compose/estimate_gap.h"
+#include "compose/gaps.h"
 #include "correlated/home.h"
 #include "lookup/lookup.h"
 
@@ -13,6 +12,6 @@ qb_status qb_surround_for_auto(const qb_blueprint *blueprint, qb_device *device,
         QB_TRY(qb_lookup_stage(&blueprint->problem, *stage, device, arena, &lookup));
         QB_TRY(qb_escalate(lookup, *stage, QB_SECOND_EFFORT, arena, stage));
     }
-    if (!getenv("RAW")) QB_TRY(qb_estimate_gaps(*stage, arena, stage));
+    QB_TRY(qb_estimate_gaps(*stage, arena, stage));
     return qb_keep_in_one_space(*stage, device, arena, stage);
 }

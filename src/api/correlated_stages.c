@@ -6,6 +6,8 @@
 #include "correlated/tables.h"
 
 enum {
+    /* The most later legs in a pass of screening. A pass that needs more is worth a contest. */
+    SCREENING_LEGS = 10,
     SHARE_OF_DEVICE_MEMORY = 64,
     MOST_SCRATCH_BYTES = 1 << 30,
 };
@@ -58,7 +60,7 @@ static qb_status join_pass(const joiner *self, size_t engine, limits most, qb_st
 
 static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan *plan) {
     const qb_correlated_settings *settings = &self->recipe->correlated;
-    const size_t few_legs = qb_min(settings->screening_legs, self->recipe->pass.stop.later_legs);
+    const size_t few_legs = qb_min(SCREENING_LEGS, self->recipe->pass.stop.later_legs);
     limits later = {plan->is_contest ? SIZE_MAX : few_legs, SIZE_MAX,
                     plan->is_contest ? settings->contest_solver : settings->screening_solver};
     limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};

@@ -60,6 +60,10 @@ const char *qb_decoder_kernel_shape(const qb_decoder *decoder) {
     return decoder ? decoder->stages.kernel_shape : NULL;
 }
 
+const char *qb_decoder_recipe(const qb_decoder *decoder) {
+    return decoder && *decoder->stages.description ? decoder->stages.description : NULL;
+}
+
 const char *qb_decoder_fallback_reason(const qb_decoder *decoder) {
     const char *reason = decoder ? decoder->stages.placement.passed_over : "";
     return *reason ? reason : NULL;

@@ -31,7 +31,7 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         const char *name = qb_option_at(id)->name;
         const bool is_autos = id == AUTO_VERSION || id == CONFIDENCE;
-        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
+        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED ||
                                 QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
         if (!options->given[id] || is_anyones)
             continue;
@@ -92,8 +92,6 @@ static qb_status resolve_relay(const qb_options *options, qb_relay_settings *set
  * the passes over half 0, up to this many. */
 enum { MOST_POOLED_LEGS = 1500 };
 
-enum { SCREENING_LEGS = 10 };
-
 static void resolve_correlated(const qb_options *options, qb_recipe *recipe) {
     const uint32_t passes = count_of(options, MAX_PASSES);
     recipe->correlated = (qb_correlated_settings){passes,
@@ -105,8 +103,7 @@ static void resolve_correlated(const qb_options *options, qb_recipe *recipe) {
                                                   qb_option_value(options, PAIRED_SHARE).real,
                                                   qb_option_value(options, UNPAIRED_SHARE).real,
                                                   qb_option_value(options, JITTER).real,
-                                                  recipe->relay.seed,
-SCREENING_LEGS, .repulsion_period = 1};
+                                                  recipe->relay.seed};
     recipe->pass = recipe->relay;
     recipe->pass.stop.first_leg_quota = recipe->pass.stop.later_leg_quota = 1;
     qb_stop_rule *stop = &recipe->relay.stop;

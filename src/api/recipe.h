@@ -14,7 +14,7 @@ typedef struct qb_auto_settings {
 /* What a shot meets before the contest of correlated decoding. */
 typedef enum qb_screening {
     QB_SCREEN_BY_PASSES,
-    QB_SCREEN_BY_RELAY, /* On the whole model. It leaves only the shots that it cannot solve. */
+    QB_SCREEN_BY_RELAY, /* On the whole model. It leaves the unsolved, and the close calls. */
     QB_SCREEN_NOTHING
 } qb_screening;
 
@@ -25,6 +25,7 @@ typedef struct qb_recipe {
     qb_osd_settings osd;
     qb_correlated_settings correlated;
     qb_screening screening;
+    double least_gap; /* A smaller gap is a close call, in nats. */
     qb_relay_settings pass; /* For a half, in correlated decoding. */
     /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model. */
     qb_auto_settings automatic;

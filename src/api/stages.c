@@ -1,11 +1,12 @@
 #include "api/stages.h"
 
+#include "api/auto_recipe.h"
 #include "api/auto_stages.h"
 #include "api/relay_stages.h"
 #include "compose/escalate.h"
+#include "compose/gaps.h"
 #include "compose/skip_idle.h"
 #include "correlated/home.h"
-#include <stdlib.h>
 
 typedef struct assembly {
     qb_stages *stages;
@@ -33,7 +34,10 @@ static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *
         QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
     if (screening == QB_SCREEN_BY_RELAY) {
         QB_TRY(qb_relay_stage(whole_engine, &blueprint->problem, arena, &passes.screening));
-        if (getenv("BIG") && placement->device) passes.screening->chunking = passes.contest->chunking;
+        QB_TRY(qb_doubt_close_calls(passes.screening, blueprint->recipe.least_gap, arena, &passes.screening));
+        /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long batches. */
+        if (placement->device)
+            passes.screening->chunking = passes.contest->chunking;
         *engine = whole_engine;
     }
     *stage = passes.contest;
@@ -84,6 +88,8 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     *stages = (qb_stages){model, *recipe};
     assembly started;
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
+    if (recipe->automatic.version)
+        qb_describe_recipe(&started.blueprint->split.halves, &started.blueprint->recipe, stages->description, sizeof stages->description);
     /* The recipe's table is the options', which may be freed before a weigher is added. */
     stages->recipe.relay.explicit_gammas = started.blueprint->problem.settings.explicit_gammas;
     return qb_place(recipe->where, assemble, &started, arena, &stages->placement);

@@ -16,6 +16,7 @@ typedef struct qb_stages {
      * NULL until qb_stages_add_weigher has made it. */
     qb_weigher *weigher;
     const char *hardware, *kernel_shape;
+    char description[320]; /* What preset auto chose. It is empty with any other. */
     qb_arena *weigher_arena;
 } qb_stages;
 

@@ -19,7 +19,7 @@ static void print_backend(const char *name) {
         printf("backend %s, device %zu: %s\n", name, device++, line);
 }
 
-/* Builds a decoder, to show the back end, device and kernel shape that the options lead to. */
+/* Builds a decoder, to show the back end, device, recipe and kernel shape that the options lead to. */
 static qb_status print_choice(const qb_model *model, const qb_options *options) {
     qb_decoder *decoder;
     QB_TRY(qb_decoder_create(model, options, &decoder));
@@ -27,6 +27,8 @@ static qb_status print_choice(const qb_model *model, const qb_options *options) 
         printf("these options pass over %s\n", qb_decoder_fallback_reason(decoder));
     printf("these options decode on backend %s: %s\n", qb_decoder_backend(decoder),
            qb_decoder_device_name(decoder));
+    if (qb_decoder_recipe(decoder))
+        printf("recipe: %s\n", qb_decoder_recipe(decoder));
     if (qb_decoder_kernel_shape(decoder))
         printf("kernel shape: %s\n", qb_decoder_kernel_shape(decoder));
     qb_decoder_free(decoder);

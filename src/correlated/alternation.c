@@ -55,16 +55,6 @@ static qb_conditions conditions_of(const qb_alternation_plan *plan, u32 number) 
                            qb_quantize(-log(settings->paired_share))};
 }
 
-static u32 repulsion_of(const qb_alternation_plan *plan, u32 number) {
-    const qb_correlated_settings *settings = &plan->settings;
-    const u32 round = number / (u32)plan->halves->count;
-    if (!round || number % plan->halves->count >= qb_deciding_halves(plan->halves))
-        return 0;
-    if (plan->is_contest && round % settings->repulsion_period)
-        return 0;
-    return qb_quantize(plan->is_contest ? settings->repulsion : settings->screening_repulsion);
-}
-
 static qb_status vote(const qb_alternation_plan *plan, const qb_split_batch *batch,
                       const qb_batch *part, u32 side, qb_subset shots) {
     const qb_state_layout layout = batch->layout;
@@ -158,7 +148,7 @@ static qb_status alternate(const qb_alternation_plan *plan, const qb_split_batch
             qb_progress_add_shots(before - left.count);
         const qb_pass pass = {number ? plan->later[side] : plan->first, side,
                               number || plan->has_shot_priors, conditions_of(plan, number),
-                              number && count == 2 ? batch->layout.latest_at[!side] : 0, repulsion_of(plan, number)};
+                              number && count == 2 ? batch->layout.latest_at[!side] : 0};
         QB_TRY(pass_over(plan, batch, &pass, left, false));
     }
     if (whole->counts_progress)

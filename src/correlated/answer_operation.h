@@ -38,7 +38,7 @@ INLINE void qb_answer_item(const qb_answer_numbers *numbers, qb_buffers buffers,
     }
     const u32 votes = converged ? qb_votes(state, layout.deciding_halves) : 0;
     record[QB_RECORD_ITERATIONS] = state[QB_TALLY_ITERATIONS];
-    record[QB_RECORD_LEGS] = state[QB_TALLY_LEGS] | state[QB_TALLY_UNUSED] << 24; /* HACK */
+    record[QB_RECORD_LEGS] = state[QB_TALLY_LEGS];
     record[QB_RECORD_CONVERGED] = converged;
     record[QB_RECORD_SOLUTIONS] = votes;
     record[QB_RECORD_GAP] = !votes                      ? 0

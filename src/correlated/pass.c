@@ -4,14 +4,12 @@
 #include "correlated/float_priors_operation.h"
 #include "correlated/half_events_operation.h"
 #include "correlated/paired_priors_operation.h"
-#include "correlated/repel_operation.h"
 #include "correlated/unpaired_priors_operation.h"
 #include "device/operation.h"
 
 QB_DEFINE_OPERATION(HALF_EVENTS, half_events, .takes_any_input = false);
 QB_DEFINE_OPERATION(UNPAIRED_PRIORS, unpaired_priors, .takes_any_input = false);
 QB_DEFINE_OPERATION(PAIRED_PRIORS, paired_priors, .takes_any_input = false);
-QB_DEFINE_OPERATION(REPEL, repel, .takes_any_input = false);
 QB_DEFINE_OPERATION(FLOAT_PRIORS, float_priors, .takes_any_input = false);
 
 enum { ITEMS_AT_ONCE = 1 << 16, SHOTS_AT_ONCE = 256 };
@@ -60,16 +58,6 @@ static qb_status write_priors(const qb_split_batch *batch, const qb_pass *pass, 
         .variant = !batch->layout.prior_words,
         .grain = SHOTS_AT_ONCE};
     QB_TRY(qb_run_operation(part->queue, part->space, &pairing));
-    const qb_operation_call repelling = {
-        &REPEL,
-        pass->repulsion ? shots.count * qb_words_for(variables) : 0,
-        &(qb_repel_numbers){~pass->conditions.jitter_key, pass->repulsion, (u32)shots.start,
-                            part->prior_layout.words, batch->layout.words,
-                            batch->layout.answer_at[pass->side], batch->layout.variables_at,
-                            qb_words_for(variables)},
-        {{0}, batch->states, part->priors, shots.list},
-        .grain = ITEMS_AT_ONCE};
-    QB_TRY(qb_run_operation(part->queue, part->space, &repelling));
     const qb_operation_call converting = {
         &FLOAT_PRIORS,
         precision == QB_FIXED ? 0 : shots.count * variables,

@@ -19,7 +19,6 @@ typedef struct qb_pass {
     bool takes_priors; /* If false, the stage has the model's marginal priors. */
     qb_conditions conditions;
     u32 other_at; /* The other half's record in the state, or 0 if the pass is not conditioned. */
-    u32 repulsion; /* See repel_operation.h. */
 } qb_pass;
 
 /* Makes `part` a batch of the half for those shots, in the queue's scratch memory, and decodes it.

@@ -16,11 +16,9 @@ typedef struct qb_correlated_settings {
     uint32_t helper_iterations, helper_legs;
     double paired_share, unpaired_share, jitter;
     uint64_t seed;
-    /* The most later legs in a pass of screening. A pass that needs more is worth a contest. */
-    uint32_t screening_legs;
-    double repulsion, screening_repulsion;
-    uint32_t repulsion_period;
+    /* What solves a deciding half's pass if its legs do not. */
     qb_osd_settings screening_solver, contest_solver;
+    /* Where classes weigh the same, a contest keeps the one that its passes find more often. */
     bool votes_on_ties;
 } qb_correlated_settings;
 

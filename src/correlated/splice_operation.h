@@ -97,27 +97,30 @@ INLINE void qb_flip_in_answer(GLOBAL const qb_split_tables *split, qb_state_layo
 }
 
 /* The gap is the least weight by which a piece that flips observables has been decided, since the
- * answer last took such a piece. */
+ * answer last took such a piece. A vote on ties is a running majority: the answer gives way to a
+ * class of equal weight once it has no lead. */
 INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layout,
-                                   GLOBAL u32 *state, bool votes) {
+ GLOBAL u32 *state, bool votes_on_ties) {
+    const bool gives_way = votes_on_ties && !state[QB_TALLY_LEAD];
+    bool has_new_class = false;
     GLOBAL const qb_split_tables *split = self->split;
     u64 closest = ~(u64)0;
-    const bool yields = votes && !state[QB_TALLY_LEAD]; bool changed = false;
     QB_FOR_EACH_SET_BIT(variable, self->difference, split->num_variables) {
         const qb_piece piece =
             self->pieces[qb_piece_at(self, QB_TABLE(split, split->check_starts_at)[variable])];
-        const bool is_heavier = piece.saving >> 63, is_lighter = piece.saving ? !is_heavier : yields && piece.flipped_class;
-        const u64 margin = is_lighter ? piece.saving : 0 - piece.saving;
-        if (is_lighter)
+        const bool is_heavier = piece.saving >> 63;
+        const bool is_taken = piece.saving ? !is_heavier : gives_way && piece.flipped_class;
+        const u64 margin = is_taken ? piece.saving : 0 - piece.saving;
+        if (is_taken)
             qb_flip_in_answer(split, layout, state, variable);
-        changed |= piece.flipped_class && is_lighter;
-        if (piece.flipped_class && is_lighter)
-            state[QB_TALLY_HAS_RIVAL] = false;
+        has_new_class |= piece.flipped_class && is_taken;
         if (piece.flipped_class && margin < closest)
             closest = margin;
     }
-    if (votes) state[QB_TALLY_LEAD] = changed ? 0 : state[QB_TALLY_LEAD] + (closest == ~(u64)0) - (closest == 0);
-    state[QB_TALLY_UNUSED] += closest != ~(u64)0; /* HACK */
+    if (has_new_class)
+        state[QB_TALLY_HAS_RIVAL] = state[QB_TALLY_LEAD] = 0;
+    else if (votes_on_ties)
+        state[QB_TALLY_LEAD] += (closest == ~(u64)0) - (closest == 0);
     if (closest == ~(u64)0 || (state[QB_TALLY_HAS_RIVAL] && state[QB_TALLY_GAP] < closest))
         return;
     state[QB_TALLY_HAS_RIVAL] = true;

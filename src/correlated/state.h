@@ -19,8 +19,7 @@ enum {
     QB_TALLY_GAP, /* Counts only with a rival. */
     /* How many more candidates have agreed with the answer than have tied with it and disagreed. */
     QB_TALLY_LEAD,
-    QB_TALLY_UNUSED,
-    QB_TALLY_WORDS
+    QB_TALLY_WORDS = QB_TALLY_LEAD + 2 /* An even number keeps the records' doubles aligned. */
 };
 
 /* All places are in words. */

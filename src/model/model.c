@@ -70,3 +70,13 @@ qb_status qb_model_holder(qb_arena *arena, qb_model ***holder) {
     QB_TAKE(arena, *holder, 1);
     return qb_arena_defer(arena, free_held, *holder);
 }
+
+double qb_mean_fault_weight(const qb_model *model) {
+    double faults = 0, weight = 0;
+    for (size_t v = 0; v < model->num_variables; v++) {
+        const double probability = 1 / (1 + exp(model->llrs[v]));
+        faults += probability;
+        weight += probability * model->llrs[v];
+    }
+    return faults > 0 ? weight / faults : 0;
+}
