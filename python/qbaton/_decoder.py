@@ -13,11 +13,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qbaton import _arrays, _native, _options, _priors
+from qbaton import _arrays, _native, _priors
 from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
+from qbaton._options import with_auto_version
 
 # What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
 # priors and the observable matrix. A decoder keeps its source so that it can be pickled.
@@ -118,7 +119,7 @@ class Decoder:
     """The number of edges in that graph. An edge joins a variable to a detector."""
 
     def __init__(self, source: _Source, options: tuple[_native.Option, ...]) -> None:
-        self._source, self._options = source, _options.with_auto_version(options)
+        self._source, self._options = source, options
         if isinstance(source, tuple):
             model = _native.model_from_matrices(*source)
         else:
@@ -136,7 +137,7 @@ class Decoder:
             warnings.warn(message, FallbackWarning, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_PICKLE_FORMAT, self._source, self._options)
+        return _unpickle, (_PICKLE_FORMAT, self._source, with_auto_version(self._options))
 
     def __repr__(self) -> str:
         return (

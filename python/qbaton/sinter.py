@@ -1,10 +1,10 @@
 """Decoders and samplers for sinter. Needs the `sinter` extra.
 
     sinter collect --custom_decoders_module_function qbaton.sinter:sinter_decoders \\
-        --decoders qbaton_relay ...
+        --decoders qbaton_auto ...
 
 >>> sorted(sinter_decoders(num_sets=60, max_iter=50))
-['qbaton_bp', 'qbaton_bposd', 'qbaton_correlated', 'qbaton_relay']
+['qbaton_auto', 'qbaton_bp', 'qbaton_bposd', 'qbaton_correlated', 'qbaton_relay']
 """
 
 from __future__ import annotations
@@ -42,6 +42,7 @@ _FILE_BATCH_BYTES = 1 << 25
 # A call to a sampler lasts about this long. The time is short because sinter can stop a worker, at
 # max_errors or on Ctrl-C, only between calls.
 _SAMPLE_SECONDS = 3
+_ONLY_FOR_AUTO = ("confidence", "auto_version")
 _Kind = TypeVar("_Kind", "SinterDecoder", "SinterSampler")
 
 
@@ -71,7 +72,9 @@ class _OptionHolder:
     def __init__(
         self, algorithm: str = "relay", *, discard_unconverged: bool = False, **options: Any
     ) -> None:
-        _options.resolve(algorithm=algorithm, **options)  # Refuses bad options before any work.
+        settings = _options.resolve(algorithm=algorithm, **options)  # Refuses bad options early.
+        if "auto_version" in settings and settings["auto_version"].affects_answers:
+            options["auto_version"] = settings["auto_version"].value  # For the sake of pickles.
         self.algorithm, self.options = algorithm, options
         self.discard_unconverged = discard_unconverged
 
@@ -172,20 +175,31 @@ class SinterSampler(_OptionHolder, sinter.Sampler):  # type: ignore[misc]
 def _one_per_algorithm(kind: type[_Kind], options: dict[str, Any]) -> dict[str, _Kind]:
     if "algorithm" in options:
         raise TypeError(f"this makes every algorithm; for one, use {kind.__name__}")
-    chosen = {name: _options.for_algorithm(name, options) for name in _options.ALGORITHMS}
+    shared = {name: value for name, value in options.items() if name not in _ONLY_FOR_AUTO}
+    if str(options.get("preset")).strip().lower() == "auto":
+        shared = options
+    chosen = {name: _options.for_algorithm(name, shared) for name in _options.ALGORITHMS}
     # If osd_method is missing or "none", relay and correlated run without OSD and would refuse an
     # osd_order. bposd cannot run without OSD, so it keeps its default and takes the order.
     if str(options.get("osd_method")).lower() == "none":
         chosen["relay"].pop("osd_order", None)
         chosen["correlated"].pop("osd_order", None)
         chosen["bposd"].pop("osd_method", None)
-    return {f"qbaton_{name}": kind(name, **own) for name, own in chosen.items()}
+    made = {f"qbaton_{name}": kind(name, **own) for name, own in chosen.items()}
+    for_auto = {
+        name: value
+        for name, value in options.items()
+        if name in (*_ONLY_FOR_AUTO, "seed", "precision", "discard_unconverged")
+        or _options.OPTIONS[name].subject == "machine"
+    }
+    return made | {"qbaton_auto": kind(preset="auto", **for_auto)}
 
 
 def sinter_decoders(**options: Any) -> dict[str, SinterDecoder]:
-    """`qbaton_relay`, `qbaton_correlated`, `qbaton_bp` and `qbaton_bposd`, for `custom_decoders`.
+    """`qbaton_auto`, `qbaton_relay`, `qbaton_correlated`, `qbaton_bp` and `qbaton_bposd`.
 
-    `options` are as for `SinterDecoder`, and each decoder gets the options that its algorithm has.
+    They are for sinter's `custom_decoders`. `options` are as for `SinterDecoder`, and each decoder
+    gets the options that it has.
     sinter's saved results record a decoder's name but not its options, so give a decoder a new
     name when you change its options.
     """

@@ -59,7 +59,8 @@ static double jitter_for(const qb_model *half, bool is_wide) {
 /* On a chain or a tree, BP is exact if it has no memory, if its messages do not saturate, and if
  * they have time to cross the graph. */
 static void suit_a_tree(const qb_model *graph, qb_relay_settings *pass) {
-    pass->precision = QB_FLOAT32;
+    if (pass->precision == QB_FIXED)
+        pass->precision = QB_FLOAT32;
     pass->first_gamma = 0;
     pass->stop.first_leg_iterations += (uint32_t)qb_min(graph->num_variables, MOST_TREE_ITERATIONS);
 }
@@ -104,6 +105,7 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
 void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *text, size_t size) {
     const qb_correlated_settings *passes = &recipe->correlated;
     const qb_relay_settings *pass = &recipe->pass;
+    static const char *const PRECISIONS[] = {"fixed", "float32", "float64"};
     char screening[80] = "";
     if (recipe->screening != QB_SCREEN_NOTHING)
         snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then ",
@@ -117,6 +119,6 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
              recipe->relay.has_shot_priors ? "" : "look-up of single faults, then ", screening,
              passes->most_passes,
              passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
-             pass->precision == QB_FIXED ? "fixed" : "float32", pass->first_gamma,
+             PRECISIONS[pass->precision], pass->first_gamma,
              pass->lowest_gamma, pass->highest_gamma, passes->jitter);
 }

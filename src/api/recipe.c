@@ -31,7 +31,7 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         const char *name = qb_option_at(id)->name;
         const bool is_autos = id == AUTO_VERSION || id == CONFIDENCE;
-        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED ||
+        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
                                 QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
         if (!options->given[id] || is_anyones)
             continue;
