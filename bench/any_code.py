@@ -102,7 +102,7 @@ CASES = {
     "Hypergraph [[625,25]], capacity, 0.025": Case(
         capacity(lambda: random_product_code(15, 1), 0.025), 1 << 16
     ),
-    "Lifted [[374,50]], capacity, 0.04": Case(
+    "Lifted [[374,60]], capacity, 0.04": Case(
         capacity(lambda: array_product_code(3, 5, 11), 0.04), 1 << 16
     ),
     "Lifted [[65,9]], circuit, 0.002": Case(

@@ -3,6 +3,8 @@
 Each function named *_case returns a pair: a function that makes a decoder from options, and shots.
 """
 
+import functools
+
 import numpy as np
 import scipy.sparse
 
@@ -85,7 +87,7 @@ def small_case():
     return lambda **more: qbaton.from_matrices(*model, **more), shots
 
 
-def random_case(seed):
+def random_case(seed, with_options=True):
     """A random model with random options. Its rows and columns may be empty, short or long, its
     priors range from 0 to 1, and some of its shots may have no solution."""
     rng = np.random.default_rng(seed)
@@ -99,6 +101,8 @@ def random_case(seed):
     observables = rng.random((rng.choice([0, 1, 32, 70]), columns)) < 0.2
     shots = (rng.random((40, columns)) < priors) @ checks.T.astype(int) % 2
     shots[::8] = rng.integers(0, 2, shots[::8].shape)
+    if not with_options:
+        return functools.partial(qbaton.from_matrices, checks, priors, observables), shots
     options = {"alpha": rng.choice([1, 1, 0.625, 0])}
     if seed % 4 == 3:
         options |= {"algorithm": "bp", "max_iter": rng.integers(1, 90), "early_exit": seed % 8 == 3}

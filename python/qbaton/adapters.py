@@ -47,7 +47,8 @@ __all__ = [
 ]
 
 _TIE_BREAKS = {
-    "correlated": "the latest agreeing solution; in doubt, the earlier side of each piece",
+    "auto": "spliced_passes_majority_on_ties",
+    "correlated": "spliced_passes_earliest_on_ties",
     "bp": "min_sum_parallel_hard_decision",
     "bposd": "osd_earliest_lightest",
     "relay": "relay_bp_nconv_disjoint_ensemble",
@@ -135,9 +136,10 @@ def make_qbaton(dem: stim.DetectorErrorModel, name: str | None = None, **options
     decoder = qbaton.from_dem(dem, **options)
     given = {key: value for key, value in options.items() if value is not None}
     settings = resolve(**given)
-    algorithm = settings["algorithm"].value
+    algorithm = "auto" if decoder.recipe else settings["algorithm"].value
     config: dict[str, Any] = {"decoder": "qbaton", "version": qbaton.__version__}
-    config |= {k: s.default for k, s in settings.items() if not s.is_set and s.default is not None}
+    defaults = {k: s.default for k, s in settings.items() if not s.is_set and s.default is not None}
+    config |= {"recipe": decoder.recipe} if decoder.recipe else defaults
     config |= for_json(given) | {"backend": decoder.backend, "device_name": decoder.device_name}
     decode = functools.partial(_observables_by, decoder)
     return Adapter(dem, name or f"qbaton-{algorithm}", config, _TIE_BREAKS[algorithm], decode)

@@ -28,6 +28,8 @@ APPROVED_TIE_BREAKS = {
     "osd_earliest_lightest",
     "relay_bp_nconv_disjoint_ensemble",
     "sliding_window_bposd_cs_commit",
+    "spliced_passes_earliest_on_ties",
+    "spliced_passes_majority_on_ties",
 }
 
 

@@ -1,0 +1,212 @@
+"""What preset auto answers: the likeliest class where that is known, and always a valid pattern."""
+
+import itertools
+
+import numpy as np
+import pytest
+from auto_models import (
+    HAMMING,
+    MODELS,
+    auto,
+    chain,
+    class_odds,
+    color_circuit,
+    index_of,
+    large_whole,
+    toric,
+)
+
+import qbaton
+from qbaton import adapters, codes
+from same_bits import random_case, small_matrices
+from support import everything, matrices, sample, surface_code
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda: (HAMMING, np.full(7, 0.05), np.ones((1, 7), int)),
+        lambda: matrices(color_circuit(3, 0.001)),
+        lambda: matrices(surface_code(3, 0.001, rounds=2)),
+    ],
+    ids=["Steane", "color", "surface"],
+)
+def test_each_single_fault_gets_the_likeliest_class(model):
+    checks, priors, observables = model()
+    odds = class_odds(checks, priors, observables)[index_of(checks.T)]
+    results = auto((checks, priors, observables)).decode_detailed(checks.T)
+    chosen = odds[np.arange(len(odds)), index_of(results.observables)]
+    assert (chosen >= 0.999 * odds.max(axis=1)).all()
+    assert not results.iterations.any()
+    exact_gaps = np.log(odds.max(axis=1) / odds.min(axis=1))
+    close = exact_gaps < 2
+    np.testing.assert_allclose(results.gap[close], exact_gaps[close], atol=0.3)
+
+
+def test_a_distance_three_product_corrects_every_single_fault():
+    checks, priors, observables = matrices(codes.hypergraph_product(HAMMING).code_capacity(0.05))
+    predicted = auto((checks, priors, observables)).decode_batch(checks.T)
+    np.testing.assert_array_equal(predicted, observables.T)
+
+
+@pytest.mark.parametrize(
+    ("lines", "flip"),
+    [
+        (["error(0.47) D0 L0", "error(0.44) D0", "error(1e-9) D1"], 1),
+        (["error(0.12) D0 L0", *(f"error(0.25) {d}" for d in ("D0 D1", "D1", "D0 D2", "D2"))], 0),
+    ],
+    ids=["priors closer than a step", "two paths outweigh the lightest error"],
+)
+def test_the_order_of_lines_does_not_decide(lines, flip):
+    for order in itertools.permutations(lines):
+        decoder = auto("\n".join(order))
+        assert decoder.decode(np.arange(decoder.num_detectors) == 0).tolist() == [flip]
+
+
+def test_a_chain_is_corrected_up_to_half_its_length():
+    checks, priors, observables = chain(51, 0.001)
+    runs = [(start, start + length) for length in range(1, 26) for start in range(0, 52 - length, 5)]
+    errors = np.array([[start <= k < end for k in range(51)] for start, end in runs], int)
+    predicted = auto((checks, priors, observables)).decode_batch(errors @ checks.T % 2)
+    np.testing.assert_array_equal(predicted, errors @ observables.T)
+
+
+@pytest.mark.parametrize(
+    "model", [lambda: toric(3, 0.1), lambda: color_circuit(3, 0.01)], ids=["toric", "color"]
+)
+def test_the_failure_rate_is_near_that_of_maximum_likelihood(model):
+    checks, priors, observables = matrices(model())
+    events, _ = sample(model(), 4000)
+    odds = class_odds(checks, priors, observables)[index_of(events)]
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    ours = chances[np.arange(len(odds)), index_of(auto(model()).decode_batch(events))]
+    assert (1 - ours).sum() <= 1.1 * (1 - chances.max(axis=1)).sum()
+
+
+def test_the_toric_code_is_decoded_as_well_as_by_matching():
+    pytest.importorskip("pymatching")
+    dem = toric(16, 0.08)
+    events, actual = sample(dem, 600)
+    ours, theirs = (
+        (decoder.decode_batch(events) != actual).any(axis=1).sum()
+        for decoder in (auto(dem), adapters.make_pymatching(dem, dem))
+    )
+    assert 10 < ours <= 1.1 * theirs
+
+
+def test_a_tie_goes_to_the_class_with_more_ways():
+    """D0 D1 is two errors by way of any of D2 to D6, of which one way flips L0."""
+    ways = [f"error(0.05) D0 D{k}{' L0' * (k == 2)}\nerror(0.05) D1 D{k}" for k in range(2, 7)]
+    shot = [[1, 1, 0, 0, 0, 0, 0]]
+    results = [auto("\n".join(ways), seed=seed).decode_detailed(shot) for seed in range(200)]
+    contested = [each for each in results if each.gap[0] == 0]
+    assert len(contested) > 30
+    assert sum(each.observables[0, 0] for each in contested) <= 2
+
+
+def assert_valid(results, shots, checks, observables):
+    assert results["converged"].all()
+    np.testing.assert_array_equal(results["errors"] @ checks.T.astype(int) % 2, shots)
+    np.testing.assert_array_equal(
+        results["errors"] @ observables.T.astype(int) % 2, results["observables"]
+    )
+
+
+@pytest.mark.parametrize("confidence", ["quick", "thorough"])
+@pytest.mark.parametrize("name", MODELS)
+def test_all_results_describe_one_valid_pattern(name, confidence):
+    model = MODELS[name]()
+    checks, priors, observables = model if isinstance(model, tuple) else matrices(model)
+    decoder = auto(model, confidence=confidence)
+    shots, _ = decoder.sample(200, seed=1)
+    results = everything(decoder, shots)
+    assert_valid(results, shots, checks, observables)
+    weights = results["errors"] @ np.log(1 / priors - 1)
+    np.testing.assert_allclose(results["weight"], weights, atol=1e-3)
+    assert (results["posteriors"][results["errors"] == 1] <= 0).all()
+    assert (results["posteriors"][results["errors"] == 0] >= 0).all()
+    assert np.isfinite(results["gap"]).all()
+    np.testing.assert_array_equal(decoder.decode_batch(shots), results["observables"])
+    without_errors = decoder.decode_detailed(shots, posteriors=True)
+    np.testing.assert_array_equal(without_errors.posteriors, results["posteriors"])
+    np.testing.assert_array_equal(decoder.decode_detailed(shots).gap, results["gap"])
+
+
+def test_a_large_model_sends_close_calls_and_unsolved_shots_to_the_contest():
+    dem = large_whole()
+    checks, _, observables = matrices(dem)
+    shots, _ = sample(dem, 120)
+    shots[0] = checks[:, ::23].sum(axis=1) % 2  # Relay-BP cannot solve so heavy a shot.
+    ours = everything(auto(dem, threads=2), shots)
+    theirs = qbaton.from_dem(dem, preset="balanced", backend="cpu").decode_detailed(shots)
+    assert_valid(ours, shots, checks, observables)
+    settled = theirs.gap >= 8
+    assert not theirs.converged[0]
+    assert 1 < (~settled).sum() < 60
+    np.testing.assert_array_equal(ours["iterations"] == theirs.iterations, settled)
+    np.testing.assert_array_equal(ours["observables"][settled], theirs.observables[settled])
+
+
+@pytest.mark.parametrize("seed", range(0, 36, 3))
+def test_just_the_shots_that_errors_can_cause_converge(seed):
+    make, shots = random_case(seed, with_options=False)
+    solvable = make(algorithm="bposd", osd_method="osd_0").decode_detailed(shots).converged
+    results = make(preset="auto", backend="cpu").decode_detailed(shots)
+    np.testing.assert_array_equal(results.converged, solvable)
+    assert not results.gap[~solvable].any()
+
+
+def test_certain_errors_and_idle_detectors_are_allowed_for():
+    checks, priors, observables, shots = small_matrices()
+    shots = np.delete(shots, np.s_[::8], axis=0)
+    assert_valid(everything(auto((checks, priors, observables)), shots), shots, checks, observables)
+    sparse = auto("error(1) D0 L0\nerror(0.1) D0 D5000\nerror(0.1) D5000 L0")
+    shots = np.zeros((3, 5001), bool)
+    shots[0, 0] = shots[1, [0, 5000]] = shots[2, [0, 7]] = True
+    results = sparse.decode_detailed(shots)
+    assert results.observables[:2].tolist() == [[1], [0]]
+    assert results.converged.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("text", ["", "detector D1", "error(0.1) L0", "error(0.5) D0 L0"])
+def test_a_model_with_nothing_to_decide(text):
+    decoder = auto(text)
+    results = decoder.decode_detailed(np.zeros((2, decoder.num_detectors), bool), errors=True)
+    assert results.converged.all()
+    assert np.isfinite(results.gap).all()
+    assert not results.errors.any()
+
+
+@pytest.mark.parametrize("name", ["toric", "halves", "color"])
+def test_a_shots_own_priors_are_heeded(name):
+    checks, priors, observables = matrices(MODELS[name]())
+    errors = np.random.default_rng(0).random((60, len(priors))) < priors
+    shots = errors @ checks.T.astype(int) % 2
+    results = everything(auto(MODELS[name]()), shots, np.where(errors, 0.4, 0))
+    assert_valid(results, shots, checks, observables)
+    assert not results["errors"][~errors].any()
+    assert np.isfinite(results["gap"]).all()
+
+
+def test_the_gap_falls_as_a_chain_of_errors_grows():
+    checks, priors, observables = chain(15, 0.01)
+    errors = np.tri(8, 15, -1, dtype=int)
+    gaps = auto((checks, priors, observables)).decode_detailed(errors @ checks.T % 2).gap
+    assert (np.diff(gaps) < 0).all()
+
+
+def test_the_gap_ranks_shots_even_where_all_passes_agree():
+    dem = surface_code(5, 0.006, rounds=5)
+    events, actual = sample(dem, 12_000)
+    quick, thorough = (
+        auto(dem, confidence=word, threads=2).decode_detailed(events)
+        for word in ("quick", "thorough")
+    )
+
+    def share_left(results, among, discarded):
+        failed = (results.observables != actual).any(axis=1)[among]
+        ranked = failed[np.argsort(results.gap[among], kind="stable")]
+        return ranked[round(discarded * len(ranked)) :].sum() / failed.sum()
+
+    assert share_left(quick, quick.solutions <= 12, 0.25) < 0.35
+    assert share_left(thorough, slice(None), 0.02) < share_left(quick, slice(None), 0.02) < 0.7

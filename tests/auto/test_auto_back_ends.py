@@ -1,0 +1,83 @@
+"""Preset auto gives the same bits on every back end, and keeps each version's answers."""
+
+import hashlib
+
+import numpy as np
+import pytest
+from auto_models import MODELS, auto, large_whole
+
+from same_bits import assert_same_in_parts, compare_with_reference
+from support import assert_same_bits, everything
+
+
+def varied_shots(model, count):
+    """A third of the shots are contested, and the rest are as they come."""
+    decoder = auto(model)
+    shots, _ = decoder.sample(600, seed=1)
+    contested = shots[decoder.decode_detailed(shots).solutions > 16][: count // 3]
+    assert len(contested)
+    return np.vstack([contested, shots])[:count]
+
+
+def compare(model, backend, count, **options):
+    shots = varied_shots(model, count)
+    decoder, expected = compare_with_reference(
+        lambda **more: auto(model, **more), shots, [{"backend": backend, "threads": 3}], **options
+    )
+    np.testing.assert_array_equal(decoder.decode_batch(shots), expected["observables"])
+    return decoder, shots, expected
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_cpu_gives_the_references_bits(name):
+    decoder, shots, expected = compare(MODELS[name](), "cpu", 90)
+    assert_same_in_parts(decoder, shots, [1, 40], expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.cuda
+def test_a_gpu_gives_the_references_bits():
+    compare(MODELS["chain"](), "cuda", 9)
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("confidence", ["quick", "thorough"])
+@pytest.mark.parametrize("name", MODELS)
+def test_each_gpu_kernel_gives_the_references_bits(gpu_backend, name, confidence):
+    model = MODELS[name]()
+    decoder, shots, _ = compare(model, gpu_backend, 60, confidence=confidence)
+    cpu = auto(model, confidence=confidence)
+    assert decoder.count_failures(300, seed=2) == cpu.count_failures(300, seed=2)
+    priors = np.random.default_rng(0).uniform(0, 0.1, (len(shots), cpu.num_errors))
+    assert_same_bits(everything(decoder, shots, priors), everything(cpu, shots, priors))
+
+
+@pytest.mark.real_gpu
+def test_a_gpu_screens_a_large_model_as_the_cpu_does(gpu_backend):
+    gpu, cpu = (auto(large_whole(), backend=name, threads=0) for name in (gpu_backend, "cpu"))
+    shots, _ = cpu.sample(300, seed=1)
+    assert_same_bits(everything(gpu, shots), everything(cpu, shots))
+    np.testing.assert_array_equal(gpu.decode_detailed(shots).gap, cpu.decode_detailed(shots).gap)
+
+
+@pytest.mark.gpu
+@pytest.mark.cuda
+@pytest.mark.real_gpu
+def test_sample_for_the_sanitizers_when_auto():
+    """`scripts/test-gpu` runs this under compute-sanitizer."""
+    compare(MODELS["halves"](), "cuda", 12)
+
+
+# Saved counts name only the version, so these digests of its answers may never change.
+VERSION_1 = dict.fromkeys([*MODELS, "large"])
+
+
+@pytest.mark.parametrize("name", VERSION_1)
+def test_version_1_keeps_its_answers(name):
+    model, count = (large_whole(), 40) if name == "large" else (MODELS[name](), 200)
+    digest = hashlib.sha256()
+    for confidence, shots in ("quick", count), ("thorough", count // 20):
+        decoder = auto(model, auto_version=1, confidence=confidence)
+        results = decoder.decode_detailed(decoder.sample(shots, seed=1)[0])
+        digest.update(results.observables.tobytes() + results.iterations.tobytes())
+    assert digest.hexdigest()[:12] == VERSION_1[name]
