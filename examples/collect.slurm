@@ -6,5 +6,5 @@
 #SBATCH --time=04:00:00 --requeue
 
 # One process has a thread for each GPU, and another that hands out shots and writes the file.
-qbaton collect --devices 0 1 2 3 4 5 6 7 --backend cuda --preset balanced \
+qbaton collect --devices 0 1 2 3 4 5 6 7 --backend cuda --preset auto \
     --code gross --p 0.0007 0.001 0.002 0.003 --max_shots 1e11 --max_errors 200 --save gross.csv

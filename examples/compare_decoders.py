@@ -1,10 +1,10 @@
-"""Compares Relay-BP with BP, and with ldpc's BP+OSD if that is installed, on the same shots."""
+"""Compares auto with BP, and with ldpc's BP+OSD if that is installed, on the same shots."""
 
 from qbaton import adapters, circuits, validation
 
 circuit = circuits.memory_circuit("[[72,12,6]]", p=0.004)
 dem = circuit.detector_error_model()
-decoders = [adapters.make_qbaton(dem, num_sets=60), adapters.make_qbaton(dem, algorithm="bp")]
+decoders = [adapters.make_qbaton(dem, preset="auto"), adapters.make_qbaton(dem, algorithm="bp")]
 if adapters.ldpc_available():
     decoders.append(adapters.make_bposd0(dem))
 

@@ -8,11 +8,10 @@ from qbaton.circuits import memory_circuit
 P, SECONDS, LARGEST_BATCH = 0.003, 4, 1 << 20
 
 circuit = memory_circuit("[[72,12,6]]", P)
-decoder = qbaton.from_dem(circuit.detector_error_model(), num_sets=60)
+decoder = qbaton.from_dem(circuit.detector_error_model(), preset="auto")
 sampler = circuit.compile_detector_sampler()
-print(
-    f"[[72, 12, 6]] memory, 6 rounds, p = {P}; Relay-BP on {decoder.backend}: {decoder.device_name}"
-)
+print(f"[[72, 12, 6]] memory, 6 rounds, p = {P}, on {decoder.backend}: {decoder.device_name}")
+print(decoder.recipe)
 
 shots = failures = 0
 batch, decoding_seconds, start = 256, 0.0, time.perf_counter()

@@ -14,8 +14,8 @@ if __name__ == "__main__":
     stats = sinter.collect(
         num_workers=2,
         tasks=tasks,
-        decoders=["qbaton_relay", "qbaton_bp"],
-        custom_decoders=sinter_samplers(num_sets=60),
+        decoders=["qbaton_auto", "qbaton_bp"],
+        custom_decoders=sinter_samplers(),
         max_shots=1_000_000,
         max_errors=50,
     )

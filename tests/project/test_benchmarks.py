@@ -87,3 +87,19 @@ def test_correlated_decoding_gives_every_decoder_the_same_shots(tmp_path):
     (receipt,) = tmp_path.glob("correlated-bb72-core.*.json")
     runs = json.loads(receipt.read_text())["runs"]
     assert [(run["shots"], run["failures"]) for run in runs] == [(2, 0)] * 5
+
+
+def test_any_code_sets_auto_beside_its_peers(tmp_path):
+    for peer in "ldpc", "pymatching", "tesseract_decoder":
+        pytest.importorskip(peer, reason="it has no wheel for this Python")
+    command = [sys.executable, ROOT / "bench/any_code.py", "--cases", "Steane", "Surface d=3"]
+    command += ["--halvings=7", "--receipts", tmp_path, "--commit=test"]
+    output = subprocess.run(command, capture_output=True, text=True)
+    assert output.returncode == 0, output.stdout + output.stderr
+    (receipt,) = tmp_path.glob("any-code.*.json")
+    steane, surface = json.loads(receipt.read_text())["runs"]
+    assert [len(run["rivals"]) for run in (steane, surface)] == [2, 4]
+    for run in steane, surface:
+        assert (run["unconverged"], run["misjudged_faults"]) == (0, 0)
+        assert all(each["is_within_bound"] for each in run["rivals"])
+    assert steane["rivals"][0]["failures"] == steane["failures"] > 10

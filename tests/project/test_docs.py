@@ -39,7 +39,7 @@ def test_every_option_and_page_is_listed():
 def test_getting_started_in_python(capsys):
     exec("\n".join(blocks("docs/getting-started.md", "python")), {})
     rate, *_, correction = capsys.readouterr().out.splitlines()
-    assert float(rate.split()[0]) == pytest.approx(0.014, abs=0.008)
+    assert float(rate.split()[0]) == pytest.approx(0.011, abs=0.007)
     assert correction == "[0 0 1 0 0 0 0]"
 
 
@@ -57,4 +57,4 @@ def test_getting_started_in_the_shell(tmp_path):
     printed = subprocess.check_output(
         ["bash", "-ec", "\n".join(after_installing)], cwd=tmp_path, env=environment, text=True
     )
-    assert re.match(r"\d\d? / 10000\n.*qbaton_relay:preset=balanced", printed, re.DOTALL)
+    assert re.match(r"\d\d? / 10000\n.*qbaton_relay:auto_version=1:preset=auto", printed, re.DOTALL)
