@@ -6,6 +6,7 @@
 enum {
     /* Below this many edges in half 0, passes are cheap enough to give every shot several. */
     SMALL_EDGES = 1 << 14,
+    CROWDED_FAULTS = 40,
     MOST_TREE_ITERATIONS = 1000,
     SWEEP_ORDER = 10,
     THOROUGH_ROUNDS = 96,
@@ -14,37 +15,50 @@ enum {
 static const qb_osd_settings LSD = {QB_LSD_CS, SWEEP_ORDER};
 
 typedef struct strengths {
-    double first, lowest, highest;
+    double first, lowest, highest, widening;
 } strengths;
 
-/* A half's priors are sharpened by the other's answer, and then a longer memory pays. */
-static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66}, [2] = {0.2, -0.3, 0.8}};
+/* A short memory finds the lightest solutions, but on codes of high distance only a longer one finds
+ * any. So a whole model's legs take turns at both. A half's priors are sharpened by the other's
+ * answer, and then the longer memory always pays. */
+static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66, 0.2},
+                                                [2] = {0.2, -0.3, 0.8}};
 
 typedef struct model_kind {
     const char *name;
     qb_screening screening;
     uint32_t least_votes, most_votes;
-    uint32_t rounds, legs; /* A contest's passes over each half, and the later legs in each. */
+    uint32_t rounds; /* A contest's passes over each half. */
+    uint32_t first_leg_iterations, later_legs;
+    double scale;
     bool screens_with_lsd, contests_with_lsd, jitters_widely;
 } model_kind;
 
-/* BP seldom settles on a large graph of this kind, however many legs it gets. Passes that end in
- * LSD differ in a few places each, and splicing them comes as near the lightest as matching. */
-static const model_kind GRAPHLIKE = {"graphlike", QB_SCREEN_BY_PASSES, 4, 12, 24, 10, true, true};
+/* BP often fails to settle on a graph like a surface code's. Passes that end in LSD differ in a few
+ * places each, and splicing them comes as near the lightest solution as matching does. */
+static const model_kind GRAPHLIKE = {"graphlike", QB_SCREEN_BY_PASSES, 4, 12, 24, 40, 10, 1,
+                                     .screens_with_lsd = true, .contests_with_lsd = true};
+
+/* With this many faults in a shot, some cluster of them defeats every leg. So BP only ranks the
+ * errors for LSD. */
+static const model_kind CROWDED = {"crowded graphlike", QB_SCREEN_BY_PASSES, 4, 8, 24, 20, 0, 0.85,
+                                   .screens_with_lsd = true, .contests_with_lsd = true};
 
 /* On a small code, BP's first solutions are quick and often agree on the wrong class. */
-static const model_kind SMALL = {"small", QB_SCREEN_BY_PASSES, 6, 16, 24, 10, false, true, true};
+static const model_kind SMALL = {"small", QB_SCREEN_BY_PASSES, 6, 16, 24, 40, 10, 1,
+                                 .contests_with_lsd = true, .jitters_widely = true};
 
-static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES, 2, 9, 24, 60, false, true};
+static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES, 2, 9, 24, 40, 60, 1,
+                                       .contests_with_lsd = true};
 
 /* With one basis, no pass makes the next easier, so legs that go on from each other find solutions
  * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time. */
-static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40};
+static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40, 1};
 
 static const model_kind *kind_of(const qb_halves *halves) {
     const qb_model *half = halves->half[0].model;
     if (half->num_edges <= 2 * half->num_variables)
-        return &GRAPHLIKE;
+        return lround(qb_faults_of(half).count) < CROWDED_FAULTS ? &GRAPHLIKE : &CROWDED;
     if (half->num_edges < SMALL_EDGES)
         return &SMALL;
     return halves->count == 2 ? &LARGE_SPLIT : &LARGE_WHOLE;
@@ -53,7 +67,7 @@ static const model_kind *kind_of(const qb_halves *halves) {
 /* Wide jitter is about a third of a fault's weight, which lets a pass trade one fault for another.
  */
 static double jitter_for(const qb_model *half, bool is_wide) {
-    return is_wide ? fmin(fmax(round(1.2 * qb_mean_fault_weight(half)) / 4, 1), 2) : 1;
+    return is_wide ? fmin(fmax(round(1.2 * qb_faults_of(half).weight) / 4, 1), 2) : 1;
 }
 
 /* On a chain or a tree, BP is exact if it has no memory, if its messages do not saturate, and if
@@ -62,6 +76,7 @@ static void suit_a_tree(const qb_model *graph, qb_relay_settings *pass) {
     if (pass->precision == QB_FIXED)
         pass->precision = QB_FLOAT32;
     pass->first_gamma = 0;
+    pass->scale = 1;
     pass->stop.first_leg_iterations += (uint32_t)qb_min(graph->num_variables, MOST_TREE_ITERATIONS);
 }
 
@@ -75,7 +90,9 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     pass->first_gamma = gammas.first;
     pass->lowest_gamma = gammas.lowest;
     pass->highest_gamma = gammas.highest;
-    pass->stop = (qb_stop_rule){40, 60, kind->legs, 1, 1, UINT32_MAX, 1};
+    pass->widening = gammas.widening;
+    pass->scale = kind->scale;
+    pass->stop = (qb_stop_rule){kind->first_leg_iterations, 60, kind->later_legs, 1, 1, UINT32_MAX, 1};
     if (whole->num_edges <= whole->num_variables + whole->num_detectors)
         suit_a_tree(whole, pass);
 
@@ -120,5 +137,5 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
              passes->most_passes,
              passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
              PRECISIONS[pass->precision], pass->first_gamma,
-             pass->lowest_gamma, pass->highest_gamma, passes->jitter);
+             pass->lowest_gamma, pass->highest_gamma + pass->widening, passes->jitter);
 }

@@ -53,7 +53,7 @@ static qb_status wrap(qb_stage *inner, double nats, qb_arena *arena, qb_stage **
 /* The weight is kept at 1 or more, so that a few errors near p = 1/2 leave room for the gaps of the
  * rest. */
 qb_status qb_estimate_gaps(qb_stage *inner, qb_arena *arena, qb_stage **stage) {
-    QB_TRY(wrap(inner, fmax(qb_mean_fault_weight(inner->model), 1), arena, stage));
+    QB_TRY(wrap(inner, fmax(qb_faults_of(inner->model).weight, 1), arena, stage));
     (*stage)->decode = decode_and_estimate;
     return QB_OK;
 }

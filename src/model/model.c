@@ -71,12 +71,12 @@ qb_status qb_model_holder(qb_arena *arena, qb_model ***holder) {
     return qb_arena_defer(arena, free_held, *holder);
 }
 
-double qb_mean_fault_weight(const qb_model *model) {
+qb_faults qb_faults_of(const qb_model *model) {
     double faults = 0, weight = 0;
     for (size_t v = 0; v < model->num_variables; v++) {
         const double probability = 1 / (1 + exp(model->llrs[v]));
         faults += probability;
         weight += probability * model->llrs[v];
     }
-    return faults > 0 ? weight / faults : 0;
+    return (qb_faults){faults, faults > 0 ? weight / faults : 0};
 }

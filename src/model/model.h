@@ -112,8 +112,12 @@ double qb_error_llr(double probability);
  * flip a detector, since a shot may give those any probability. The caller frees it. */
 qb_status qb_model_with_every_error(const qb_model *model, qb_model **copy);
 
-/* The mean weight of the variables that happen, in nats. It is 0 if the model has none. */
-double qb_mean_fault_weight(const qb_model *model);
+/* The mean number of variables that happen in a shot, and the mean weight of one of them in nats. */
+typedef struct qb_faults {
+    double count, weight;
+} qb_faults;
+
+qb_faults qb_faults_of(const qb_model *model);
 
 /* Lists each detector's variables. The model is a graph in the sense of qb_graph_of. */
 qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists);

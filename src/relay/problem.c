@@ -81,7 +81,8 @@ static inline double draw_gamma(const qb_relay_settings *settings, uint64_t key,
                                 size_t variable) {
     const uint64_t bits = qb_random_at(key, (uint64_t)leg << 32 | variable);
     const double uniform = (double)(int64_t)(bits >> 11) * 0x1p-53;
-    return settings->lowest_gamma + (settings->highest_gamma - settings->lowest_gamma) * uniform;
+    const double highest = settings->highest_gamma + (leg % 2 ? 0 : settings->widening);
+    return settings->lowest_gamma + (highest - settings->lowest_gamma) * uniform;
 }
 
 double qb_gamma(const qb_problem *problem, uint32_t leg, size_t variable) {

@@ -26,6 +26,7 @@ typedef struct qb_relay_settings {
     bool early_exit; /* A leg ends at its first solution. */
     double scale;    /* Of the checks' messages. 0 means 1 - 2^-iteration. */
     double first_gamma, lowest_gamma, highest_gamma;
+    double widening; /* Every second later leg's interval reaches higher by this much. */
     uint64_t seed;
     qb_table explicit_gammas; /* It has no rows if the gammas are drawn at random. */
     /* Records get a running average of each posterior, in place of its last value. */
