@@ -15,13 +15,11 @@ enum {
 static const qb_osd_settings LSD = {QB_LSD_CS, SWEEP_ORDER};
 
 typedef struct strengths {
-    double first, lowest, highest, widening;
+    double first, lowest, highest;
 } strengths;
 
-/* A short memory finds the lightest solutions, but on codes of high distance only a longer one finds
- * any. So a whole model's legs take turns at both. A half's priors are sharpened by the other's
- * answer, and then the longer memory always pays. */
-static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66, 0.2},
+/* A half's priors are sharpened by the other's answer, and then a longer memory pays. */
+static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66},
                                                 [2] = {0.2, -0.3, 0.8}};
 
 typedef struct model_kind {
@@ -30,7 +28,7 @@ typedef struct model_kind {
     uint32_t least_votes, most_votes;
     uint32_t rounds; /* A contest's passes over each half. */
     uint32_t first_leg_iterations, later_legs;
-    double scale;
+    double scale, widening;
     bool screens_with_lsd, contests_with_lsd, jitters_widely;
 } model_kind;
 
@@ -52,8 +50,10 @@ static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES, 2, 9, 24, 4
                                        .contests_with_lsd = true};
 
 /* With one basis, no pass makes the next easier, so legs that go on from each other find solutions
- * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time. */
-static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40, 1};
+ * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time.
+ * A short memory finds the lighter solutions, but on a code of high distance it seldom finds any,
+ * so the legs take turns with a longer one. */
+static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40, 1, .widening = 0.2};
 
 static const model_kind *kind_of(const qb_halves *halves) {
     const qb_model *half = halves->half[0].model;
@@ -90,7 +90,7 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     pass->first_gamma = gammas.first;
     pass->lowest_gamma = gammas.lowest;
     pass->highest_gamma = gammas.highest;
-    pass->widening = gammas.widening;
+    pass->widening = kind->widening;
     pass->scale = kind->scale;
     pass->stop = (qb_stop_rule){kind->first_leg_iterations, 60, kind->later_legs, 1, 1, UINT32_MAX, 1};
     if (whole->num_edges <= whole->num_variables + whole->num_detectors)

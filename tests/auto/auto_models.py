@@ -44,6 +44,7 @@ def large_whole(p=0.004):
 MODELS = {
     "chain": lambda: chain(9, 0.3),
     "toric": lambda: toric(4, 0.12),
+    "crowded": lambda: toric(13, 0.12),
     "halves": lambda: surface_code(3, 0.03, rounds=2),
     "product": lambda: codes.hypergraph_product(HAMMING).code_capacity(0.05),
     "color": lambda: color_circuit(3, 0.02),

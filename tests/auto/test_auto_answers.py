@@ -83,9 +83,10 @@ def test_the_failure_rate_is_near_that_of_maximum_likelihood(model):
     assert (1 - ours).sum() <= 1.1 * (1 - chances.max(axis=1)).sum()
 
 
-def test_the_toric_code_is_decoded_as_well_as_by_matching():
+@pytest.mark.parametrize("size", [12, 18])
+def test_the_toric_code_is_decoded_as_well_as_by_matching(size):
     pytest.importorskip("pymatching")
-    dem = toric(16, 0.08)
+    dem = toric(size, 0.08)
     events, actual = sample(dem, 600)
     ours, theirs = (
         (decoder.decode_batch(events) != actual).any(axis=1).sum()
@@ -140,11 +141,14 @@ def test_a_large_model_sends_close_calls_and_unsolved_shots_to_the_contest():
     ours = everything(auto(dem, threads=2), shots)
     theirs = qbaton.from_dem(dem, preset="balanced", backend="cpu").decode_detailed(shots)
     assert_valid(ours, shots, checks, observables)
-    settled = theirs.gap >= 8
     assert not theirs.converged[0]
-    assert 1 < (~settled).sum() < 60
-    np.testing.assert_array_equal(ours["iterations"] == theirs.iterations, settled)
-    np.testing.assert_array_equal(ours["observables"][settled], theirs.observables[settled])
+    easy = theirs.legs == 1
+    assert easy.sum() > 40
+    np.testing.assert_array_equal(ours["iterations"][easy], theirs.iterations[easy])
+    # Screening stops at 10 solutions, so more show that a shot was contested.
+    contested = ours["solutions"] > 10
+    assert contested.any()
+    assert not contested[theirs.legs < 3].any()
 
 
 @pytest.mark.parametrize("seed", range(0, 36, 3))
