@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from qbaton import _arrays, _native, _priors
 from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
+from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
+from qbaton._options import with_auto_version
 
 # What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
 # priors and the observable matrix. A decoder keeps its source so that it can be pickled.
@@ -61,8 +63,8 @@ class Results:
     gap: NDArray[np.float64]
     """The weight of the lightest solution with a different prediction, minus the estimate's weight.
 
-    The gap is infinite if all solutions give the same prediction, and 0 if no leg found a solution.
-    A small gap means that the prediction is in doubt.
+    A small gap means that the prediction is in doubt, and it is 0 if no leg found a solution. If
+    all solutions agree it is infinite, but `preset="auto"` estimates a finite one that ranks shots.
     """
     errors: NDArray[np.uint8] | None
     """The error estimate, with a column per error of the model as it was given."""
@@ -103,6 +105,8 @@ class Decoder:
     """The name of the GPU or CPU that the back end runs on."""
     kernel_shape: str | None
     """A GPU kernel's launch shape, for people to read. It is None on other back ends."""
+    recipe: str | None
+    """What `preset="auto"` chose, for people to read. It is None with any other preset."""
     num_detectors: int
     num_observables: int
     num_errors: int
@@ -123,17 +127,17 @@ class Decoder:
         self._model, self.num_detectors, self.num_observables, self.num_errors = model[:4]
         self.num_variables, self.num_edges = model[4:]
         self._fields = {row[0]: _Field(*row[1:]) for row in _native.result_fields(self._model)}
-        self._handle, self.backend, self.device_name, self.kernel_shape, fallback_reason = (
-            _native.create_decoder(self._model, options)
-        )
-        self._lock = threading.Lock()
+        made = _native.create_decoder(self._model, options)
+        self._handle, self.backend, self.device_name, self.kernel_shape = made[:4]
+        self.recipe, fallback_reason = made[4:]
+        self._lock, self._watch = threading.Lock(), ConvergenceWatch(options)
         _LIVE_DECODERS.add(self)
         if fallback_reason is not None:
             message = f"using backend {self.backend} instead of {fallback_reason}"
             warnings.warn(message, FallbackWarning, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_PICKLE_FORMAT, self._source, self._options)
+        return _unpickle, (_PICKLE_FORMAT, self._source, with_auto_version(self._options))
 
     def __repr__(self) -> str:
         return (
@@ -165,7 +169,8 @@ class Decoder:
 
         If the model has no observables, returns the error estimates instead. Packed rows are as in
         stim: `numpy.packbits(rows, axis=1, bitorder="little")`. A shot that does not converge gets
-        the first leg's guess; `decode_detailed` tells which shots converged.
+        the first leg's guess; `decode_detailed` tells which shots converged. If more than 1% of
+        the decoder's shots end so, it gives one `ConvergenceWarning`.
 
         `priors` gives each shot its own probabilities, in a row per shot and a column per error of
         the model. In a SciPy sparse matrix, only the stored entries replace the model's.
@@ -176,7 +181,9 @@ class Decoder:
         [[1], [0]]
         """
         name = "observables" if self.num_observables else "errors"
-        results = self._decode(shots, [name], priors, bit_packed_shots, bit_packed_predictions)
+        results = self._decode(
+            shots, [name], priors, bit_packed_shots, bit_packed_predictions, self._watch.is_on
+        )
         rows: NDArray[np.uint8] = results[name]
         return rows
 
@@ -247,6 +254,7 @@ class Decoder:
             failures, unconverged, unconverged_failures = _native.count_failures(
                 self._handle, seed, first_shot, shots, len(failing), failing
             )
+        self._watch.add(shots, unconverged)
         return Counts(
             shots=shots,
             failures=failures,
@@ -271,22 +279,32 @@ class Decoder:
         priors: Array | None,
         packed_in: bool,
         packed_out: bool,
+        watched: bool = False,
     ) -> dict[str, Any]:
-        """Returns the wanted result fields by name, in the shots' own array type and device."""
+        """Returns the wanted result fields by name, in the shots' own array type and device.
+
+        If `watched`, the shots count towards the decoder's `ConvergenceWarning`.
+        """
         arrays = GpuArrays(shots, self.backend) if is_on_gpu(shots) else _HOST_ARRAYS
         with arrays.device():
             packed = arrays.packed_shots(shots, self.num_detectors, self.num_observables, packed_in)
-            count, results = len(packed), {}
+            count, results, outputs = len(packed), {}, {}
             for name in wanted:
                 field = self._fields[name]
                 results[name] = arrays.empty((count, *field.row_shape), field.dtype)
+                outputs[name] = arrays.share(results[name])
             own_priors = _priors.shared_priors(priors, arrays, count, self.num_errors)
             inputs = arrays.share(packed)
-            outputs = {name: arrays.share(array) for name, array in results.items()}
+            if watched and arrays.on_device:
+                watched = self._watch.counts_gpu_call(count)
+            if watched:
+                outputs["converged"] = arrays.share(converged := arrays.flags(count))
             with self._lock:
                 _native.decode(
                     self._handle, self._model, arrays.on_device, count, inputs, outputs, own_priors
                 )
+            if watched:
+                self._watch.add(count, arrays.count_unset(converged))
             for name in () if packed_out else results:
                 if (bits := self._fields[name].packed_bits) is not None:
                     results[name] = arrays.unpack(results[name], bits)

@@ -10,6 +10,8 @@ import sys
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from qbaton import _arrays, _native
 from qbaton._errors import BackendError
 
@@ -23,6 +25,8 @@ def _memory_kind(array: Any) -> str:
 
 
 def is_on_gpu(array: object) -> bool:
+    if type(array) is np.ndarray:  # Asking the array would show in the time of a one-shot call.
+        return False
     return hasattr(array, "__dlpack_device__") and _memory_kind(array) != "host"
 
 
@@ -58,6 +62,12 @@ class GpuArrays:
         if self._torch:
             return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
         return self._cupy.empty(shape, dtype)
+
+    def flags(self, shots: int) -> Any:
+        return self.empty((shots,), "bool")
+
+    def count_unset(self, flags: Any) -> int:
+        return len(flags) - int(flags.sum())
 
     def packed_shots(self, shots: Any, detectors: int, observables: int, bit_packed: bool) -> Any:
         shots = _arrays.shaped_shots(shots, detectors, observables, bit_packed)

@@ -2,7 +2,7 @@
  * Options that relay-bp accepts and ignores, such as stop_nconv when all legs run, are accepted. */
 #include "api/recipe.h"
 
-#include "api/option_values.h"
+#include "api/option_table.h"
 #include "base/cores.h"
 
 /* In the order of the words of the option "instruction_set". */
@@ -23,6 +23,25 @@ static qb_status check_scopes(const qb_options *options) {
                    id == MAX_ITER || id == EARLY_EXIT
                        ? " (see pre_iter, set_max_iter and stopping_criterion)"
                        : "");
+    return QB_OK;
+}
+
+static qb_status resolve_auto(const qb_options *options, qb_auto_settings *settings) {
+    const bool is_auto = count_of(options, PRESET) == AUTO;
+    for (size_t id = 0; id < OPTION_COUNT; id++) {
+        const char *name = qb_option_at(id)->name;
+        const bool is_autos = id == AUTO_VERSION || id == CONFIDENCE;
+        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
+                                QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
+        if (!options->given[id] || is_anyones)
+            continue;
+        QB_REQUIRE(is_auto || !is_autos, QB_ERROR_INVALID, "%s needs preset auto, not %s", name,
+                   qb_option_word(options, PRESET));
+        QB_REQUIRE(is_autos || !is_auto, QB_ERROR_INVALID,
+                   "preset auto chooses %s itself; to set it, use another preset", name);
+    }
+    if (is_auto)
+        *settings = (qb_auto_settings){count_of(options, AUTO_VERSION), count_of(options, CONFIDENCE)};
     return QB_OK;
 }
 
@@ -100,13 +119,14 @@ static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_sett
     *osd = (qb_osd_settings){(qb_osd_method)count_of(options, OSD_METHOD),
                              count_of(options, OSD_ORDER)};
     QB_REQUIRE(osd->method != QB_NO_OSD || !needed, QB_ERROR_INVALID,
-               "algorithm bposd needs osd_method osd_0 or osd_cs; without OSD it is algorithm bp");
-    QB_REQUIRE(osd->method == QB_OSD_CS || !options->given[OSD_ORDER] || !osd->order,
-               QB_ERROR_INVALID, "osd_order %zu needs osd_method osd_cs, not %s", osd->order,
+               "algorithm bposd needs osd_method osd_0 or osd_cs, or lsd_0 or lsd_cs; without OSD "
+               "it is algorithm bp");
+    QB_REQUIRE(qb_osd_sweeps(osd->method) || !options->given[OSD_ORDER] || !osd->order,
+               QB_ERROR_INVALID, "osd_order %zu needs osd_method %s, not %s", osd->order,
+               qb_osd_is_localized(osd->method) ? "lsd_cs" : "osd_cs",
                qb_option_word(options, OSD_METHOD));
-    /* As in ldpc, a sweep of order 0 is OSD-0. */
-    if (osd->method == QB_OSD_CS && !osd->order)
-        osd->method = QB_OSD_0;
+    if (!osd->order)
+        osd->method = qb_osd_without_sweep(osd->method);
     return QB_OK;
 }
 
@@ -129,9 +149,10 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
                             .threads = threads ? threads : qb_usable_cores(),
                             .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)]};
     QB_TRY(check_scopes(options));
+    QB_TRY(resolve_auto(options, &recipe->automatic));
     QB_TRY(resolve_scale(options, &recipe->relay.scale));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
-    if (algorithm != RELAY && algorithm != CORRELATED)
+    if ((algorithm != RELAY && algorithm != CORRELATED) || recipe->automatic.version)
         return QB_OK;
     QB_TRY(resolve_relay(options, &recipe->relay));
     if (algorithm == RELAY)

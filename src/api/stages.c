@@ -1,44 +1,62 @@
 #include "api/stages.h"
 
-#include "api/correlated_stages.h"
+#include "api/auto_recipe.h"
+#include "api/auto_stages.h"
 #include "api/relay_stages.h"
 #include "compose/escalate.h"
+#include "compose/gaps.h"
 #include "compose/skip_idle.h"
+#include "correlated/home.h"
 
 typedef struct assembly {
     qb_stages *stages;
-    const qb_model *model;
-    const qb_problem *problem;
-    const qb_split_problem *split;
+    const qb_blueprint *blueprint;
 } assembly;
 
-static qb_status join_whole(const assembly *self, const qb_placement *placement, qb_arena *arena,
+static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement, qb_arena *arena,
                             qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(placement->backend->make_relay(self->problem, placement->device, arena, engine));
-    return qb_join_relay(*engine, self->problem, self->stages->recipe.osd, arena, stage);
+    QB_TRY(placement->backend->make_relay(&blueprint->problem, placement->device, arena, engine));
+    return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
 
-static qb_status join_halves(const assembly *self, const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_stage **stage) {
-    const qb_recipe *recipe = &self->stages->recipe;
-    QB_TRY(qb_join_correlated(self->split, recipe, placement, arena, engine, stage));
+static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *placement,
+                             qb_arena *arena, qb_relay_engine **engine, qb_stage **stage) {
+    const qb_split_problem *split = &blueprint->split;
+    const qb_screening screening = blueprint->recipe.screening;
     /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
      */
-    if (!self->split->halves.has_impure_parts && !self->split->has_shot_priors)
-        return QB_OK;
-    qb_relay_engine *whole_engine;
-    qb_stage *fallback;
-    QB_TRY(join_whole(self, placement, arena, &whole_engine, &fallback));
-    return qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage);
+    const bool falls_back = split->halves.has_impure_parts || split->has_shot_priors;
+    qb_alternations passes;
+    qb_relay_engine *whole_engine = NULL;
+    qb_stage *fallback = NULL;
+    QB_TRY(qb_join_alternations(split, &blueprint->recipe, placement, arena, engine, &passes));
+    if (falls_back || screening == QB_SCREEN_BY_RELAY)
+        QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
+    if (screening == QB_SCREEN_BY_RELAY) {
+        QB_TRY(qb_relay_stage(whole_engine, &blueprint->problem, arena, &passes.screening));
+        QB_TRY(qb_doubt_close_calls(passes.screening, blueprint->recipe.least_gap, arena, &passes.screening));
+        /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long batches. */
+        if (placement->device)
+            passes.screening->chunking = passes.contest->chunking;
+        *engine = whole_engine;
+    }
+    *stage = passes.contest;
+    if (screening != QB_SCREEN_NOTHING)
+        QB_TRY(qb_escalate(passes.screening, passes.contest, QB_SECOND_EFFORT, arena, stage));
+    QB_TRY(qb_keep_in_one_space(*stage, placement->device, arena, stage));
+    return falls_back ? qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage) : QB_OK;
 }
 
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY((self->split->num_problems ? join_halves : join_whole)(self, placement, arena, engine,
+    const qb_blueprint *blueprint = self->blueprint;
+    QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena, engine,
                                                                   stage));
-    if (self->model->compact)
-        QB_TRY(qb_skip_idle_detectors(self->model, *stage, placement->device, arena, stage));
-    if (!self->problem->settings.has_shot_priors)
+    if (blueprint->recipe.automatic.version)
+        QB_TRY(qb_surround_for_auto(blueprint, placement->device, arena, stage));
+    if (blueprint->model->compact)
+        QB_TRY(qb_skip_idle_detectors(blueprint->model, *stage, placement->device, arena, stage));
+    if (!blueprint->problem.settings.has_shot_priors)
         return QB_OK;
     QB_TRY(qb_weigher_create(*stage, placement->device, arena, &self->stages->weigher));
     *stage = &self->stages->weigher->stage;
@@ -57,35 +75,12 @@ static qb_status assemble(void *context, const qb_placement *placement, qb_arena
                               &stages->pipeline);
 }
 
-static void free_model(void *holder) {
-    qb_model_free(*(qb_model **)holder);
-}
-
-qb_status qb_problem_of(const qb_model *model, qb_relay_settings settings, bool has_shot_priors,
-                        qb_arena *arena, qb_problem *problem, const qb_model **decoded) {
-    *decoded = model;
-    settings.has_shot_priors = has_shot_priors;
-    if (has_shot_priors) {
-        qb_model **holder;
-        // NOLINTNEXTLINE(bugprone-sizeof-expression): the item is a pointer.
-        QB_TAKE(arena, holder, 1);
-        QB_TRY(qb_arena_defer(arena, free_model, holder));
-        QB_TRY(qb_model_with_every_error(model, holder));
-        *decoded = *holder;
-    }
-    return qb_problem_init(problem, *decoded, &settings, arena);
-}
-
 static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
                                 assembly *started) {
-    qb_problem *problem;
-    QB_TAKE(arena, problem, 1);
-    qb_split_problem *split;
-    QB_TAKE(arena, split, 1);
-    *started = (assembly){stages, .problem = problem, .split = split};
-    QB_TRY(qb_problem_of(stages->model, stages->recipe.relay, has_shot_priors, arena, problem,
-                         &started->model));
-    return qb_split_problem_init(split, problem, &stages->recipe, arena);
+    qb_blueprint *blueprint;
+    QB_TAKE(arena, blueprint, 1);
+    *started = (assembly){stages, blueprint};
+    return qb_blueprint_init(blueprint, stages->model, &stages->recipe, has_shot_priors, arena);
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
@@ -93,8 +88,10 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     *stages = (qb_stages){model, *recipe};
     assembly started;
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
+    if (recipe->automatic.version)
+        qb_describe_recipe(&started.blueprint->split.halves, &started.blueprint->recipe, stages->description, sizeof stages->description);
     /* The recipe's table is the options', which may be freed before a weigher is added. */
-    stages->recipe.relay.explicit_gammas = started.problem->settings.explicit_gammas;
+    stages->recipe.relay.explicit_gammas = started.blueprint->problem.settings.explicit_gammas;
     return qb_place(recipe->where, assemble, &started, arena, &stages->placement);
 }
 

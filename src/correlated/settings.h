@@ -2,6 +2,8 @@
 #ifndef QB_CORRELATED_SETTINGS_H
 #define QB_CORRELATED_SETTINGS_H
 
+#include "osd/settings.h"
+
 #include <stdint.h>
 
 typedef struct qb_correlated_settings {
@@ -14,6 +16,10 @@ typedef struct qb_correlated_settings {
     uint32_t helper_iterations, helper_legs;
     double paired_share, unpaired_share, jitter;
     uint64_t seed;
+    /* What solves a deciding half's pass if its legs do not. */
+    qb_osd_settings screening_solver, contest_solver;
+    /* Where classes weigh the same, a contest keeps the one that its passes find more often. */
+    bool votes_on_ties;
 } qb_correlated_settings;
 
 #endif
