@@ -136,7 +136,11 @@ CONFIDENCE_CASE, CONFIDENCE_SHOTS = "gross_xz, 0.003", 1 << 21
 @functools.lru_cache(1)
 def model_and_circuit(name, circuits):
     source = CASES[name].source
-    made = circuit_named(SimpleNamespace(circuits=circuits), source) if isinstance(source, str) else source()
+    made = (
+        circuit_named(SimpleNamespace(circuits=circuits), source)
+        if isinstance(source, str)
+        else source()
+    )
     return (made.detector_error_model(), made) if isinstance(made, stim.Circuit) else (made, None)
 
 
@@ -214,7 +218,9 @@ def measure_one_core(workload, decoder, most_seconds=1):
         count = min(4 * count, len(workload.events))
         _, seconds = timed(lambda n=count: core.decode_batch(workload.events[:n], **PACKED), 1)
     checked = workload.events[: count // 4]
-    ours, theirs = (vars(d.decode_detailed(checked, errors=True, **PACKED)) for d in (decoder, core))
+    ours, theirs = (
+        vars(d.decode_detailed(checked, errors=True, **PACKED)) for d in (decoder, core)
+    )
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours), workload.name
     return {"shots_checked": len(checked), "shots_per_second_on_a_core": round(count / seconds[0])}
 

@@ -46,7 +46,9 @@ def _surface_round(distance, p):
     memory = stim_circuit("surface_code:rotated_memory_z", distance, p)
     body = next(line for line in memory if line.name == "REPEAT").body_copy()
     gates = [line for line in body if line.name not in ("DETECTOR", "SHIFT_COORDS", "TICK")]
-    x_checks = {target.value for line in gates if line.name == "H" for target in line.targets_copy()}
+    x_checks = {
+        target.value for line in gates if line.name == "H" for target in line.targets_copy()
+    }
     return gates, memory.get_final_qubit_coordinates(), x_checks
 
 

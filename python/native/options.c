@@ -97,12 +97,11 @@ static PyObject *describe_setting(const qb_options *options, option_id id) {
     const bool is_set = qb_option_is_set(options, id);
     const bool affects_answers = qb_option_affects_answers(options, id);
     const bool has_value = is_set || has_default || (affects_answers && QB_OPTIONS[id].canonical);
-    return Py_BuildValue(
-        "sNNNN", QB_OPTIONS[id].info.name,
-        has_value ? python_value(options, id, qb_option_value(options, id))
-                              : Py_NewRef(Py_None),
-        has_default ? python_value(options, id, by_default) : Py_NewRef(Py_None),
-        PyBool_FromLong(is_set), PyBool_FromLong(affects_answers));
+    return Py_BuildValue("sNNNN", QB_OPTIONS[id].info.name,
+                         has_value ? python_value(options, id, qb_option_value(options, id))
+                                   : Py_NewRef(Py_None),
+                         has_default ? python_value(options, id, by_default) : Py_NewRef(Py_None),
+                         PyBool_FromLong(is_set), PyBool_FromLong(affects_answers));
 }
 
 static PyObject *resolve_options(PyObject *Py_UNUSED(module), PyObject *encoded) {

@@ -19,8 +19,7 @@ typedef struct strengths {
 } strengths;
 
 /* A half's priors are sharpened by the other's answer, and then a longer memory pays. */
-static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66},
-                                                [2] = {0.2, -0.3, 0.8}};
+static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66}, [2] = {0.2, -0.3, 0.8}};
 
 typedef struct model_kind {
     const char *name;
@@ -34,26 +33,44 @@ typedef struct model_kind {
 
 /* BP often fails to settle on a graph like a surface code's. Passes that end in LSD differ in a few
  * places each, and splicing them comes as near the lightest solution as matching does. */
-static const model_kind GRAPHLIKE = {"graphlike", QB_SCREEN_BY_PASSES, 4, 12, 24, 40, 10, 1,
-                                     .screens_with_lsd = true, .contests_with_lsd = true};
+static const model_kind GRAPHLIKE = {"graphlike",
+                                     QB_SCREEN_BY_PASSES,
+                                     4,
+                                     12,
+                                     24,
+                                     40,
+                                     10,
+                                     1,
+                                     .screens_with_lsd = true,
+                                     .contests_with_lsd = true};
 
 /* With this many faults in a shot, some cluster of them defeats every leg. So BP only ranks the
  * errors for LSD. */
-static const model_kind CROWDED = {"crowded graphlike", QB_SCREEN_BY_PASSES, 4, 8, 24, 20, 0, 0.85,
-                                   .screens_with_lsd = true, .contests_with_lsd = true};
+static const model_kind CROWDED = {
+    "crowded graphlike",      QB_SCREEN_BY_PASSES,      4, 8, 24, 20, 0, 0.85,
+    .screens_with_lsd = true, .contests_with_lsd = true};
 
 /* On a small code, BP's first solutions are quick and often agree on the wrong class. */
-static const model_kind SMALL = {"small", QB_SCREEN_BY_PASSES, 6, 16, 24, 40, 10, 1,
-                                 .contests_with_lsd = true, .jitters_widely = true};
+static const model_kind SMALL = {"small",
+                                 QB_SCREEN_BY_PASSES,
+                                 6,
+                                 16,
+                                 24,
+                                 40,
+                                 10,
+                                 1,
+                                 .contests_with_lsd = true,
+                                 .jitters_widely = true};
 
-static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES, 2, 9, 24, 40, 60, 1,
-                                       .contests_with_lsd = true};
+static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES,      2, 9, 24, 40, 60,
+                                       1,       .contests_with_lsd = true};
 
 /* With one basis, no pass makes the next easier, so legs that go on from each other find solutions
  * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time.
  * A short memory finds the lighter solutions, but on a code of high distance it seldom finds any,
  * so the legs take turns with a longer one. */
-static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40, 1, .widening = 0.2};
+static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40,
+                                       1,       .widening = 0.2};
 
 static const model_kind *kind_of(const qb_halves *halves) {
     const qb_model *half = halves->half[0].model;
@@ -92,7 +109,8 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     pass->highest_gamma = gammas.highest;
     pass->widening = kind->widening;
     pass->scale = kind->scale;
-    pass->stop = (qb_stop_rule){kind->first_leg_iterations, 60, kind->later_legs, 1, 1, UINT32_MAX, 1};
+    pass->stop =
+        (qb_stop_rule){kind->first_leg_iterations, 60, kind->later_legs, 1, 1, UINT32_MAX, 1};
     if (whole->num_edges <= whole->num_variables + whole->num_detectors)
         suit_a_tree(whole, pass);
 
@@ -127,7 +145,8 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
     if (recipe->screening != QB_SCREEN_NOTHING)
         snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then ",
                  recipe->screening == QB_SCREEN_BY_RELAY ? "legs of Relay-BP" : "passes",
-                 passes->screening_solver.method == QB_NO_OSD ? "" : " with LSD", passes->least_votes, passes->most_votes);
+                 passes->screening_solver.method == QB_NO_OSD ? "" : " with LSD",
+                 passes->least_votes, passes->most_votes);
     snprintf(text, size,
              "auto version %u, for a %s model %s: %s%sa contest of %u passes%s; precision %s, "
              "gamma0 %g, gammas from %g to %g, jitter %g",
@@ -136,6 +155,6 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
              recipe->relay.has_shot_priors ? "" : "look-up of single faults, then ", screening,
              passes->most_passes,
              passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
-             PRECISIONS[pass->precision], pass->first_gamma,
-             pass->lowest_gamma, pass->highest_gamma + pass->widening, passes->jitter);
+             PRECISIONS[pass->precision], pass->first_gamma, pass->lowest_gamma,
+             pass->highest_gamma + pass->widening, passes->jitter);
 }

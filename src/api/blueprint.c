@@ -22,7 +22,7 @@ static qb_status halve_for_auto(const qb_model *graph, qb_arena *arena, qb_halve
 }
 
 qb_status qb_blueprint_init(qb_blueprint *blueprint, const qb_model *model, const qb_recipe *recipe,
-                       bool has_shot_priors, qb_arena *arena) {
+                            bool has_shot_priors, qb_arena *arena) {
     *blueprint = (qb_blueprint){model, *recipe};
     if (has_shot_priors)
         QB_TRY(take_every_error(blueprint, arena));

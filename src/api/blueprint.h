@@ -15,6 +15,6 @@ typedef struct qb_blueprint {
 
 /* The blueprint must not move, and lasts as long as the arena and the model. */
 qb_status qb_blueprint_init(qb_blueprint *blueprint, const qb_model *model, const qb_recipe *recipe,
-                       bool has_shot_priors, qb_arena *arena);
+                            bool has_shot_priors, qb_arena *arena);
 
 #endif

@@ -27,7 +27,7 @@ qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole
             settings.stop.later_legs =
                 (uint32_t)qb_max(settings.stop.later_legs, recipe->correlated.helper_legs);
         qb_problem *problem = &split->problems[k];
-        QB_TRY(qb_problem_init(problem, split->halves.half[k % count].model, &settings, arena));
+        QB_TRY(qb_problem_init(problem, split->halves.half[k == count ? 0 : k].model, &settings, arena));
         problem->step_bits = whole->step_bits;
         problem->steps_per_unit = whole->steps_per_unit;
     }
@@ -88,8 +88,8 @@ static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, 
 }
 
 qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *recipe,
-                             const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_alternations *stages) {
+                               const qb_placement *placement, qb_arena *arena,
+                               qb_relay_engine **engine, qb_alternations *stages) {
     joiner self = {split, recipe, placement->device, arena};
     for (size_t k = 0; k < split->num_problems; k++)
         QB_TRY(placement->backend->make_relay(&split->problems[k], self.device, arena,

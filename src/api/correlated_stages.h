@@ -26,7 +26,7 @@ typedef struct qb_alternations {
 
 /* `engine` gets that of the first pass. */
 qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *recipe,
-                             const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_alternations *stages);
+                               const qb_placement *placement, qb_arena *arena,
+                               qb_relay_engine **engine, qb_alternations *stages);
 
 #endif

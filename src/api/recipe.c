@@ -41,7 +41,8 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
                    "preset auto chooses %s itself; to set it, use another preset", name);
     }
     if (is_auto)
-        *settings = (qb_auto_settings){count_of(options, AUTO_VERSION), count_of(options, CONFIDENCE)};
+        *settings =
+            (qb_auto_settings){count_of(options, AUTO_VERSION), count_of(options, CONFIDENCE)};
     return QB_OK;
 }
 

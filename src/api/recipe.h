@@ -25,9 +25,10 @@ typedef struct qb_recipe {
     qb_osd_settings osd;
     qb_correlated_settings correlated;
     qb_screening screening;
-    double least_gap; /* A smaller gap is a close call, in nats. */
+    double least_gap;       /* A smaller gap is a close call, in nats. */
     qb_relay_settings pass; /* For a half, in correlated decoding. */
-    /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model. */
+    /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model.
+     */
     qb_auto_settings automatic;
 } qb_recipe;
 

@@ -13,8 +13,8 @@ typedef struct assembly {
     const qb_blueprint *blueprint;
 } assembly;
 
-static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement, qb_arena *arena,
-                            qb_relay_engine **engine, qb_stage **stage) {
+static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement,
+                            qb_arena *arena, qb_relay_engine **engine, qb_stage **stage) {
     QB_TRY(placement->backend->make_relay(&blueprint->problem, placement->device, arena, engine));
     return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
@@ -34,8 +34,10 @@ static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *
         QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
     if (screening == QB_SCREEN_BY_RELAY) {
         QB_TRY(qb_relay_stage(whole_engine, &blueprint->problem, arena, &passes.screening));
-        QB_TRY(qb_doubt_close_calls(passes.screening, blueprint->recipe.least_gap, arena, &passes.screening));
-        /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long batches. */
+        QB_TRY(qb_doubt_close_calls(passes.screening, blueprint->recipe.least_gap, arena,
+                                    &passes.screening));
+        /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long
+         * batches. */
         if (placement->device)
             passes.screening->chunking = passes.contest->chunking;
         *engine = whole_engine;
@@ -50,8 +52,8 @@ static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
     const qb_blueprint *blueprint = self->blueprint;
-    QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena, engine,
-                                                                  stage));
+    QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena,
+                                                                      engine, stage));
     if (blueprint->recipe.automatic.version)
         QB_TRY(qb_surround_for_auto(blueprint, placement->device, arena, stage));
     if (blueprint->model->compact)
@@ -89,7 +91,8 @@ qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_reci
     assembly started;
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
     if (recipe->automatic.version)
-        qb_describe_recipe(&started.blueprint->split.halves, &started.blueprint->recipe, stages->description, sizeof stages->description);
+        qb_describe_recipe(&started.blueprint->split.halves, &started.blueprint->recipe,
+                           stages->description, sizeof stages->description);
     /* The recipe's table is the options', which may be freed before a weigher is added. */
     stages->recipe.relay.explicit_gammas = started.blueprint->problem.settings.explicit_gammas;
     return qb_place(recipe->where, assemble, &started, arena, &stages->placement);

@@ -20,7 +20,8 @@ static qb_status tune(const qb_model *model, const qb_options *options, qb_tunin
     qb_placement placement;
     QB_TRY(qb_options_resolve(options, &recipe));
     QB_TRY(qb_blueprint_init(&blueprint, model, &recipe, model->num_heralded, arena));
-    const qb_problem *problems = blueprint.split.num_problems ? blueprint.split.problems : &blueprint.problem;
+    const qb_problem *problems =
+        blueprint.split.num_problems ? blueprint.split.problems : &blueprint.problem;
     qb_problem brief = qb_problem_for_tuning(problems);
     QB_TRY(qb_place(recipe.where, try_engine, &brief, arena, &placement));
     QB_REQUIRE(placement.device, QB_ERROR_UNAVAILABLE,

@@ -19,7 +19,8 @@ static void print_backend(const char *name) {
         printf("backend %s, device %zu: %s\n", name, device++, line);
 }
 
-/* Builds a decoder, to show the back end, device, recipe and kernel shape that the options lead to. */
+/* Builds a decoder, to show the back end, device, recipe and kernel shape that the options lead to.
+ */
 static qb_status print_choice(const qb_model *model, const qb_options *options) {
     qb_decoder *decoder;
     QB_TRY(qb_decoder_create(model, options, &decoder));

@@ -87,7 +87,8 @@ static qb_status splice(const qb_alternation_plan *plan, const qb_split_batch *b
     const qb_operation_call call = {
         &SPLICE,
         shots.count,
-        &(qb_splice_numbers){batch->layout, side, (u32)shots.start, plan->settings.votes_on_ties && side < batch->layout.deciding_halves},
+        &(qb_splice_numbers){batch->layout, side, (u32)shots.start,
+                             plan->settings.votes_on_ties && side < batch->layout.deciding_halves},
         {batch->tables, {0}, batch->states, shots.list, room, whole->priors},
         .grain = JOINS_AT_ONCE};
     return qb_run_operation(whole->queue, whole->space, &call);

@@ -181,7 +181,8 @@ static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena
     halves->num_pairs = self.num_pairs;
     halves->has_impure_parts =
         halves->half[0].model->num_variables + halves->half[1].model->num_variables >
-        model->num_variables - self.num_pairs || has_nearly_impossible_errors(model);
+            model->num_variables - self.num_pairs ||
+        has_nearly_impossible_errors(model);
     return QB_OK;
 }
 

@@ -100,7 +100,7 @@ INLINE void qb_flip_in_answer(GLOBAL const qb_split_tables *split, qb_state_layo
  * answer last took such a piece. A vote on ties is a running majority: the answer gives way to a
  * class of equal weight once it has no lead. */
 INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layout,
- GLOBAL u32 *state, bool votes_on_ties) {
+                                   GLOBAL u32 *state, bool votes_on_ties) {
     const bool gives_way = votes_on_ties && !state[QB_TALLY_LEAD];
     bool has_new_class = false;
     GLOBAL const qb_split_tables *split = self->split;

@@ -14,7 +14,8 @@
 
 typedef struct qb_look_up_numbers {
     /* The places of tables, in bytes. The slots and hashes are those of model/symptom_index.h. */
-    u64 hashes_at, slots_at, answers_at, weights_at, observable_starts_at, observables_at, offset_at;
+    u64 hashes_at, slots_at, answers_at, weights_at, observable_starts_at, observables_at,
+        offset_at;
     qb_record_layout record;
     u32 num_slots, num_detectors;
     u32 most_events; /* Of any variable. */
@@ -47,7 +48,8 @@ INLINE void qb_write_known_answer(const qb_look_up_numbers *numbers, qb_buffers 
         const u32 variable = answer->variables[k];
         GLOBAL const u32 *starts = QB_LOOK_UP_TABLE(u32, observable_starts) + variable;
         for (u32 at = starts[0]; at < starts[1]; at++)
-            qb_flip_word_bit(record + QB_RECORD_OBSERVABLES, QB_LOOK_UP_TABLE(u32, observables)[at]);
+            qb_flip_word_bit(record + QB_RECORD_OBSERVABLES,
+                             QB_LOOK_UP_TABLE(u32, observables)[at]);
         if (numbers->record.variables_at)
             qb_flip_word_bit(record + numbers->record.variables_at, variable);
         weight += QB_LOOK_UP_TABLE(u32, weights)[variable];

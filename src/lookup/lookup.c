@@ -36,7 +36,9 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     qb_look_up_numbers numbers = self->numbers;
     numbers.record = batch->layout;
     QB_TRY(qb_queue_zero(batch->queue, batch->space, batch->records));
-    const qb_operation_call call = {&LOOK_UP, batch->num_shots, &numbers,
+    const qb_operation_call call = {&LOOK_UP,
+                                    batch->num_shots,
+                                    &numbers,
                                     {self->tables, batch->events, batch->records},
                                     .grain = SHOTS_AT_ONCE};
     QB_TRY(qb_run_operation(batch->queue, batch->space, &call));
@@ -63,14 +65,14 @@ static qb_status tabulate(lookup *self, qb_arena *scratch, qb_arena *arena) {
         u64 *place;
         const void *items;
         size_t bytes;
-    } parts[] = {{&numbers->hashes_at, index.hashes, count * sizeof(u64)},
-                 {&numbers->slots_at, index.slots, index.num_slots * sizeof(u32)},
-                 {&numbers->answers_at, answers, count * sizeof *answers},
-                 {&numbers->weights_at, model->weights, count * sizeof(u32)},
-                 {&numbers->observable_starts_at, observables.starts, (count + 1) * sizeof(u32)},
-                 {&numbers->observables_at, observables.items,
-                  observables.starts[count] * sizeof(u32)},
-                 {&numbers->offset_at, model->detector_offset, qb_event_bytes(model)}};
+    } parts[] = {
+        {&numbers->hashes_at, index.hashes, count * sizeof(u64)},
+        {&numbers->slots_at, index.slots, index.num_slots * sizeof(u32)},
+        {&numbers->answers_at, answers, count * sizeof *answers},
+        {&numbers->weights_at, model->weights, count * sizeof(u32)},
+        {&numbers->observable_starts_at, observables.starts, (count + 1) * sizeof(u32)},
+        {&numbers->observables_at, observables.items, observables.starts[count] * sizeof(u32)},
+        {&numbers->offset_at, model->detector_offset, qb_event_bytes(model)}};
     for (size_t k = 0; k < QB_COUNT_OF(parts); k++) {
         *parts[k].place = self->tables.bytes;
         self->tables.bytes += parts[k].bytes;

@@ -24,8 +24,8 @@ typedef struct qb_batch {
     qb_prior_layout prior_layout;
     /* If set, a stage need not write the posteriors of a shot that it solves. */
     bool posteriors_only_if_unsolved;
-    /* If set, nothing reads a record's weight, gap or variables, and a stage may leave undecoded any
-     * part of the model that has no bearing on the observables. */
+    /* If set, nothing reads a record's weight, gap or variables, and a stage may leave undecoded
+     * any part of the model that has no bearing on the observables. */
     bool needs_prediction_only;
     /* If set, the stage calls qb_progress_add_shots as shots end. A composite sets this for one of
      * its stages only, so that each of the user's shots counts once. */

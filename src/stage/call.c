@@ -42,9 +42,8 @@ qb_status qb_load_batch(const qb_call *call, size_t first, qb_batch *batch) {
     const uint8_t *events = call->shots + first * qb_event_bytes(model);
     const size_t bytes = batch->num_shots * qb_event_bytes(model);
     batch->space = call->space;
-    batch->needs_prediction_only =
-        !call->results.errors && !call->results.posteriors &&
- !call->results.weight && !call->results.gap;
+    batch->needs_prediction_only = !call->results.errors && !call->results.posteriors &&
+                                   !call->results.weight && !call->results.gap;
     if (call->space == QB_ON_HOST && batch->queue->device) {
         /* A device can only read pinned memory at full speed, and the user's is not pinned. */
         QB_TRY(qb_batch_take_arrays(batch, model));

@@ -18,7 +18,8 @@ typedef struct qb_call {
 } qb_call;
 
 static inline qb_record_layout qb_call_layout(const qb_call *call) {
-    return qb_stage_layout(call->stage, call->results.errors || call->results.posteriors, call->results.posteriors);
+    return qb_stage_layout(call->stage, call->results.errors || call->results.posteriors,
+                           call->results.posteriors);
 }
 
 qb_status qb_run_call(qb_pipeline *pipeline, const qb_call *call);

@@ -65,7 +65,9 @@ def test_the_order_of_lines_does_not_decide(lines, flip):
 
 def test_a_chain_is_corrected_up_to_half_its_length():
     checks, priors, observables = chain(51, 0.001)
-    runs = [(start, start + length) for length in range(1, 26) for start in range(0, 52 - length, 5)]
+    runs = [
+        (start, start + length) for length in range(1, 26) for start in range(0, 52 - length, 5)
+    ]
     errors = np.array([[start <= k < end for k in range(51)] for start, end in runs], int)
     predicted = auto((checks, priors, observables)).decode_batch(errors @ checks.T % 2)
     np.testing.assert_array_equal(predicted, errors @ observables.T)

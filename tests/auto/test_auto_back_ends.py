@@ -69,7 +69,15 @@ def test_sample_for_the_sanitizers_when_auto():
 
 
 # Saved counts name only the version, so these digests of its answers may never change.
-VERSION_1 = {'chain': '24c6958199a4', 'toric': '184459fb9738', 'crowded': '951027f7a2ec', 'halves': '226a94536e69', 'product': 'bd0bedd30855', 'color': '17085dd55076', 'large': '885c1b90dc56'}
+VERSION_1 = {
+    "chain": "24c6958199a4",
+    "toric": "184459fb9738",
+    "crowded": "951027f7a2ec",
+    "halves": "226a94536e69",
+    "product": "bd0bedd30855",
+    "color": "17085dd55076",
+    "large": "885c1b90dc56",
+}
 
 
 @pytest.mark.parametrize("name", VERSION_1)
