@@ -27,7 +27,8 @@ qb_status qb_split_problem_init(qb_split_problem *split, const qb_problem *whole
             settings.stop.later_legs =
                 (uint32_t)qb_max(settings.stop.later_legs, recipe->correlated.helper_legs);
         qb_problem *problem = &split->problems[k];
-        QB_TRY(qb_problem_init(problem, split->halves.half[k == count ? 0 : k].model, &settings, arena));
+        QB_TRY(qb_problem_init(problem, split->halves.half[k == count ? 0 : k].model, &settings,
+                               arena));
         problem->step_bits = whole->step_bits;
         problem->steps_per_unit = whole->steps_per_unit;
     }

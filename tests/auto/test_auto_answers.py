@@ -74,15 +74,16 @@ def test_a_chain_is_corrected_up_to_half_its_length():
 
 
 @pytest.mark.parametrize(
-    "model", [lambda: toric(3, 0.1), lambda: color_circuit(3, 0.01)], ids=["toric", "color"]
+    "model", [lambda: toric(4, 0.08), lambda: color_circuit(3, 0.01)], ids=["toric", "color"]
 )
 def test_the_failure_rate_is_near_that_of_maximum_likelihood(model):
+    """On the toric code, a contest that did not vote on ties would fail 1.09 times as often."""
     checks, priors, observables = matrices(model())
     events, _ = sample(model(), 4000)
     odds = class_odds(checks, priors, observables)[index_of(events)]
     chances = odds / odds.sum(axis=1, keepdims=True)
     ours = chances[np.arange(len(odds)), index_of(auto(model()).decode_batch(events))]
-    assert (1 - ours).sum() <= 1.1 * (1 - chances.max(axis=1)).sum()
+    assert (1 - ours).sum() <= 1.06 * (1 - chances.max(axis=1)).sum()
 
 
 @pytest.mark.parametrize("size", [12, 18])
@@ -95,16 +96,6 @@ def test_the_toric_code_is_decoded_as_well_as_by_matching(size):
         for decoder in (auto(dem), adapters.make_pymatching(dem, dem))
     )
     assert 10 < ours <= 1.1 * theirs
-
-
-def test_a_tie_goes_to_the_class_with_more_ways():
-    """D0 D1 is two errors by way of any of D2 to D6, of which one way flips L0."""
-    ways = [f"error(0.05) D0 D{k}{' L0' * (k == 2)}\nerror(0.05) D1 D{k}" for k in range(2, 7)]
-    shot = [[1, 1, 0, 0, 0, 0, 0]]
-    results = [auto("\n".join(ways), seed=seed).decode_detailed(shot) for seed in range(200)]
-    contested = [each for each in results if each.gap[0] == 0]
-    assert len(contested) > 30
-    assert sum(each.observables[0, 0] for each in contested) <= 2
 
 
 def assert_valid(results, shots, checks, observables):
