@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT
 
-ORDER = "base model device stage sample relay osd compose correlated priors api io cli"
+ORDER = "base model device stage sample relay osd compose lookup correlated priors api io cli"
 
 
 def including(*names):

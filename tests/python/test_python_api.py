@@ -214,7 +214,7 @@ def test_the_bundled_example():
 @pytest.mark.parametrize("name", ["sinter_curve", "compare_decoders"])
 def test_the_other_examples(name):
     command = [sys.executable, ROOT / f"examples/{name}.py"]
-    assert "relay" in subprocess.check_output(command, text=True, env=os.environ, timeout=300)
+    assert "auto" in subprocess.check_output(command, text=True, env=os.environ, timeout=300)
 
 
 def test_a_matrix_past_the_limit_is_refused_before_it_is_converted():

@@ -116,7 +116,7 @@ def test_a_preset_only_changes_defaults():
         ({"min_nconv": 2}, "min_nconv needs stopping_criterion adaptive, not nconv"),
         ({"preset": "fast", "stopping_criterion": "all", "iter_per_nconv": 2}, "not all"),
         ({"preset": "fast", "algorithm": "bposd"}, "preset is an option of algorithm relay"),
-        ({"preset": "best"}, "none, fast, balanced or accurate, not 'best'"),
+        ({"preset": "best"}, "none, fast, balanced, accurate or auto, not 'best'"),
     ],
 )
 def test_refused_options(options, message):
