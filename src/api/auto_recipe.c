@@ -8,8 +8,10 @@ enum {
     SMALL_EDGES = 1 << 14,
     CROWDED_FAULTS = 40,
     MOST_TREE_ITERATIONS = 1000,
+    /* A contest seldom overturns an answer of Relay-BP whose gap is above this, in nats. */
+    CLOSE_CALL_GAP = 8,
     SWEEP_ORDER = 10,
-    THOROUGH_ROUNDS = 96,
+    THOROUGH_PASSES_PER_HALF = 96,
 };
 
 static const qb_osd_settings LSD = {QB_LSD_CS, SWEEP_ORDER};
@@ -18,59 +20,53 @@ typedef struct strengths {
     double first, lowest, highest;
 } strengths;
 
-/* A half's priors are sharpened by the other's answer, and then a longer memory pays. */
+/* A half's priors are sharpened by the other's answer, and then larger gammas pay. */
 static const strengths STRENGTHS_BY_HALVES[] = {[1] = {0.1, -0.24, 0.66}, [2] = {0.2, -0.3, 0.8}};
 
 typedef struct model_kind {
     const char *name;
     qb_screening screening;
     uint32_t least_votes, most_votes;
-    uint32_t rounds; /* A contest's passes over each half. */
+    uint32_t passes_per_half; /* In a contest. */
     uint32_t first_leg_iterations, later_legs;
     double scale, widening;
     bool screens_with_lsd, contests_with_lsd, jitters_widely;
 } model_kind;
 
+// clang-format off
 /* BP often fails to settle on a graph like a surface code's. Passes that end in LSD differ in a few
  * places each, and splicing them comes as near the lightest solution as matching does. */
-static const model_kind GRAPHLIKE = {"graphlike",
-                                     QB_SCREEN_BY_PASSES,
-                                     4,
-                                     12,
-                                     24,
-                                     40,
-                                     10,
-                                     1,
-                                     .screens_with_lsd = true,
-                                     .contests_with_lsd = true};
+static const model_kind GRAPHLIKE = {
+    "graphlike", QB_SCREEN_BY_PASSES, .least_votes = 4, .most_votes = 12, .passes_per_half = 24,
+    .first_leg_iterations = 40, .later_legs = 10, .scale = 1,
+    .screens_with_lsd = true, .contests_with_lsd = true};
 
 /* With this many faults in a shot, some cluster of them defeats every leg. So BP only ranks the
  * errors for LSD. */
 static const model_kind CROWDED = {
-    "crowded graphlike",      QB_SCREEN_BY_PASSES,      4, 8, 24, 20, 0, 0.85,
+    "crowded graphlike", QB_SCREEN_BY_PASSES, .least_votes = 4, .most_votes = 8,
+    .passes_per_half = 24, .first_leg_iterations = 20, .later_legs = 0, .scale = 0.85,
     .screens_with_lsd = true, .contests_with_lsd = true};
 
 /* On a small code, BP's first solutions are quick and often agree on the wrong class. */
-static const model_kind SMALL = {"small",
-                                 QB_SCREEN_BY_PASSES,
-                                 6,
-                                 16,
-                                 24,
-                                 40,
-                                 10,
-                                 1,
-                                 .contests_with_lsd = true,
-                                 .jitters_widely = true};
+static const model_kind SMALL = {
+    "small", QB_SCREEN_BY_PASSES, .least_votes = 6, .most_votes = 16, .passes_per_half = 24,
+    .first_leg_iterations = 40, .later_legs = 10, .scale = 1,
+    .contests_with_lsd = true, .jitters_widely = true};
 
-static const model_kind LARGE_SPLIT = {"large", QB_SCREEN_BY_PASSES,      2, 9, 24, 40, 60,
-                                       1,       .contests_with_lsd = true};
+/* These are the numbers of correlated decoding's preset balanced. */
+static const model_kind LARGE_SPLIT = {
+    "large", QB_SCREEN_BY_PASSES, .least_votes = 2, .most_votes = 9, .passes_per_half = 24,
+    .first_leg_iterations = 40, .later_legs = 60, .scale = 1, .contests_with_lsd = true};
 
 /* With one basis, no pass makes the next easier, so legs that go on from each other find solutions
  * sooner. LSD in each pass of the contest would leave a GPU waiting for the host half the time.
- * A short memory finds the lighter solutions, but on a code of high distance it seldom finds any,
- * so the legs take turns with a longer one. */
-static const model_kind LARGE_WHOLE = {"large", QB_SCREEN_BY_RELAY, 1, 10, 16, 40, 40,
-                                       1,       .widening = 0.2};
+ * Small gammas find the lighter solutions, but on a code of high distance they seldom find any, so
+ * the legs take turns with larger ones. */
+static const model_kind LARGE_WHOLE = {
+    "large", QB_SCREEN_BY_RELAY, .least_votes = 1, .most_votes = 10, .passes_per_half = 16,
+    .first_leg_iterations = 40, .later_legs = 40, .scale = 1, .widening = 0.2};
+// clang-format on
 
 static const model_kind *kind_of(const qb_halves *halves) {
     const qb_model *half = halves->half[0].model;
@@ -109,20 +105,30 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     pass->highest_gamma = gammas.highest;
     pass->widening = kind->widening;
     pass->scale = kind->scale;
-    pass->stop =
-        (qb_stop_rule){kind->first_leg_iterations, 60, kind->later_legs, 1, 1, UINT32_MAX, 1};
+    pass->stop = (qb_stop_rule){.first_leg_iterations = kind->first_leg_iterations,
+                                .later_leg_iterations = 60,
+                                .later_legs = kind->later_legs,
+                                .first_leg_quota = 1,
+                                .later_leg_quota = 1,
+                                .agreeing_quota = UINT32_MAX,
+                                .iterations_per_solution = 60};
     if (whole->num_edges <= whole->num_variables + whole->num_detectors)
         suit_a_tree(whole, pass);
 
     /* The whole model's Relay-BP stops as that of preset balanced does. */
     recipe->relay = *pass;
-    recipe->relay.stop =
-        (qb_stop_rule){80, 60, 400, kind->most_votes, kind->most_votes, kind->least_votes, 60};
+    qb_stop_rule *stop = &recipe->relay.stop;
+    stop->first_leg_iterations = 80;
+    stop->later_legs = 400;
+    stop->first_leg_quota = stop->later_leg_quota = kind->most_votes;
+    stop->agreeing_quota = kind->least_votes;
     recipe->osd = LSD;
     recipe->screening = is_thorough ? QB_SCREEN_NOTHING : kind->screening;
-    recipe->least_gap = 8;
+    recipe->least_gap = CLOSE_CALL_GAP;
     recipe->correlated = (qb_correlated_settings){
-        .most_passes = (uint32_t)halves->count * (is_thorough ? THOROUGH_ROUNDS : kind->rounds) + 1,
+        .most_passes = (uint32_t)halves->count *
+                           (is_thorough ? THOROUGH_PASSES_PER_HALF : kind->passes_per_half) +
+                       1,
         .least_votes = kind->least_votes,
         .iterations_per_vote = 10,
         .most_votes = kind->most_votes,
@@ -143,18 +149,18 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
     static const char *const PRECISIONS[] = {"fixed", "float32", "float64"};
     char screening[80] = "";
     if (recipe->screening != QB_SCREEN_NOTHING)
-        snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then ",
+        snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then for shots in doubt ",
                  recipe->screening == QB_SCREEN_BY_RELAY ? "legs of Relay-BP" : "passes",
                  passes->screening_solver.method == QB_NO_OSD ? "" : " with LSD",
                  passes->least_votes, passes->most_votes);
     snprintf(text, size,
-             "auto version %u, for a %s model %s: %s%sa contest of %u passes%s; precision %s, "
-             "gamma0 %g, gammas from %g to %g, jitter %g",
+             "auto version %u, for a %s model %s: look-up of single faults, then %sa contest of %u "
+             "passes%s; precision %s, "
+             "alpha %g, gamma0 %g, gammas from %g up to %g, jitter %g",
              recipe->automatic.version, kind_of(halves)->name,
-             halves->count == 2 ? "in two correlated halves" : "taken whole",
-             recipe->relay.has_shot_priors ? "" : "look-up of single faults, then ", screening,
+             halves->count == 2 ? "in two correlated halves" : "taken whole", screening,
              passes->most_passes,
              passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
-             PRECISIONS[pass->precision], pass->first_gamma, pass->lowest_gamma,
+             PRECISIONS[pass->precision], pass->scale, pass->first_gamma, pass->lowest_gamma,
              pass->highest_gamma + pass->widening, passes->jitter);
 }

@@ -30,14 +30,15 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
     const bool is_auto = count_of(options, PRESET) == AUTO;
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         const char *name = qb_option_at(id)->name;
-        const bool is_autos = id == AUTO_VERSION || id == CONFIDENCE;
-        const bool is_anyones = id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
-                                QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
-        if (!options->given[id] || is_anyones)
+        const bool is_only_for_auto = id == AUTO_VERSION || id == CONFIDENCE;
+        const bool suits_every_preset = id == ALGORITHM || id == PRESET || id == SEED ||
+                                        id == PRECISION ||
+                                        QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
+        if (!options->given[id] || suits_every_preset)
             continue;
-        QB_REQUIRE(is_auto || !is_autos, QB_ERROR_INVALID, "%s needs preset auto, not %s", name,
-                   qb_option_word(options, PRESET));
-        QB_REQUIRE(is_autos || !is_auto, QB_ERROR_INVALID,
+        QB_REQUIRE(is_auto || !is_only_for_auto, QB_ERROR_INVALID, "%s needs preset auto, not %s",
+                   name, qb_option_word(options, PRESET));
+        QB_REQUIRE(is_only_for_auto || !is_auto, QB_ERROR_INVALID,
                    "preset auto chooses %s itself; to set it, use another preset", name);
     }
     if (is_auto)
@@ -149,8 +150,8 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
                             .averages_posteriors = count_of(options, OSD_RANKING),
                             .threads = threads ? threads : qb_usable_cores(),
                             .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)]};
-    QB_TRY(check_scopes(options));
     QB_TRY(resolve_auto(options, &recipe->automatic));
+    QB_TRY(check_scopes(options));
     QB_TRY(resolve_scale(options, &recipe->relay.scale));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
     if ((algorithm != RELAY && algorithm != CORRELATED) || recipe->automatic.version)

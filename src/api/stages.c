@@ -1,12 +1,13 @@
 #include "api/stages.h"
 
 #include "api/auto_recipe.h"
-#include "api/auto_stages.h"
+#include "api/blueprint.h"
 #include "api/relay_stages.h"
 #include "compose/escalate.h"
 #include "compose/gaps.h"
 #include "compose/skip_idle.h"
 #include "correlated/home.h"
+#include "lookup/lookup.h"
 
 typedef struct assembly {
     qb_stages *stages;
@@ -49,13 +50,20 @@ static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *
     return falls_back ? qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage) : QB_OK;
 }
 
+static qb_status surround_for_auto(const qb_blueprint *blueprint, qb_device *device,
+                                   qb_arena *arena, qb_stage **stage) {
+    QB_TRY(qb_add_lookup(&blueprint->problem, *stage, device, arena, stage));
+    QB_TRY(qb_estimate_gaps(*stage, qb_faults_of(blueprint->model).weight, arena, stage));
+    return qb_keep_in_one_space(*stage, device, arena, stage);
+}
+
 static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
                              qb_relay_engine **engine, qb_stage **stage) {
     const qb_blueprint *blueprint = self->blueprint;
     QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena,
                                                                       engine, stage));
     if (blueprint->recipe.automatic.version)
-        QB_TRY(qb_surround_for_auto(blueprint, placement->device, arena, stage));
+        QB_TRY(surround_for_auto(blueprint, placement->device, arena, stage));
     if (blueprint->model->compact)
         QB_TRY(qb_skip_idle_detectors(blueprint->model, *stage, placement->device, arena, stage));
     if (!blueprint->problem.settings.has_shot_priors)

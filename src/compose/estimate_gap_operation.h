@@ -36,10 +36,10 @@ INLINE void qb_estimate_gap_item(const qb_estimate_gap_numbers *numbers, qb_buff
     if (!record[QB_RECORD_SOLUTIONS])
         return;
     const u64 halving = QB_HALVING_BITS << QB_LOG_FRACTION_BITS;
-    const u32 doubt = qb_rough_log(record[QB_RECORD_ITERATIONS], record[QB_RECORD_SOLUTIONS]) +
-                      qb_rough_log(qb_record_weight(record), numbers->fault_weight);
+    const u32 difficulty = qb_rough_log(record[QB_RECORD_ITERATIONS], record[QB_RECORD_SOLUTIONS]) +
+                           qb_rough_log(qb_record_weight(record), numbers->fault_weight);
     const u64 estimate =
-        (u64)numbers->fault_weight * QB_SUREST_GAP_IN_FAULTS * halving / (halving + doubt);
+        (u64)numbers->fault_weight * QB_SUREST_GAP_IN_FAULTS * halving / (halving + difficulty);
     if (estimate < record[QB_RECORD_GAP])
         record[QB_RECORD_GAP] = (u32)estimate;
 }

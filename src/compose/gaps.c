@@ -14,7 +14,7 @@ enum { SHOTS_AT_ONCE = 1 << 14 };
 typedef struct gap_stage {
     qb_stage stage;
     qb_stage *inner;
-    u32 weight; /* The one number that the stage's operation takes. */
+    u32 weight; /* That of a fault, for estimating, or the least gap that raises no doubt. */
 } gap_stage;
 
 static qb_status run_on_records(const qb_operation *operation, const void *numbers,
@@ -52,8 +52,9 @@ static qb_status wrap(qb_stage *inner, double nats, qb_arena *arena, qb_stage **
 
 /* The weight is kept at 1 or more, so that a few errors near p = 1/2 leave room for the gaps of the
  * rest. */
-qb_status qb_estimate_gaps(qb_stage *inner, qb_arena *arena, qb_stage **stage) {
-    QB_TRY(wrap(inner, fmax(qb_faults_of(inner->model).weight, 1), arena, stage));
+qb_status qb_estimate_gaps(qb_stage *inner, double fault_weight, qb_arena *arena,
+                           qb_stage **stage) {
+    QB_TRY(wrap(inner, fmax(fault_weight, 1), arena, stage));
     (*stage)->decode = decode_and_estimate;
     return QB_OK;
 }

@@ -117,11 +117,12 @@ INLINE void qb_take_lighter_pieces(const qb_splicer *self, qb_state_layout layou
         if (piece.flipped_class && margin < closest)
             closest = margin;
     }
+    const bool agrees = closest == ~(u64)0, ties = closest == 0;
     if (has_new_class)
         state[QB_TALLY_HAS_RIVAL] = state[QB_TALLY_LEAD] = 0;
     else if (votes_on_ties)
-        state[QB_TALLY_LEAD] += (closest == ~(u64)0) - (closest == 0);
-    if (closest == ~(u64)0 || (state[QB_TALLY_HAS_RIVAL] && state[QB_TALLY_GAP] < closest))
+        state[QB_TALLY_LEAD] += agrees - ties;
+    if (agrees || (state[QB_TALLY_HAS_RIVAL] && state[QB_TALLY_GAP] < closest))
         return;
     state[QB_TALLY_HAS_RIVAL] = true;
     state[QB_TALLY_GAP] = closest < QB_NO_RIVAL ? (u32)closest : QB_NO_RIVAL - 1;

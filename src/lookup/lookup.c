@@ -1,10 +1,12 @@
 #include "lookup/lookup.h"
 
 #include "base/progress.h"
+#include "compose/escalate.h"
 #include "device/operation.h"
 #include "lookup/likeliest.h"
 #include "lookup/look_up_operation.h"
 #include "stage/fields.h"
+#include "stage/prior_rows.h"
 
 QB_DEFINE_OPERATION(LOOK_UP, look_up, .takes_any_input = false);
 
@@ -12,20 +14,27 @@ enum { SHOTS_AT_ONCE = 1 << 12 };
 
 typedef struct lookup {
     qb_stage stage;
+    qb_stage *inner;
     const qb_problem *problem;
     qb_array tables;
     qb_look_up_numbers numbers;
 } lookup;
 
+/* A shot that was looked up is the only kind that converges without a leg. */
 static qb_status write_posteriors(const lookup *self, const qb_batch *batch) {
-    const qb_model *model = self->stage.model;
+    const qb_precision precision = self->stage.precision;
     for (size_t shot = 0; shot < batch->num_shots; shot++) {
         u32 *record = qb_batch_record(batch, shot);
+        const u32 *priors = qb_batch_priors(batch, shot);
         QB_TRY(qb_poll_at(shot));
-        for (u32 v = 0; v < model->num_variables && record[QB_RECORD_CONVERGED]; v++) {
+        if (!record[QB_RECORD_CONVERGED] || record[QB_RECORD_LEGS])
+            continue;
+        for (u32 v = 0; v < self->stage.model->num_variables; v++) {
             const bool is_flipped = qb_word_bit(record + batch->layout.variables_at, v);
-            qb_set_posterior(record + batch->layout.posteriors_at, self->stage.precision, v,
-                             (is_flipped ? -1 : 1) * qb_prior(self->problem, v));
+            const double prior = priors ? qb_own_prior(priors, batch->prior_layout, precision, v)
+                                        : qb_prior(self->problem, v);
+            qb_set_posterior(record + batch->layout.posteriors_at, precision, v,
+                             is_flipped ? -prior : prior);
         }
     }
     return QB_OK;
@@ -35,12 +44,21 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     const lookup *self = (lookup *)stage;
     qb_look_up_numbers numbers = self->numbers;
     numbers.record = batch->layout;
-    QB_TRY(qb_queue_zero(batch->queue, batch->space, batch->records));
-    const qb_operation_call call = {&LOOK_UP,
-                                    batch->num_shots,
-                                    &numbers,
-                                    {self->tables, batch->events, batch->records},
-                                    .grain = SHOTS_AT_ONCE};
+    numbers.prior_words = batch->priors.bytes ? batch->prior_layout.words : 0;
+    if (numbers.prior_words) {
+        qb_batch weighed = *batch;
+        weighed.needs_prediction_only = false;
+        QB_TRY(qb_stage_decode(self->inner, &weighed));
+    } else {
+        QB_TRY(qb_queue_zero(batch->queue, batch->space, batch->records));
+    }
+    const qb_operation_call call = {
+        &LOOK_UP,
+        batch->num_shots,
+        &numbers,
+        {self->tables, batch->events, batch->records, [QB_BUFFER_SECOND_INPUT] = batch->priors},
+        .variant = numbers.prior_words != 0,
+        .grain = SHOTS_AT_ONCE};
     QB_TRY(qb_run_operation(batch->queue, batch->space, &call));
     return batch->layout.posteriors_at ? write_posteriors(self, batch) : QB_OK;
 }
@@ -53,7 +71,8 @@ static qb_status tabulate(lookup *self, qb_arena *scratch, qb_arena *arena) {
     qb_known_answer *answers;
     QB_TRY(qb_index_symptoms(model, false, scratch, &index));
     QB_TAKE(scratch, answers, count);
-    QB_TRY(qb_find_likeliest(model, &index, answers));
+    if (!self->problem->settings.has_shot_priors)
+        QB_TRY(qb_find_likeliest(model, &index, answers));
     numbers->num_slots = (u32)index.num_slots;
     numbers->num_detectors = (u32)model->num_detectors;
     for (size_t v = 0; v < count; v++)
@@ -86,17 +105,19 @@ static qb_status tabulate(lookup *self, qb_arena *scratch, qb_arena *arena) {
     return QB_OK;
 }
 
-qb_status qb_lookup_stage(const qb_problem *problem, const qb_stage *next, qb_device *device,
-                          qb_arena *arena, qb_stage **stage) {
+qb_status qb_add_lookup(const qb_problem *problem, qb_stage *inner, qb_device *device,
+                        qb_arena *arena, qb_stage **stage) {
     lookup *self;
     qb_arena *scratch;
     QB_TAKE(arena, self, 1);
-    *self = (lookup){*next, problem};
+    *self = (lookup){*inner, inner, problem};
     self->stage.decode = decode;
     QB_TRY(qb_arena_nest(arena, &scratch));
     QB_TRY(tabulate(self, scratch, arena));
     qb_arena_free(scratch);
     *stage = &self->stage;
+    if (!problem->settings.has_shot_priors)
+        QB_TRY(qb_escalate(&self->stage, inner, QB_SECOND_EFFORT, arena, stage));
     if (!device)
         return QB_OK;
     QB_TRY(qb_device_take(device, self->tables.bytes, "the look-up's table", arena,

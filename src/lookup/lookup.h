@@ -1,14 +1,19 @@
-/* The look-up is a stage that answers from a table. It knows the empty syndrome and that of each
- * single variable, and leaves every other shot unconverged. Its shots have the model's priors. */
+/* The look-up answers the empty syndrome and that of each single variable from a table. BP can
+ * settle on a heavy solution for such a shot, which on a small code would be most of its failures.
+ */
 #ifndef QB_LOOKUP_LOOKUP_H
 #define QB_LOOKUP_LOOKUP_H
 
 #include "relay/problem.h"
 #include "stage/stage.h"
 
-/* `next` is the stage for the other shots, whose batches this one takes. Posteriors are the
- * problem's priors, negated for the answer's variables, and need a batch on the host. */
-qb_status qb_lookup_stage(const qb_problem *problem, const qb_stage *next, qb_device *device,
-                          qb_arena *arena, qb_stage **stage);
+/* Makes a composite that looks shots up, and gives the others to `inner`. The table's classes hold
+ * only for the model's priors. So shots with their own all go to `inner` first, and a single
+ * variable replaces its answer if that is lighter.
+ *
+ * A looked-up shot's posteriors are its priors, negated for the answer's variables. They need a
+ * batch that is on the host and has variables. */
+qb_status qb_add_lookup(const qb_problem *problem, qb_stage *inner, qb_device *device,
+                        qb_arena *arena, qb_stage **stage);
 
 #endif

@@ -78,5 +78,11 @@ qb_faults qb_faults_of(const qb_model *model) {
         faults += probability;
         weight += probability * model->llrs[v];
     }
+    for (size_t k = 0; k < model->num_heralded; k++) {
+        const qb_heralded_error *error = &model->heralded[k];
+        faults += error->probability;
+        if (error->prior > 0 && error->prior < 1)
+            weight += error->probability * fabs(qb_error_llr(error->prior));
+    }
     return (qb_faults){faults, faults > 0 ? weight / faults : 0};
 }

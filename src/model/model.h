@@ -112,8 +112,8 @@ double qb_error_llr(double probability);
  * flip a detector, since a shot may give those any probability. The caller frees it. */
 qb_status qb_model_with_every_error(const qb_model *model, qb_model **copy);
 
-/* The mean number of variables that happen in a shot, and the mean weight of one of them in nats.
- */
+/* The mean number of faults in a shot, and the mean weight of a fault in nats. A heralded error has
+ * the weight that it gets when its herald fires. */
 typedef struct qb_faults {
     double count, weight;
 } qb_faults;

@@ -196,6 +196,11 @@ TEST(correlated_on_the_host) {
                                     BRIEFLY_CORRELATED, NULL});
 }
 
+TEST(auto_on_the_host) {
+    fail_each_call(decode_correlated, 2,
+                   (const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", NULL});
+}
+
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
     setenv("QBATON_KERNEL_SHAPE", shape, 1);
     injected_result = result;
@@ -250,7 +255,8 @@ TEST(opencl_out_of_resources) {
 int main(int count, char **words) {
     const struct CMUnitTest host[] = {
         cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
-        cmocka_unit_test(priors_on_the_host), cmocka_unit_test(correlated_on_the_host)};
+        cmocka_unit_test(priors_on_the_host), cmocka_unit_test(correlated_on_the_host),
+        cmocka_unit_test(auto_on_the_host)};
     const struct CMUnitTest cuda[] = {
         cmocka_unit_test(cuda_out_of_memory), cmocka_unit_test(cuda_failing_while_tiled),
         cmocka_unit_test(cuda_failing_on_small_batches), cmocka_unit_test(cuda_failing_with_priors),

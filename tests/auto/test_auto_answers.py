@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import stim
 from auto_models import (
     HAMMING,
     MODELS,
@@ -207,3 +208,29 @@ def test_the_gap_ranks_shots_even_where_all_passes_agree():
 
     assert share_left(quick, quick.solutions <= 12, 0.25) < 0.35
     assert share_left(thorough, slice(None), 0.02) < share_left(quick, slice(None), 0.02) < 0.7
+
+
+def test_a_single_fault_is_found_under_a_shots_own_priors():
+    checks, priors, observables = matrices(color_circuit(3, 0.001))
+    loopy = np.array([[1, 1, 0, 1], [1, 1, 1, 1], [1, 1, 1, 0], [1, 1, 0, 1]])
+    for model in (checks, priors, observables), (loopy, np.array([1, 1, 50, 1]) / 1e3, loopy[2:3]):
+        shots = model[0].T
+        results = everything(auto(model), shots, np.tile(model[1], (len(shots), 1)))
+        assert_valid(results, shots, model[0], model[2])
+        assert (results["weight"] < np.log(1 / model[1] - 1) + 1e-3).all()
+        assert (results["posteriors"][results["errors"] == 1] <= 0).all()
+
+
+def test_the_likeliest_class_is_kept_among_many():
+    lines = ["error(0.011) D0", *(f"error(0.001) D0 L{k}" for k in range(15))]
+    lines += ["error(0.01) D0 L20", "error(0.1) D0 D1 L20", "error(0.1) D1"]
+    assert np.flatnonzero(auto("\n".join(lines)).decode([1, 0])).tolist() == [20]
+
+
+def test_erasures_do_not_make_a_coin_flip_look_sure():
+    circuit = stim.Circuit(
+        "HERALDED_ERASE(0.2) 0 1\nDETECTOR rec[-1]\nDETECTOR rec[-2]\nM 0 1\n"
+        "DETECTOR rec[-1] rec[-2]\nOBSERVABLE_INCLUDE(0) rec[-1]"
+    )
+    decoder = qbaton.from_circuit(circuit, preset="auto", backend="cpu")
+    assert decoder.decode_detailed([[1, 1, 0]]).gap[0] <= 3

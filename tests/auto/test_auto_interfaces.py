@@ -19,10 +19,10 @@ CPU = {"backend": "cpu", "threads": 1}
 @pytest.mark.parametrize(
     ("model", "phrases"),
     [
-        (MODELS["chain"], ["graphlike model taken whole", "precision float32, gamma0 0,"]),
+        (MODELS["chain"], ["graphlike model taken whole", "precision float32, alpha 1, gamma0 0,"]),
         (MODELS["toric"], ["passes with LSD until 4 to 12 agree", "precision fixed"]),
         (MODELS["crowded"], ["crowded graphlike", "passes with LSD until 4 to 8 agree"]),
-        (MODELS["halves"], ["two correlated halves", "49 passes", "from -0.3 to 0.8"]),
+        (MODELS["halves"], ["two correlated halves", "49 passes", "from -0.3 up to 0.8"]),
         (MODELS["product"], ["small model taken whole", "look-up of single faults"]),
         (large_whole, ["large model taken whole", "legs of Relay-BP", "passes, then LSD"]),
     ],
@@ -56,6 +56,7 @@ def test_the_program_says_what_it_chose_and_predicts_alike(tmp_path):
     ("options", "message"),
     [
         ({"gamma0": 0.3}, "preset auto chooses gamma0 itself"),
+        ({"jitter": 2}, "preset auto chooses jitter itself"),
         ({"osd_method": "osd_0"}, "preset auto chooses osd_method itself"),
         ({"algorithm": "bp"}, "preset is an option of algorithm relay,correlated"),
         ({"auto_version": 2}, "auto_version must be"),
