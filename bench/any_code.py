@@ -1,6 +1,7 @@
 """Preset auto on many codes, beside the best peer on the same shots. Prints one table.
 
-No case here was used to choose auto's rules. Peers share all cores, and their speeds are per core.
+auto's rules were tuned on other sizes, noise levels and seeds. Peers share all cores, and their
+speeds are per core.
 """
 
 import functools
@@ -210,7 +211,7 @@ def measure_qbaton(workload, options):
     return decoder, (flips != workload.observables).any(axis=1), record
 
 
-def measure_one_core(workload, decoder, most_seconds=1):
+def measure_one_core(workload, decoder, most_seconds=2):
     """Times the cpu back end on the first shots, and checks that it gives `decoder`'s results."""
     core = qbaton.from_dem(workload.dem, **AUTO, backend="cpu", threads=1)
     count, seconds = 16, [0]

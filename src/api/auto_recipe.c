@@ -133,13 +133,14 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
         .iterations_per_vote = 10,
         .most_votes = kind->most_votes,
         .helper_iterations = 20,
-        .helper_legs = 5,
+        .helper_legs = kind->later_legs ? 5 : 0,
         .paired_share = 0.6,
         .unpaired_share = 0.1,
         .jitter = jitter_for(halves->half[0].model, kind->jitters_widely || is_thorough),
         .seed = pass->seed,
         .screening_solver = kind->screens_with_lsd ? LSD : (qb_osd_settings){0},
         .contest_solver = kind->contests_with_lsd || is_thorough ? LSD : (qb_osd_settings){0},
+        .helper_solver = kind->later_legs ? (qb_osd_settings){0} : LSD,
         .votes_on_ties = true};
 }
 

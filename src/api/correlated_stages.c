@@ -66,8 +66,9 @@ static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan 
                     plan->is_contest ? settings->contest_solver : settings->screening_solver};
     limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
     if (side >= qb_deciding_halves(plan->halves)) {
-        later = plan->is_contest ? (limits){settings->helper_legs, SIZE_MAX}
-                                 : (limits){0, settings->helper_iterations};
+        later = plan->is_contest
+                    ? (limits){settings->helper_legs, SIZE_MAX, settings->helper_solver}
+                    : (limits){0, settings->helper_iterations};
         /* This half is finished only if the user asks for more than the prediction. OSD makes sure
          * that asking never turns a solved shot into an unsolved one. */
         finishing = (limits){few_legs, SIZE_MAX, {QB_OSD_0}};

@@ -16,8 +16,9 @@ typedef struct qb_correlated_settings {
     uint32_t helper_iterations, helper_legs;
     double paired_share, unpaired_share, jitter;
     uint64_t seed;
-    /* What solves a deciding half's pass if its legs do not. */
-    qb_osd_settings screening_solver, contest_solver;
+    /* What solves a pass if its legs do not: a deciding half's in screening and in a contest, and
+     * the other half's in a contest. */
+    qb_osd_settings screening_solver, contest_solver, helper_solver;
     /* Where classes weigh the same, a contest keeps the one that its passes find more often. */
     bool votes_on_ties;
 } qb_correlated_settings;

@@ -74,6 +74,7 @@ VERSION_1 = {
     "toric": "184459fb9738",
     "crowded": "951027f7a2ec",
     "halves": "226a94536e69",
+    "crowded halves": "301edd1c771e",
     "product": "bd0bedd30855",
     "color": "17085dd55076",
     "large": "885c1b90dc56",
