@@ -34,6 +34,7 @@ from harness import (
     circuit_named,
     pack,
     parser,
+    processor,
     run_record,
     stim_circuit,
     timed,
@@ -262,7 +263,7 @@ def run_case(pool, arguments, name):
         rivals.append(paired("qbaton balanced", failed, theirs_failed, theirs["seconds"][0]))
     record |= workload.describe() | measure_one_core(workload, decoder)
     return record | {
-        "device": decoder.device_name,
+        "device": processor() if decoder.backend == "cpu" else decoder.device_name,
         "unconverged": int((~converged).sum()),
         "misjudged_faults": int(misjudged_faults(workload.dem, decoder)),
         "rivals": rivals,

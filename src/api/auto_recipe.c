@@ -50,8 +50,8 @@ static const model_kind CROWDED = {
 
 /* On a small code, BP's first solutions are quick and often agree on the wrong class. */
 static const model_kind SMALL = {
-    "small", QB_SCREEN_BY_PASSES, .least_votes = 6, .most_votes = 16, .passes_per_half = 24,
-    .first_leg_iterations = 40, .later_legs = 10, .scale = 1,
+    "small", QB_SCREEN_BY_PASSES, .least_votes = 8, .most_votes = 20, .passes_per_half = 48,
+    .first_leg_iterations = 40, .later_legs = 4, .scale = 1,
     .contests_with_lsd = true, .jitters_widely = true};
 
 /* These are the numbers of correlated decoding's preset balanced. */

@@ -46,7 +46,7 @@ MODELS = {
     "toric": lambda: toric(4, 0.12),
     "crowded": lambda: toric(13, 0.12),
     "halves": lambda: surface_code(3, 0.03, rounds=2),
-    "crowded halves": lambda: surface_code(7, 0.03, rounds=7),
+    "crowded halves": lambda: surface_code(9, 0.09, rounds=2),
     "product": lambda: codes.hypergraph_product(HAMMING).code_capacity(0.05),
     "color": lambda: color_circuit(3, 0.02),
 }

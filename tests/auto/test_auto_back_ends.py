@@ -14,7 +14,7 @@ def varied_shots(model, count):
     """A third of the shots are contested, and the rest are as they come."""
     decoder = auto(model)
     shots, _ = decoder.sample(600, seed=1)
-    contested = shots[decoder.decode_detailed(shots).solutions > 16][: count // 3]
+    contested = shots[decoder.decode_detailed(shots).solutions > 20][: count // 3]
     assert len(contested)
     return np.vstack([contested, shots])[:count]
 
@@ -74,9 +74,9 @@ VERSION_1 = {
     "toric": "184459fb9738",
     "crowded": "951027f7a2ec",
     "halves": "226a94536e69",
-    "crowded halves": "301edd1c771e",
-    "product": "bd0bedd30855",
-    "color": "17085dd55076",
+    "crowded halves": "67cd90fc0d49",
+    "product": "ae67f4f19314",
+    "color": "5aeca41bb8b0",
     "large": "885c1b90dc56",
 }
 

@@ -22,6 +22,7 @@ CPU = {"backend": "cpu", "threads": 1}
         (MODELS["chain"], ["graphlike model taken whole", "precision float32, alpha 1, gamma0 0,"]),
         (MODELS["toric"], ["passes with LSD until 4 to 12 agree", "precision fixed"]),
         (MODELS["crowded"], ["crowded graphlike", "passes with LSD until 4 to 8 agree"]),
+        (MODELS["crowded halves"], ["crowded graphlike model in two correlated halves"]),
         (MODELS["halves"], ["two correlated halves", "49 passes", "from -0.3 up to 0.8"]),
         (MODELS["product"], ["small model taken whole", "look-up of single faults"]),
         (large_whole, ["large model taken whole", "legs of Relay-BP", "passes, then LSD"]),
