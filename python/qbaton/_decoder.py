@@ -18,7 +18,7 @@ from qbaton._arrays import Array, HostArrays, packed_bytes, whole_number
 from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
-from qbaton._options import with_auto_version
+from qbaton._options import encode, implied_auto_version, settings_of
 
 # What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
 # priors and the observable matrix. A decoder keeps its source so that it can be pickled.
@@ -137,7 +137,8 @@ class Decoder:
             warnings.warn(message, FallbackWarning, stacklevel=3)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_PICKLE_FORMAT, self._source, with_auto_version(self._options))
+        version = encode(**implied_auto_version(settings_of(self._options)))
+        return _unpickle, (_PICKLE_FORMAT, self._source, (*self._options, *version))
 
     def __repr__(self) -> str:
         return (

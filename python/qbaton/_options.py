@@ -85,12 +85,12 @@ def settings_of(encoded: tuple[_native.Option, ...]) -> dict[str, Setting]:
     return {row[0]: Setting(*row[1:]) for row in _native.resolve_options(encoded)}
 
 
-def with_auto_version(encoded: tuple[_native.Option, ...]) -> tuple[_native.Option, ...]:
-    """Names the version of preset auto's rules, so that stored options keep their meaning."""
-    version = settings_of(encoded).get("auto_version")
+def implied_auto_version(settings: Mapping[str, Setting]) -> dict[str, Any]:
+    """The option to add, if any, so that stored options keep the rules that preset auto has now."""
+    version = settings.get("auto_version")
     if version is None or version.is_set or not version.affects_answers:
-        return encoded
-    return *encoded, _encode_one("auto_version", version.value)
+        return {}
+    return {"auto_version": version.value}
 
 
 def for_algorithm(algorithm: str, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -73,9 +73,7 @@ class _OptionHolder:
         self, algorithm: str = "relay", *, discard_unconverged: bool = False, **options: Any
     ) -> None:
         settings = _options.resolve(algorithm=algorithm, **options)  # Refuses bad options early.
-        if "auto_version" in settings and settings["auto_version"].affects_answers:
-            options["auto_version"] = settings["auto_version"].value  # For the sake of pickles.
-        self.algorithm, self.options = algorithm, options
+        self.algorithm, self.options = algorithm, options | _options.implied_auto_version(settings)
         self.discard_unconverged = discard_unconverged
 
     def __repr__(self) -> str:

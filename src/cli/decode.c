@@ -329,7 +329,7 @@ static void report_unconverged(const decode_run *self) {
         qb_option_value(options, ALGORITHM).whole == BP)
         return;
     const bool always_converges = qb_option_value(options, OSD_METHOD).whole != QB_NO_OSD ||
-                                  strcmp(qb_option_word(options, PRESET), "auto") == 0;
+                                  qb_option_value(options, PRESET).whole == AUTO;
     fprintf(stderr, "qbaton: warning: %.1f%% of the shots did not converge. %s\n",
             100.0 * (double)self->unconverged / (double)self->total,
             always_converges
