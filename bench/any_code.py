@@ -6,6 +6,7 @@ speeds are per core.
 
 import functools
 import itertools
+import json
 import math
 import multiprocessing
 import operator
@@ -276,11 +277,12 @@ def measure_confidence(pool, arguments):
     for confidence in "quick", "thorough":
         options = AUTO | {"confidence": confidence}
         decode = qbaton.from_dem(workload.dem, **options).decode_detailed
+        decode(workload.events[: shots // 256], **PACKED)  # Warms it up.
         results, seconds = timed(functools.partial(decode, workload.events, **PACKED), 1)
         failed = (results.observables != workload.observables).any(axis=1)
         left = failures_left(failed, np.argsort(results.gap, kind="stable"))
         records.append(run_record("qbaton", options, workload, results.observables, seconds))
-        records[-1]["left_by_gap"] = left
+        records[-1] |= workload.describe() | {"left_by_gap": left}
         kept = left[DISCARDED_SHARES.index(0.001)]
         print(f"{confidence}: discarding 0.1% leaves {kept} of {failed.sum()} failures", flush=True)
     return records
@@ -311,25 +313,40 @@ def table_row(record):
     return f"| {' | '.join(map(str, cells))} |"
 
 
+def save(arguments, device, runs, confidence=()):
+    """Writes the receipt. Records that are not renewed stay, marked with their own commit."""
+    old = lists = {"runs": [], "confidence": []}
+    for path in arguments.receipts.glob("any-code.*.json"):
+        if (receipt := json.loads(path.read_text()))["device"] == device:
+            old = lists | receipt
+    kept = {key: [{"commit": old["commit"]} | run for run in old[key]] for key in lists}
+    by_name = {run["workload"]: run for run in kept["runs"] + runs}
+    content = {
+        "discarded_shares": DISCARDED_SHARES,
+        "runs": [by_name[name] for name in CASES if name in by_name],
+        "confidence": confidence or kept["confidence"],
+    }
+    packages = ["ldpc", "pymatching", "tesseract-decoder"]
+    write_receipt(arguments, "any-code", device, packages, content)
+
+
 def main():
     command_line = parser(__doc__)
     command_line.add_argument("--cases", nargs="+", default=[""], help="parts of cases' names")
     command_line.add_argument("--peer-seconds", type=float, default=10, help="on each core")
     command_line.add_argument("--halvings", type=int, default=0, help="of each case's shots")
     arguments = command_line.parse_args()
-    content = {"discarded_shares": DISCARDED_SHARES, "runs": []}
-    packages = ["ldpc", "pymatching", "tesseract-decoder"]
+    runs = []
     print(HEADER)
     # The workers start before any GPU is opened, since a forked child cannot use its parent's.
     with multiprocessing.Pool() as pool:
         for name in CASES:
             if any(part in name for part in arguments.cases):
-                content["runs"].append(record := run_case(pool, arguments, name))
+                runs.append(record := run_case(pool, arguments, name))
                 print(table_row(record), flush=True)
-                write_receipt(arguments, "any-code", record["device"], packages, content)
+                save(arguments, record["device"], runs)
         if any(part in CONFIDENCE_CASE for part in arguments.cases):
-            content["confidence"] = measure_confidence(pool, arguments)
-            write_receipt(arguments, "any-code", record["device"], packages, content)
+            save(arguments, record["device"], runs, measure_confidence(pool, arguments))
 
 
 if __name__ == "__main__":

@@ -141,26 +141,40 @@ def accuracy():
     save(figure, "accuracy.svg")
 
 
+def draw_discards(axes, shares, run, key, style, **look):
+    rates = [
+        left / (run["shots"] * (1 - share)) if left else float("nan")
+        for left, share in zip(run[key], shares, strict=True)
+    ]
+    axes.plot(shares, rates, style, **look)
+
+
 def post_selection():
-    figure, row = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
+    figure, row = plt.subplots(1, 2, figsize=(9, 4.4), layout="constrained")
+    content = receipt("any-code")
+    for run, colour in zip(content["confidence"], ["C1", "C3"], strict=True):
+        look = {"color": colour, "linewidth": 2.5, "zorder": 3}
+        look["label"] = f"auto, {run['options']['confidence']}"
+        draw_discards(row[1], content["discarded_shares"], run, "left_by_gap", "-", **look)
     for axes, (title, name) in zip(
         row, [("[[72,12,6]]", "bb72"), ("[[144,12,12]]", "gross")], strict=True
     ):
         content = receipt(f"accuracy-{name}-gpu")
         shares = content["discarded_shares"]
         for run in (run for run in content["runs"] if run["decoder"] in PRESETS):
-            for key, style in ("left_by_gap", "-"), ("left_by_gap_then_iterations", ":"):
-                rates = [
-                    left / (run["shots"] * (1 - share)) if left else float("nan")
-                    for left, share in zip(run[key], shares, strict=True)
-                ]
-                label = run["decoder"] if style == "-" else None
-                axes.plot(shares, rates, style, color=COLOURS[run["decoder"]], label=label)
+            label, colour = run["decoder"], COLOURS[run["decoder"]]
+            draw_discards(axes, shares, run, "left_by_gap", "-", color=colour, label=label)
+            draw_discards(axes, shares, run, "left_by_gap_then_iterations", ":", color=colour)
         axes.set_xscale("symlog", linthresh=1e-4, linscale=0.4)
         axes.set(title=title, yscale="log", xlabel="Share of shots discarded", xlim=(0, shares[-1]))
         axes.grid(alpha=0.3)
     row[0].set_ylabel("Failures per kept shot")
-    row[0].legend(title="Solid: by gap. Dotted: then by iterations")
+    figure.legend(
+        handles=row[1].get_legend_handles_labels()[0],
+        loc="outside lower center",
+        ncols=5,
+        title="Solid: by gap. Dotted: then by iterations",
+    )
     save(figure, "post-selection.svg")
 
 
