@@ -243,6 +243,16 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .canonical = canonical_auto_version,
         .info.help = "preset auto: which release's rules choose the decoder. The default is the "
                      "latest."},
+    [CHAINS] = {
+        .info.name = "chains", WHOLE(1, 1024), .info.default_value = "1",
+        .info.algorithms = "relay,correlated",
+        .info.help = "relay, correlated: a shot's later legs run as this many chains, which race. "
+                     "That takes more work, but ends a hard shot sooner."},
+    [DEADLINE] = {
+        .info.name = "deadline", WHOLE(0, MOST_ITERATIONS), .info.default_value = "0",
+        .info.algorithms = "relay,correlated",
+        .info.help = "relay, correlated: the most iterations along any chain of a shot, or of a "
+                     "window or a pass. 0 means no limit."},
 };
 // clang-format on
 

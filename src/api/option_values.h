@@ -40,6 +40,8 @@ typedef enum option_id {
     JITTER,
     CONFIDENCE,
     AUTO_VERSION,
+    CHAINS,
+    DEADLINE,
     OPTION_COUNT
 } option_id;
 

@@ -82,6 +82,8 @@ static qb_status resolve_relay(const qb_options *options, qb_relay_settings *set
     QB_REQUIRE(iterations <= MOST_ITERATIONS, QB_ERROR_LIMIT,
                "pre_iter + num_sets * set_max_iter is %llu, but the limit is %d",
                (unsigned long long)iterations, MOST_ITERATIONS);
+    stop->deadline = count_of(options, DEADLINE);
+    settings->chains = count_of(options, CHAINS);
     const option_value gammas = qb_option_value(options, GAMMA_DIST_INTERVAL);
     settings->first_gamma = qb_option_value(options, GAMMA0).real;
     settings->lowest_gamma = gammas.interval[0];

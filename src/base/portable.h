@@ -34,4 +34,18 @@ INLINE void global_xor(u32 *at, u32 bits) {
     *at ^= bits;
 }
 
+/* These two are atomic on the host too. The first returns the old value. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes through it.
+INLINE u32 global_max(u32 *at, u32 value) {
+    u32 old = __atomic_load_n(at, __ATOMIC_RELAXED);
+    while (old < value &&
+           !__atomic_compare_exchange_n(at, &old, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+    return old;
+}
+
+INLINE u32 global_peek(const u32 *at) {
+    return __atomic_load_n(at, __ATOMIC_RELAXED);
+}
+
 #endif

@@ -18,6 +18,9 @@ typedef struct qb_queue {
     size_t index;      /* Among the device's queues. */
     size_t threads;    /* How many the work may use on the host. */
     bool overlaps;     /* Other threads are using the device's other queues at the same time. */
+    /* The batches are made up, and their answers are not read. Stages then take every path, to
+     * compile and allocate all that real batches could need, and do as little else as they can. */
+    bool rehearses;
 
     /* Scratch buffers are taken and given back like a stack. They are kept for the next batch,
      * because allocating them on a device takes longer than decoding a small batch does. */

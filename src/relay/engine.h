@@ -13,6 +13,7 @@ typedef struct qb_relay_engine {
                         const qb_batch *batch);
     bool takes_device_batches;
     qb_chunking chunking;
+    size_t shots_at_once; /* A batch of this many takes no longer than its slowest shot. */
     const char *hardware; /* What the engine runs on, for people to read. */
     const char *shape;    /* A GPU kernel's shape in words, or NULL. */
 } qb_relay_engine;

@@ -136,14 +136,14 @@ static void keep_decision(const reference *self, uint32_t *record, qb_record_lay
 /* Weighs the leg's decision, keeps it if it is the best, and returns whether the shot ends. */
 static bool end_leg(const reference *self, qb_stop_rule stop, const qb_batch *batch,
                     qb_history *history, bool solved, uint32_t iterations) {
+    const uint32_t *priors = qb_batch_priors(batch, qb_input_row(stop, history->shot));
     uint64_t weight = 0;
     uint32_t decided_class = 0;
     for (size_t v = 0; v < self->model->num_variables; v++)
         if (is_flipped(self->posteriors[v])) {
-            const uint32_t own =
-                qb_weight_in(self->model, qb_batch_priors(batch, history->shot), v);
+            const uint32_t own = qb_weight_in(self->model, priors, v);
             weight += own;
-            solved &= !(batch->priors.bytes && qb_is_ruled_out(own));
+            solved &= !(priors && qb_is_ruled_out(own));
             decided_class ^= self->model->classes[v];
         }
     const qb_verdict verdict = qb_count_leg(history, stop, solved, iterations, decided_class);
@@ -177,19 +177,19 @@ static qb_status run_leg(const reference *self, uint32_t leg, uint32_t most_iter
 static qb_status decode_shot(const reference *self, qb_stop_rule stop, const qb_batch *batch,
                              uint32_t shot) {
     const qb_model *model = self->model;
-    const uint8_t *events = qb_batch_events(batch, model, shot);
+    const uint8_t *events = qb_batch_events(batch, model, qb_input_row(stop, shot));
+    const uint32_t *priors = qb_batch_priors(batch, qb_input_row(stop, shot));
     for (size_t check = 0; check < model->num_detectors; check++)
         self->syndrome[check] = qb_bit(events, check) ^ qb_bit(model->detector_offset, check);
-    for (size_t v = 0; batch->priors.bytes && v < model->num_variables; v++)
-        self->priors[v] =
-            qb_own_prior(qb_batch_priors(batch, shot), batch->prior_layout, self->precision, v);
+    for (size_t v = 0; priors && v < model->num_variables; v++)
+        self->priors[v] = qb_own_prior(priors, batch->prior_layout, self->precision, v);
     memcpy(self->posteriors, self->priors, model->num_variables * sizeof(double));
     memcpy(self->averages, self->priors, model->num_variables * sizeof(double));
     qb_history history = qb_history_at_start(shot);
     uint32_t iterations;
     bool solved;
     do
-        QB_TRY(run_leg(self, history.legs, qb_leg_iterations(stop, history.legs), &iterations,
+        QB_TRY(run_leg(self, qb_next_leg(stop, &history), qb_leg_iterations(stop, &history), &iterations,
                        &solved));
     while (!end_leg(self, stop, batch, &history, solved, iterations));
     qb_record_history(qb_batch_record(batch, shot), &history);

@@ -23,6 +23,7 @@ typedef struct qb_table {
 typedef struct qb_relay_settings {
     qb_precision precision;
     qb_stop_rule stop;
+    uint32_t chains; /* How many chains a shot's later legs run as. 0 means 1. */
     bool early_exit; /* A leg ends at its first solution. */
     double scale;    /* Of the checks' messages. 0 means 1 - 2^-iteration. */
     double first_gamma, lowest_gamma, highest_gamma;
@@ -40,6 +41,10 @@ typedef struct qb_relay_settings {
 
 static inline bool qb_has_memory(const qb_relay_settings *settings) {
     return settings->first_gamma != 0 || settings->stop.later_legs != 0;
+}
+
+static inline bool qb_is_timed(const qb_relay_settings *settings) {
+    return settings->chains > 1 || settings->stop.deadline;
 }
 
 static inline size_t qb_most_iterations(const qb_relay_settings *settings) {

@@ -10,6 +10,11 @@
 #define QB_ADAPTIVE 1
 #endif
 
+/* A GPU kernel defines this as 0 if shots have neither a deadline nor chains. */
+#ifndef QB_TIMED
+#define QB_TIMED 1
+#endif
+
 typedef struct qb_stop_rule {
     u32 first_leg_iterations, later_leg_iterations, later_legs;
     /* A shot ends when it has this many solutions after its first leg, or after a later one. */
@@ -17,6 +22,10 @@ typedef struct qb_stop_rule {
     /* A shot also ends when all its solutions agree, if it has this many, and one more for each
      * `iterations_per_solution` that it took to find the first. */
     u32 agreeing_quota, iterations_per_solution;
+    u32 deadline; /* A shot ends after this many iterations in all, unless this is 0. */
+    /* Both are 0 except in a race. There, what these rules call a shot is one of a real shot's
+     * chains, and later_leg_quota is a chain's share of the solutions. race_board.h says more. */
+    u32 chains, finishers;
 } qb_stop_rule;
 
 /* What a shot's legs have found so far. The answer is the earliest of the lightest solutions or,
@@ -40,8 +49,36 @@ INLINE qb_history qb_history_at_start(u32 shot) {
     return history;
 }
 
-INLINE u32 qb_leg_iterations(qb_stop_rule rule, u32 leg) {
-    return leg ? rule.later_leg_iterations : rule.first_leg_iterations;
+INLINE bool qb_is_race(qb_stop_rule rule) {
+    return QB_TIMED && rule.chains;
+}
+
+/* The row of the batch's events and priors that a shot has. A real shot's chains share one. */
+INLINE u32 qb_input_row(qb_stop_rule rule, u32 shot) {
+    return qb_is_race(rule) ? shot / rule.chains : shot;
+}
+
+/* The number of a shot's next leg, which picks its gammas. Later legs are dealt to chains in turn.
+ */
+INLINE u32 qb_next_leg(qb_stop_rule rule, const qb_history *history) {
+    return qb_is_race(rule) && history->legs
+               ? 1 + history->shot % rule.chains + (history->legs - 1) * rule.chains
+               : history->legs;
+}
+
+/* The most iterations of that leg. */
+INLINE u32 qb_leg_iterations(qb_stop_rule rule, const qb_history *history) {
+    const u32 most = history->legs ? rule.later_leg_iterations : rule.first_leg_iterations;
+    const u32 left = rule.deadline - history->iterations;
+    return QB_TIMED && rule.deadline && left < most ? left : most;
+}
+
+/* The most iterations in which a first leg's solution ends its shot at once. */
+INLINE u32 qb_iterations_to_end_early(qb_stop_rule rule) {
+    const u32 most = rule.first_leg_iterations, settling = rule.iterations_per_solution - 1;
+    if (rule.first_leg_quota == 1)
+        return most;
+    return rule.agreeing_quota > 1 ? 0 : settling < most ? settling : most;
 }
 
 /* Ending a leg takes this function and then qb_becomes_answer. They are apart so that a GPU can
@@ -49,7 +86,10 @@ INLINE u32 qb_leg_iterations(qb_stop_rule rule, u32 leg) {
 INLINE qb_verdict qb_count_leg(qb_history *history, qb_stop_rule rule, bool solved, u32 iterations,
                                u32 decided_class) {
     const u32 leg = history->legs++, earlier = history->solutions, solutions = earlier + solved;
-    history->solutions = solutions;
+    /* Every chain runs the first leg, but only chain 0 keeps its solution. */
+    const bool is_kept =
+        solved && !(qb_is_race(rule) && leg == 0 && history->shot % rule.chains != 0);
+    history->solutions = earlier + is_kept;
     history->iterations += iterations;
     if (QB_ADAPTIVE && !earlier)
         history->iterations_to_solve = history->iterations;
@@ -58,9 +98,14 @@ INLINE qb_verdict qb_count_leg(qb_history *history, qb_stop_rule rule, bool solv
     const bool settled = QB_ADAPTIVE && solved && solutions >= rule.agreeing_quota && all_agree &&
                          (u64)(solutions - rule.agreeing_quota + 1) * rule.iterations_per_solution >
                              history->iterations_to_solve;
-    const bool last = leg == rule.later_legs || settled ||
-                      solutions >= (leg ? rule.later_leg_quota : rule.first_leg_quota);
-    const qb_verdict verdict = {solved, solved || leg == 0, !earlier, last};
+    const bool has_enough =
+        qb_is_race(rule) && leg
+            ? solutions >= rule.later_leg_quota
+            : settled || solutions >= (leg ? rule.later_leg_quota : rule.first_leg_quota);
+    const bool last = has_enough || qb_next_leg(rule, history) > rule.later_legs ||
+                      (qb_is_race(rule) && history->solutions >= rule.later_leg_quota) ||
+                      (QB_TIMED && rule.deadline && history->iterations >= rule.deadline);
+    const qb_verdict verdict = {is_kept, solved || leg == 0, !earlier, last};
     return verdict;
 }
 

@@ -42,6 +42,13 @@ static ucontext_t scheduler, threads[THREADS];
         if (value_ < *(at))                                                                        \
             *(at) = value_;                                                                        \
     })
+#define global_max(at, value)                                                                      \
+    ({                                                                                             \
+        const u32 old_ = *(at), value_ = (value);                                                  \
+        *(at) = old_ < value_ ? value_ : old_;                                                     \
+        old_;                                                                                      \
+    })
+#define global_peek(at) (*(at))
 #define prefetch_line(at) (void)*(volatile word *)(at)
 #define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)

@@ -34,5 +34,7 @@ typedef u32 word;
 #define local_add atomicAdd
 #define global_add atomicAdd
 #define global_min atomicMin
+#define global_max atomicMax
 #define global_xor atomicXor
+#define global_peek(at) (*(const volatile u32 *)(at))
 #define prefetch_line(at) asm volatile("prefetch.global.L2 [%0];" : : "l"(at))

@@ -42,7 +42,10 @@ typedef uint4 four_words;
 #define local_add atomic_add
 #define global_add atomic_add
 #define global_min atomic_min
+#define global_max atomic_max
 #define global_xor atomic_xor
+/* OpenCL promises no order between a plain read and another group's atomic write. */
+#define global_peek(at) atomic_or((GLOBAL u32 *)(at), 0U)
 #define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
 #define index_by_half(words, pair, which, bytes)                                                   \
     ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(pair, which, bytes, 0)))

@@ -106,7 +106,7 @@ static void change_gammas(const across_shots *self, const qb_lanes *lanes, uint6
     QB_FOR_EACH_LANE_IN(changing, lane) {
         sum_number room[QB_LONGEST_RUN];
         const sum_number *gammas =
-            qb_cpu_gammas(self->layout, lanes->lane[lane].history.legs, run.first, run.count, room);
+            qb_cpu_gammas(self->layout, lanes->lane[lane].leg, run.first, run.count, room);
         /* The pointer is volatile because compilers otherwise vectorise this copy into slower
          * code. */
         volatile sum_number *column =
@@ -139,7 +139,7 @@ static void plan_memory(sweep *now, const qb_lanes *lanes) {
     uint64_t late = 0;
     now->early_legs = splat_sums(-1);
     QB_FOR_EACH_LANE_IN(now->running & ~lanes->new_shots, lane) {
-        const uint32_t leg = lanes->lane[lane].history.legs;
+        const uint32_t leg = lanes->lane[lane].leg;
         late |= (uint64_t)(leg >= QB_EARLY_LEGS) << lane;
         ((sum_number *)&now->early_legs)[qb_sum_slot(lanes->layout, lane)] =
             (sum_number)(0x0100 + 0x0202 * (leg % QB_EARLY_LEGS));

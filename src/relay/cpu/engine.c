@@ -3,6 +3,7 @@
 #include "base/cores.h"
 #include "relay/cpu/machine.h"
 #include "relay/cpu/worker.h"
+#include "relay/race_board.h"
 
 #include <stdio.h>
 
@@ -26,6 +27,11 @@ static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, cons
         problem,       batch,
         self->workers, self->kernel,
         &self->layout, qb_min(self->kernel->lanes, qb_divide_up(batch->num_shots, threads))};
+    const size_t board_words = qb_board_words(problem->settings.stop, (u32)batch->num_shots);
+    QB_TRY(qb_queue_take(batch->queue, QB_ON_HOST, board_words * sizeof(u32), &job.race_board));
+    QB_TRY(qb_queue_zero(batch->queue, QB_ON_HOST, job.race_board));
+    for (size_t k = 0; batch->queue->rehearses && k < threads; k++)
+        QB_TRY(qb_worker_prepare(&self->workers[k], &job));
     return qb_run_threads(threads, qb_worker_run, &job);
 }
 

@@ -1,5 +1,7 @@
 #include "relay/cpu/lanes.h"
 
+#include "relay/race_board.h"
+
 #include <string.h>
 
 qb_status qb_lanes_init(qb_lanes *lanes, const qb_cpu_layout *layout, qb_arena *arena) {
@@ -26,17 +28,18 @@ static void load_syndrome(qb_lanes *lanes, const qb_batch *batch, size_t shot, u
     }
 }
 
-void qb_lanes_start(qb_lanes *lanes, const qb_batch *batch, size_t first_shot, size_t count) {
+void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot, size_t count) {
     const uint64_t busy = lanes->busy;
     for (size_t check = 0, checks = lanes->layout->problem->model->num_detectors; check < checks;
          check++)
         lanes->syndromes[check] &= busy;
     for (size_t shot = first_shot; shot < first_shot + count; shot++) {
         const int index = __builtin_ctzll(~lanes->busy);
+        const size_t row = qb_input_row(stop, (uint32_t)shot);
         lanes->lane[index] =
-            (qb_lane){0, qb_history_at_start((uint32_t)shot), qb_batch_priors(batch, shot)};
+            (qb_lane){0, 0, qb_history_at_start((uint32_t)shot), qb_batch_priors(batch, row)};
         lanes->busy |= UINT64_C(1) << index;
-        load_syndrome(lanes, batch, shot, UINT64_C(1) << index);
+        load_syndrome(lanes, batch, row, UINT64_C(1) << index);
     }
     lanes->prior_layout = batch->prior_layout;
     lanes->new_legs |= lanes->busy & ~busy;
@@ -114,15 +117,26 @@ static void weigh_decisions(qb_lanes *lanes, uint64_t wanted, decision decisions
         }
 }
 
+static uint64_t find_outrun(const qb_lanes *lanes, qb_stop_rule stop, uint64_t running) {
+    uint64_t outrun = 0;
+    QB_FOR_EACH_LANE_IN(qb_is_race(stop) ? running : 0, index) {
+        const qb_lane *lane = &lanes->lane[index];
+        const uint32_t deepest = qb_deepest_useful(lanes->race_board, stop, lane->history.shot);
+        outrun |= (uint64_t)(lane->history.iterations + lane->iteration > deepest) << index;
+    }
+    return outrun;
+}
+
 uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_relay_settings *settings, const qb_batch *batch,
                           uint64_t running, uint64_t *improved) {
     const qb_stop_rule stop = settings->stop;
     uint64_t ended = 0, finished = 0;
     QB_FOR_EACH_LANE_IN(running, index) {
         qb_lane *lane = &lanes->lane[index];
-        ended |= (uint64_t)(++lane->iteration == qb_leg_iterations(stop, lane->history.legs))
-                 << index;
+        ended |= (uint64_t)(++lane->iteration == qb_leg_iterations(stop, &lane->history)) << index;
     }
+    const uint64_t outrun = find_outrun(lanes, stop, running);
+    ended |= outrun;
     const uint64_t solved = ended || settings->early_exit ? running & ~find_unexplained(lanes) : 0;
     ended |= settings->early_exit ? solved : 0;
     lanes->new_shots &= ~running;
@@ -137,15 +151,19 @@ uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_relay_settings *settings, co
         qb_lane *lane = &lanes->lane[index];
         const decision decided = decisions[index];
         const qb_verdict verdict =
-            qb_count_leg(&lane->history, stop, solved >> index & 1 && !decided.is_ruled_out,
+            qb_count_leg(&lane->history, qb_rule_if_outrun(stop, outrun >> index & 1), solved >> index & 1 && !decided.is_ruled_out,
                          lane->iteration, decided.logical_class);
         const bool is_best =
             qb_becomes_answer(&lane->history, verdict, decided.weight, decided.logical_class);
         *improved |= (uint64_t)is_best << index;
         finished |= (uint64_t)verdict.last << index;
         lane->iteration = 0;
-        if (verdict.last)
-            qb_record_history(record_of(lanes, batch, index), &lane->history);
+        if (!verdict.last) {
+            lane->leg = qb_next_leg(stop, &lane->history);
+            continue;
+        }
+        qb_post_if_finished(lanes->race_board, stop, &lane->history);
+        qb_record_history(record_of(lanes, batch, index), &lane->history);
     }
     keep_decisions(lanes, batch, *improved);
     lanes->busy &= ~finished;

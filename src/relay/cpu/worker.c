@@ -18,7 +18,7 @@ static void take_shots(qb_lanes *lanes, qb_cpu_job *job) {
         return;
     const size_t first = atomic_fetch_add_explicit(&job->shots_taken, idle, memory_order_relaxed);
     if (first < total)
-        qb_lanes_start(lanes, job->batch, first, qb_min(idle, total - first));
+        qb_lanes_start(lanes, job->problem->settings.stop, job->batch, first, qb_min(idle, total - first));
 }
 
 /* Runs one iteration of the `running` lanes, and records what it changes in their answers. */
@@ -62,6 +62,17 @@ static qb_status finish_alone(qb_worker *self, const qb_cpu_job *job, uint64_t l
     return QB_OK;
 }
 
+qb_status qb_worker_prepare(qb_worker *self, const qb_cpu_job *job) {
+    const qb_cpu_kernel *kernel = job->kernel;
+    if (!self->lanes.layout)
+        QB_TRY(qb_lanes_init(&self->lanes, job->layout, &self->arena));
+    if (!self->within_shot)
+        QB_TRY(kernel->within_shot.create(job->layout, &self->arena, &self->within_shot));
+    if (!self->across_shots && job->batch->num_shots > few_shots(kernel->lanes))
+        QB_TRY(kernel->across_shots.create(job->layout, &self->arena, &self->across_shots));
+    return QB_OK;
+}
+
 qb_status qb_worker_run(void *context, size_t thread) {
     qb_cpu_job *job = context;
     const qb_cpu_kernel *kernel = job->kernel;
@@ -69,6 +80,7 @@ qb_status qb_worker_run(void *context, size_t thread) {
     qb_lanes *lanes = &self->lanes;
     if (!lanes->layout)
         QB_TRY(qb_lanes_init(lanes, job->layout, &self->arena));
+    lanes->race_board = job->race_board.host;
     lanes->busy = 0; /* A cancelled batch may have left shots behind. */
     for (take_shots(lanes, job); lanes->busy; take_shots(lanes, job)) {
         const uint64_t lone_shot = pick_lone_shot(lanes, kernel);

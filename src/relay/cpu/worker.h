@@ -22,8 +22,12 @@ typedef struct qb_cpu_job {
     /* The lanes that each worker fills: fewer than the kernel has, if that spreads a small batch
      * over the threads. */
     size_t lanes_each;
+    qb_array race_board;
     atomic_size_t shots_taken;
 } qb_cpu_job;
+
+/* Allocates all that the worker could need for the job's problem. */
+qb_status qb_worker_prepare(qb_worker *worker, const qb_cpu_job *job);
 
 /* Runs one thread's worker until the batch has no shots left. The context is a qb_cpu_job. */
 qb_thread_work qb_worker_run;

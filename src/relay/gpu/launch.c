@@ -6,6 +6,13 @@ size_t qb_groups_for(const qb_loaded_kernel *loaded, const qb_batch *batch) {
     return qb_min(batch->num_shots, loaded->groups);
 }
 
+qb_status qb_take_counters(const qb_problem *problem, const qb_batch *batch, qb_array *counters) {
+    const size_t words =
+        QB_SHOT_COUNTERS + (size_t)qb_board_words(problem->settings.stop, (u32)batch->num_shots);
+    QB_TRY(qb_queue_take(batch->queue, QB_ON_DEVICE, words * sizeof(u32), counters));
+    return qb_queue_zero(batch->queue, QB_ON_DEVICE, *counters);
+}
+
 static qb_gpu_buffer buffer_of(qb_array array, qb_launch_kind kind) {
     return kind == QB_LAUNCH_ZERO_COPY ? (uintptr_t)array.host : array.device;
 }

@@ -2,6 +2,7 @@
 
 #include "relay/gpu/planner.h"
 #include "relay/gpu/run.h"
+#include "relay/gpu/scalars.h"
 #include "relay/gpu/self_test.h"
 #include "relay/gpu/tables.h"
 
@@ -71,6 +72,7 @@ static qb_status load_plan(const qb_problem *problem, qb_device *device, qb_plan
     self->groups = self->kernel->resident_groups;
     if (plan->scratch_bytes)
         QB_TRY(allocate_scratch(self, plan->scratch_bytes, arena));
+    self->engine.shots_at_once = self->groups * qb_word_lanes(problem->settings.precision);
     QB_TRY(upload_tables(self, problem, plan));
     if (!self->kernel->proven) {
         QB_TRY(qb_self_test(self, problem));

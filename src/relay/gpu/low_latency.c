@@ -6,10 +6,6 @@ enum {
     /* A lone shot of [[72,12,6]] takes the same time on 256 to 800 threads. */
     VARIABLES_PER_THREAD = 3,
     SHOTS_PER_UNIT = 64, /* The most in a small batch. */
-    /* The wide kernel is compiled when the fourth small batch comes, so that one long job does not
-     * wait for it: the command line starts a job with two small batches, and may end it with a
-     * third. */
-    COMPILING_BATCH = 4,
 };
 
 typedef struct two_kernels {
@@ -17,7 +13,8 @@ typedef struct two_kernels {
     const qb_problem *problem;
     qb_loaded_kernel *usual, *wide;
     qb_arena *wide_arena;
-    size_t wide_threads, small_batches;
+    size_t wide_threads;
+    bool has_tried_wide;
 } two_kernels;
 
 /* The wide kernel is only faster, so if the device has no room for it, the usual one goes on. */
@@ -32,8 +29,9 @@ static qb_status load_wide(two_kernels *self) {
         qb_arena_free(self->wide_arena);
         self->wide = NULL;
     }
-    self->small_batches -= status == QB_ERROR_CANCELLED; /* The next small batch tries again. */
-    return status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY ? QB_OK : status;
+    self->has_tried_wide =
+        status == QB_OK || status == QB_ERROR_UNSUPPORTED || status == QB_ERROR_MEMORY;
+    return self->has_tried_wide ? QB_OK : status;
 }
 
 static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, const qb_batch *batch) {
@@ -42,8 +40,8 @@ static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, cons
     const bool is_small =
         batch->space == QB_ON_HOST && !batch->queue->overlaps &&
         batch->num_shots <= SHOTS_PER_UNIT * self->usual->device->info.limits.units;
-    /* A problem that is cut short is a composite's second pass in the same call. */
-    if (is_small && problem == self->problem && ++self->small_batches == COMPILING_BATCH)
+    /* Compiling takes as long as thousands of small batches, so no real batch waits for it. */
+    if (is_small && batch->queue->rehearses && !self->has_tried_wide)
         QB_TRY(load_wide(self));
     qb_relay_engine *chosen = is_small && self->wide ? &self->wide->engine : &self->usual->engine;
     return chosen->decode(chosen, problem, batch);

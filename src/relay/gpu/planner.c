@@ -35,6 +35,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
         {"OBSERVABLE_WORDS", qb_divide_up(problem->model->num_observables, 32)},
         {"HAS_MEMORY", qb_has_memory(settings)},
         {"QB_ADAPTIVE", settings->stop.agreeing_quota != UINT32_MAX},
+        {"QB_TIMED", qb_is_timed(settings)},
         {"AVERAGING", settings->averages_posteriors},
         {"SHOT_PRIORS", settings->has_shot_priors},
         {"EARLY_EXIT", settings->early_exit},

@@ -24,14 +24,14 @@ static uint32_t counter(const run *self, size_t index) {
 static qb_status prepare(run *self) {
     qb_batch *batch = &self->batch;
     qb_queue *queue = batch->queue;
-    for (qb_space space = QB_ON_HOST; space < QB_SPACES; space++)
-        QB_TRY(qb_queue_take(queue, space, QB_SHOT_COUNTERS * sizeof(u32), &self->counters));
+    QB_TRY(qb_take_counters(self->problem, batch, &self->counters));
+    QB_TRY(qb_queue_take(queue, QB_ON_HOST, QB_SHOT_COUNTERS * sizeof(u32), &self->counters));
     if (batch->space == QB_ON_HOST)
         QB_TRY(qb_batch_copy_to_device(batch));
-    /* The resident kernel XORs variables, and observables past the 32 of a class, into records. */
-    if (batch->layout.variables_at || self->problem->model->num_observables > QB_CLASS_BITS)
+    /* The resident kernel XORs observables into records if there are more than a class has. */
+    if (self->problem->model->num_observables > QB_CLASS_BITS)
         QB_TRY(qb_queue_zero(queue, QB_ON_DEVICE, batch->records));
-    return qb_queue_zero(queue, QB_ON_DEVICE, self->counters);
+    return QB_OK;
 }
 
 static qb_status download_records(const run *self) {

@@ -18,10 +18,9 @@ static const uint32_t UNWRITTEN = 0x9e3779b9;
  * thread must write each word of its record, once. */
 bool qb_suits_zero_copy(const qb_loaded_kernel *loaded, const qb_problem *problem,
                         const qb_batch *batch) {
-    const qb_record_layout layout = batch->layout;
     return loaded->device->info.limits.reads_host_memory && !loaded->shape.tiled &&
-           batch->space == QB_ON_HOST && !batch->priors.bytes && !layout.variables_at &&
-           !layout.posteriors_at && layout.words <= QB_RECORD_OBSERVABLES + 1 &&
+           batch->space == QB_ON_HOST && !batch->priors.bytes && !batch->layout.posteriors_at &&
+           problem->model->num_observables <= QB_CLASS_BITS &&
            batch->num_shots <= loaded->groups * qb_word_lanes(problem->settings.precision);
 }
 
@@ -49,7 +48,10 @@ qb_status qb_decode_zero_copy(const qb_loaded_kernel *loaded, const qb_problem *
     for (_Atomic uint32_t *word = words_of(batch, 0); word < words_of(batch, batch->num_shots);
          word++)
         atomic_store_explicit(word, UNWRITTEN, memory_order_relaxed);
-    QB_TRY(qb_launch_decoding(loaded, problem, batch, 0, QB_LAUNCH_ZERO_COPY));
+    qb_array counters = {0};
+    if (qb_is_race(problem->settings.stop))
+        QB_TRY(qb_take_counters(problem, batch, &counters));
+    QB_TRY(qb_launch_decoding(loaded, problem, batch, counters.device, QB_LAUNCH_ZERO_COPY));
     QB_TRY(await_records(loaded, batch));
     if (batch->counts_progress)
         qb_progress_add_shots(batch->num_shots);

@@ -4,14 +4,14 @@
  *   tables    the plan's tables
  *   input     the packed detection events
  *   output    the records
- *   counters  the counters below, which start at 0
+ *   counters  the counters below and then a race's board, which all start at 0
  *   extra     the tiled kernel's scratch memory
  *   second_input  the rows of priors, if SHOT_PRIORS is set */
 #ifndef QB_RELAY_GPU_KERNELS_INTERFACE_H
 #define QB_RELAY_GPU_KERNELS_INTERFACE_H
 
 #include "device/kernels/buffers.h"
-#include "relay/stop_rule.h"
+#include "relay/race_board.h"
 #include "stage/priors.h"
 
 /* Each lane of each group decodes one shot at a time, and gets its first without a counter.
@@ -31,8 +31,8 @@ typedef struct qb_decode_numbers {
 /* This stands in a table where there is no detector or no variable. */
 #define QB_NONE 0xffffffffU
 
-/* The bytes of local memory that a group has for everything but its messages and residuals. */
-enum { QB_CONTROL_BYTES = 208 };
+/* The bytes of local memory that a group has for all that does not grow with the model. */
+enum { QB_CONTROL_BYTES = 224 };
 
 /* The values of a kernel's SCALING: the checks' messages are multiplied by 1, by a constant, or by
  * a scale that depends on the iteration. */

@@ -24,7 +24,8 @@ INLINE u32 take_shot(const Job *job) {
 }
 
 INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
-    return job->shots[shot * SHOT_BYTES + detector / 8] >> detector % 8 & 1;
+    const u32 row = qb_input_row(job->numbers.stop, shot);
+    return job->shots[row * SHOT_BYTES + detector / 8] >> detector % 8 & 1;
 }
 
 INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {
@@ -33,8 +34,21 @@ INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {
 
 /* A lane that is idle reads the first shot's row. */
 INLINE GLOBAL const u32 *priors_of(const Job *job, u32 shot) {
-    return job->priors +
-           (u64)(shot < job->numbers.num_shots ? shot : 0) * job->numbers.priors.words;
+    const u32 row = qb_input_row(job->numbers.stop, shot < job->numbers.num_shots ? shot : 0);
+    return job->priors + (u64)row * job->numbers.priors.words;
+}
+
+INLINE GLOBAL u32 *race_board(const Job *job) {
+    return job->counters + QB_SHOT_COUNTERS;
+}
+
+/* The iterations that a lane's leg may run before its chain is outrun. Only one thread of a group
+ * asks, since another might see a newer board. */
+INLINE u32 useful_iterations(const Job *job, qb_history history) {
+    const u32 deepest = history.shot < job->numbers.num_shots
+                            ? qb_deepest_useful(race_board(job), job->numbers.stop, history.shot)
+                            : ~0U;
+    return deepest > history.iterations ? deepest - history.iterations : 0;
 }
 
 /* A variable's prior in a shot's own row, in the first lane of a word. */
@@ -86,21 +100,19 @@ INLINE bool records_flips(const Job *job) {
     return OBSERVABLE_WORDS > 1 || job->numbers.record.variables_at;
 }
 
-INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
+INLINE void record_observables(const Job *job, GLOBAL u32 *record, u32 position) {
 #if OBSERVABLE_WORDS > 1
     GLOBAL const u32 *starts =
         TABLE_OF(job, u32, OBSERVABLE_STARTS) + TABLE_OF(job, u32, VARIABLES)[position];
     for (u32 k = starts[0]; k < starts[1]; k++)
         flip_bit(record + QB_RECORD_OBSERVABLES, TABLE_OF(job, u32, OBSERVABLES)[k]);
 #endif
-    if (job->numbers.record.variables_at)
-        flip_bit(record + job->numbers.record.variables_at,
-                 TABLE_OF(job, u32, VARIABLES)[position]);
 }
 
 /* One thread of the group calls this when a shot ends. */
 INLINE void record_end(const Job *job, const qb_history *history) {
     GLOBAL volatile u32 *record = record_of(job, history->shot);
+    qb_post_if_finished(race_board(job), job->numbers.stop, history);
     qb_record_history(record, history);
     if (OBSERVABLE_WORDS == 1)
         record[QB_RECORD_OBSERVABLES] = history->best_class;

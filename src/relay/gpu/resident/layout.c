@@ -112,8 +112,11 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
                                   .has_shot_priors = problem->settings.has_shot_priors};
     layout->shape = qb_resident_shape(&workload, limits, wish);
     layout->row_rounds = qb_max(1, qb_divide_up(model->num_detectors, layout->shape.threads));
-    layout->local_bytes = workload.message_bytes + QB_CONTROL_BYTES +
-                          layout->row_rounds * layout->shape.threads * sizeof(uint32_t);
+    const size_t flip_words =
+        qb_word_lanes(problem->settings.precision) * (model->num_variables / 32 + 1);
+    const size_t residual_words = layout->row_rounds * layout->shape.threads;
+    layout->local_bytes =
+        workload.message_bytes + QB_CONTROL_BYTES + (flip_words + residual_words) * sizeof(uint32_t);
     REQUIRE_FIT(layout->local_bytes, limits->group_local_bytes, "bytes of local memory");
     REQUIRE_FIT(layout->message_words, MOST_WORDS, "words of messages");
 

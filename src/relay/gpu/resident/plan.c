@@ -32,8 +32,9 @@ static qb_status write_bands(const qb_resident_layout *layout, qb_text *text) {
     return qb_text_append(text, "\n");
 }
 
-static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout) {
+static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout, const qb_model *model) {
     const qb_define defines[] = {
+        {"NUM_VARIABLES", model->num_variables},
         {"KEPT_QUADS", layout->shape.kept_quads},
         {"LOOKAHEAD", layout->shape.lookahead},
         {"UNPACK_ONCE", layout->shape.unpack_once},
@@ -117,7 +118,7 @@ qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gp
     plan->positions =
         (qb_positions){layout.variables_by_position, layout.rounds * layout.shape.threads,
                        layout.shape.threads, qb_word_lanes(problem->settings.precision)};
-    QB_TRY(define_layout(plan, &layout));
+    QB_TRY(define_layout(plan, &layout, problem->model));
     QB_TRY(add_hashes(plan, &layout, problem->model));
     return add_tables(plan, &layout, problem->model);
 }

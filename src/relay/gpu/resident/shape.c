@@ -46,7 +46,7 @@ static size_t row_quads(const qb_workload *workload) {
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
                           const qb_shape *wish) {
     const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
-    const size_t local_bytes = workload->message_bytes +
+    const size_t local_bytes = workload->message_bytes + workload->variables / 4 +
                                4 * qb_round_up(workload->checks, threads) +
                                limits->reserved_local_bytes + 256;
     size_t groups = limits->unit_registers /

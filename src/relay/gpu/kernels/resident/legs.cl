@@ -2,16 +2,17 @@
  * shot waits, and then both iterate on. All of a group's threads take the same branches around each
  * barrier. */
 
-/* Resets a lane's messages to the priors and loads the leg's gammas. A barrier must come between
- * this and the next iteration. */
-INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 leg) {
+/* Resets a lane's messages to the priors and loads the gammas of the leg that follows `history`. A
+ * barrier must come between this and the next iteration. */
+INLINE void start_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, qb_history history) {
+    const u32 leg = qb_next_leg(job->numbers.stop, &history);
     GLOBAL const word *table =
         TABLE_OF(job, word, GAMMAS) + (u64)leg * (PACKED(ROUNDS) * THREADS) + me->index;
     word gammas[PACKED(ROUNDS)];
     UNROLL
     for (int k = 0; k < PACKED(ROUNDS); k++)
         gammas[k] = HAS_MEMORY ? table[k * THREADS] : 0;
-    me->iterations_left[lane] = qb_leg_iterations(job->numbers.stop, leg);
+    me->iterations_left[lane] = qb_leg_iterations(job->numbers.stop, &history);
     me->iterations_run[lane] = 0;
     /* A shot's own priors are not there yet for its first leg, so start_shot sends them. */
     if (!SHOT_PRIORS || leg)
@@ -104,13 +105,30 @@ INLINE u32 next_shot(LOCAL Chip *chip, const Job *job, u32 iterations) {
     return spent / LANES < job->numbers.budget ? take_shot(job) : job->numbers.num_shots;
 }
 
+INLINE void record_flip(LOCAL Chip *chip, const Job *job, u32 shot, u32 lane, u32 position) {
+    const u32 variable = TABLE_OF(job, u32, VARIABLES)[position];
+    record_observables(job, record_of(job, shot), position);
+    if (job->numbers.record.variables_at)
+        local_or(&chip->flips[lane][variable / 32], 1U << variable % 32);
+}
+
+INLINE void record_variables(const Thread *me, LOCAL Chip *chip, const Job *job, int lane,
+                             u32 shot) {
+    GLOBAL volatile u32 *words = record_of(job, shot) + job->numbers.record.variables_at;
+    for (u32 k = me->index; job->numbers.record.variables_at && k < (NUM_VARIABLES + 31) / 32;
+         k += THREADS) {
+        words[k] = chip->flips[lane][k];
+        chip->flips[lane][k] = 0;
+    }
+}
+
 INLINE void end_shot(const Thread *me, LOCAL Chip *chip, const Job *job, int ended,
                      qb_history *history) {
     UNROLL
     for (int mask = 0; mask < MASKS; mask++)
         if (records_flips(job))
             FOR_EACH_BIT(me, mask, me->best[mask] & LANE_FIELD(ended),
-                         record_flip(job, record_of(job, history->shot), position))
+                         record_flip(chip, job, history->shot, lane, position))
     if (me->index != 0)
         return;
     const u32 shot = next_shot(chip, job, history->iterations);
@@ -126,11 +144,12 @@ INLINE bool end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
 #if SHOT_PRIORS
     solved &= !tally.ruled_out;
 #endif
-    const u32 iterations =
-        qb_leg_iterations(job->numbers.stop, history.legs) - me->iterations_left[lane];
-    const qb_verdict verdict =
-        qb_count_leg(&history, job->numbers.stop, solved, iterations, tally.classes);
-    start_leg(me, chip, job, lane, verdict.last ? 0 : history.legs);
+    const qb_stop_rule rule =
+        qb_rule_if_outrun(job->numbers.stop, QB_TIMED && chip->outrun >> lane & 1);
+    const u32 iterations = QB_TIMED ? me->iterations_run[lane]
+                                    : qb_leg_iterations(rule, &history) - me->iterations_left[lane];
+    const qb_verdict verdict = qb_count_leg(&history, rule, solved, iterations, tally.classes);
+    start_leg(me, chip, job, lane, verdict.last ? qb_history_at_start(0) : history);
     const u64 weight = ((u64)tally.high_weights << 16) + tally.low_weights;
     if (qb_becomes_answer(&history, verdict, weight, tally.classes))
         keep_decisions(me, job, lane, history.shot);
@@ -161,8 +180,10 @@ INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects)
     group_barrier();
     const u32 unexplained = chip->unexplained;
     bool leg_ended[LANES], shot_ended[LANES];
+    u32 shots[LANES];
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
+        shots[lane] = chip->history[lane].shot;
         const bool solved = !(unexplained & LANE_FIELD(lane));
         leg_ended[lane] = suspects & LANE_FIELD(lane) && (solved || !me->iterations_left[lane]);
         shot_ended[lane] = leg_ended[lane] && end_leg(me, chip, job, lane, solved);
@@ -170,8 +191,10 @@ INLINE void end_legs(Thread *me, LOCAL Chip *chip, const Job *job, u32 suspects)
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
-        if (shot_ended[lane])
+        if (shot_ended[lane]) {
+            record_variables(me, chip, job, lane, shots[lane]);
             start_shot(me, chip, job, lane, chip->next_history[lane].shot);
+        }
         if (leg_ended[lane] && me->index == 0)
             chip->history[lane] = chip->next_history[lane];
     }

@@ -16,6 +16,8 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         chip->messages[k] = PADDING;
     for (u32 row = me->index; row < ROWS; row += THREADS)
         chip->residuals[row] = 0;
+    for (u32 k = me->index; k < LANES * VARIABLE_WORDS; k += THREADS)
+        chip->flips[k / VARIABLE_WORDS][k % VARIABLE_WORDS] = 0;
     if (me->index < LANES)
         chip->history[me->index] =
             qb_history_at_start(job->numbers.resumed ? take_shot(job) : first_shot(me->index));
@@ -27,13 +29,18 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
-        start_leg(me, chip, job, lane, 0);
+        start_leg(me, chip, job, lane, qb_history_at_start(0));
         start_shot(me, chip, job, lane, chip->history[lane].shot);
     }
     group_barrier();
 }
 
 INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
+    /* The board is read first, so that the iteration hides the time that this takes. */
+    u32 useful[LANES], outrun = 0;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        useful[lane] = QB_TIMED && me->index == 0 ? useful_iterations(job, chip->history[lane]) : 0;
     update_checks(me, chip, job);
     group_barrier();
     update_variables(me, chip);
@@ -43,8 +50,15 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
     for (int lane = 0; lane < LANES; lane++) {
         me->iterations_run[lane]++;
         me->iterations_left[lane]--;
+        outrun |= (u32)(me->iterations_run[lane] > useful[lane]) << lane;
     }
+    if (QB_TIMED && me->index == 0)
+        chip->outrun = outrun;
     group_barrier();
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (QB_TIMED && chip->outrun >> lane & 1)
+            me->iterations_left[lane] = 0;
 }
 
 KERNEL(QB_KERNEL_PARAMETERS) {

@@ -9,6 +9,7 @@
 /* The words that hold `count` numbers, one in each lane. */
 #define PACKED(count) (((count) + LANES - 1) / LANES)
 #define ROWS (ROW_ROUNDS * THREADS)
+#define VARIABLE_WORDS (NUM_VARIABLES / 32 + 1)
 #define MASKS ((ROUNDS + 15) / 16)
 #define HASHES_PER_WORD (16 / HASH_BITS)
 #define HASH_WORDS ((ROUNDS + HASHES_PER_WORD - 1) / HASHES_PER_WORD)
@@ -40,6 +41,10 @@ typedef struct Chip {
      * is volatile to keep the compiler from having all threads read it early, which NVIDIA's
      * racecheck reports as a race. */
     volatile u32 spent;
+    u32 outrun; /* A bit for each lane whose chain has lost its race. */
+    /* The packed variables of a shot that is ending. They are gathered here so that each word of
+     * its record is written once, which lets the record lie in the host's memory. */
+    u32 flips[LANES][VARIABLE_WORDS];
     /* For each row, a bit per lane that is set if the settled decisions leave the row's check
      * unexplained. */
     u32 residuals[ROWS];

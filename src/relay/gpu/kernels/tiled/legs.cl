@@ -98,6 +98,13 @@ INLINE void clear_answer(const Thread *me, const Job *job, GLOBAL u32 *record) {
         record[k] = 0;
 }
 
+INLINE void record_flip(const Job *job, GLOBAL u32 *record, u32 position) {
+    record_observables(job, record, position);
+    if (job->numbers.record.variables_at)
+        flip_bit(record + job->numbers.record.variables_at,
+                 TABLE_OF(job, u32, VARIABLES)[position]);
+}
+
 INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, int lane) {
     UNROLL_A_LITTLE
     FOR_OWN(me, position, 0, POSITIONS) {
@@ -112,11 +119,11 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
 
 /* Ends a lane's leg and starts its next leg or shot. Every thread updates a copy of the lane's
  * history, so all reach the same verdict without exchanging it. */
-INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved) {
+INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved, bool is_outrun) {
     Lane state = chip->lanes[lane];
     GLOBAL u32 *record = record_of(job, state.history.shot);
     const qb_verdict verdict =
-        qb_count_leg(&state.history, job->numbers.stop, solved && !state.ruled_out,
+        qb_count_leg(&state.history, qb_rule_if_outrun(job->numbers.stop, is_outrun), solved && !state.ruled_out,
                      me->iterations_run[lane], state.flipped_class);
     const u64 weight = (u64)state.weight[1] << 32 | state.weight[0];
     const bool best = qb_becomes_answer(&state.history, verdict, weight, state.flipped_class) &&
@@ -136,7 +143,7 @@ INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool
         state = start;
         start_shot(me, job, lane, state.history.shot);
     }
-    start_leg(me, job, lane, state.history.legs);
+    start_leg(me, job, lane, qb_next_leg(job->numbers.stop, &state.history));
     if (me->index == 0)
         chip->lanes[lane] = state;
     global_barrier();

@@ -13,8 +13,9 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
-        const u32 shot = chip->lanes[lane].history.shot;
-        enter_leg(me, job, lane, chip->lanes[lane].history.legs, chip->lanes[lane].iterations_run);
+        const qb_history history = chip->lanes[lane].history;
+        const u32 shot = history.shot;
+        enter_leg(me, job, lane, qb_next_leg(job->numbers.stop, &history), chip->lanes[lane].iterations_run);
         me->idle |= (u32)(shot >= job->numbers.num_shots) << 16 * lane;
         if (!job->numbers.resumed) {
             start_shot(me, job, lane, shot);
@@ -22,6 +23,15 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
         }
     }
     global_barrier();
+}
+
+/* Returns a bit for each lane whose chain is outrun by the end of the present iteration. */
+INLINE u32 find_outrun(const Thread *me, LOCAL const Chip *chip, const Job *job) {
+    u32 outrun = 0;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        outrun |= (u32)(me->iterations_run[lane] >= useful_iterations(job, chip->lanes[lane].history)) << lane;
+    return outrun;
 }
 
 INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
@@ -43,6 +53,8 @@ INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
             summarize(me, chip, job, piece);
     }
     find_unexplained(me, chip);
+    if (QB_TIMED && me->index == 0)
+        chip->outrun = find_outrun(me, chip, job);
     global_barrier();
 }
 
@@ -64,14 +76,15 @@ KERNEL(QB_KERNEL_PARAMETERS) {
     set_up(&me, chip, &job);
     for (u32 spent = 0; spent < numbers.budget && me.idle != LANE_BITS; spent++) {
         iterate(&me, chip, &job);
-        const u32 unexplained = chip->unexplained;
+        const u32 unexplained = chip->unexplained, outrun = QB_TIMED ? chip->outrun : 0;
         UNROLL
         for (int lane = 0; lane < LANES; lane++) {
             const bool solved = !(unexplained & LANE_FIELD(lane));
-            const bool exhausted = ++me.iterations_run[lane] ==
-                                   qb_leg_iterations(numbers.stop, chip->lanes[lane].history.legs);
+            const qb_history history = chip->lanes[lane].history;
+            const bool exhausted =
+                ++me.iterations_run[lane] == qb_leg_iterations(numbers.stop, &history) || outrun >> lane & 1;
             if (!(me.idle & LANE_FIELD(lane)) && ((EARLY_EXIT && solved) || exhausted))
-                end_leg(&me, chip, &job, lane, solved);
+                end_leg(&me, chip, &job, lane, solved, outrun >> lane & 1);
         }
     }
     save_lanes(&me, chip);
