@@ -107,7 +107,8 @@ QB_API void qb_options_free(qb_options *options);
  * ("gamma_dist_interval", "-0.24,0.66"). A refused value leaves the options as they were. */
 QB_API qb_status qb_options_set(qb_options *options, const char *name, const char *value);
 
-/* Sets an option that is a table ("explicit_gammas") from rows * columns numbers, row by row. */
+/* Sets an option that is a table ("explicit_gammas" or "detector_rounds") from rows * columns
+ * numbers, row by row. */
 QB_API qb_status qb_options_set_table(qb_options *options, const char *name, const double *values,
                                       size_t rows, size_t columns);
 
@@ -171,7 +172,7 @@ typedef struct qb_results {
     uint8_t *errors;      /* Packed, a bit per error, in the caller's numbering. */
     double *posteriors;   /* ln(P(no error) / P(error)) per error, from the chosen leg. */
     uint8_t *converged;   /* 1 if the estimate explains the detection events, else 0. */
-    uint32_t *iterations; /* Summed over the legs. */
+    uint32_t *iterations; /* Summed over the legs or, with chains, along the deepest that counts. */
     uint32_t *legs;       /* Legs run, the first included. */
     double *weight;       /* ln(P(likeliest error pattern) / P(estimate)), from the priors. */
     uint32_t *solutions;  /* Legs that ended with an explanation of the detection events. */
@@ -216,6 +217,52 @@ QB_API qb_status qb_decode_with_priors(qb_decoder *decoder, const uint8_t *shots
 QB_API qb_status qb_decode_on_device_with_priors(qb_decoder *decoder, const uint8_t *shots,
                                                  size_t num_shots, const qb_priors *priors,
                                                  const qb_results *results);
+
+/* ---- Real time ---- */
+
+/* Readies the decoder for calls like the one that has these arguments, with up to as many shots. It
+ * compiles every kernel that such calls could need, which on a GPU may take seconds, and one that
+ * ends small batches sooner. `priors` may be NULL. The results' arrays are left unspecified. */
+QB_API qb_status qb_prepare(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                            const qb_priors *priors, const qb_results *results);
+QB_API qb_status qb_prepare_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                                      const qb_priors *priors, const qb_results *results);
+
+/* The decoder's windows and its model's rounds. All three are 0 if it has no windows. */
+QB_API size_t qb_decoder_window(const qb_decoder *decoder);
+QB_API size_t qb_decoder_commit(const qb_decoder *decoder);
+QB_API size_t qb_decoder_num_rounds(const qb_decoder *decoder);
+
+/* Writes each detector's round, counting from 0. The decoder must have windows. */
+QB_API qb_status qb_decoder_detector_rounds(const qb_decoder *decoder, uint32_t *rounds);
+
+/* Shots that are decoded in step, as their rounds arrive. If the model's middle rounds repeat, a
+ * stream may run for any number of them, and its answer is that of a batch on the model of that
+ * length. One thread at a time may use a decoder and its streams, which may outlive it.
+ * docs/streams.md says more. */
+typedef struct qb_stream qb_stream;
+
+/* The decoder must have windows. This compiles and allocates what the stream will need. */
+QB_API qb_status qb_stream_open(qb_decoder *decoder, size_t num_shots, qb_stream **stream);
+QB_API void qb_stream_free(qb_stream *stream);
+
+/* The number of detectors that the next qb_stream_push takes, and that qb_stream_finish does. */
+QB_API size_t qb_stream_round_size(const qb_stream *stream);
+QB_API size_t qb_stream_last_round_size(const qb_stream *stream);
+
+/* Gives every shot one more round: a packed row of that round's detection events, in the model's
+ * order. If this completes a window, the call decodes it. After a failure the round is not taken.
+ * The last round goes to qb_stream_finish, which commits all that is left. */
+QB_API qb_status qb_stream_push(qb_stream *stream, const uint8_t *events, size_t num_detectors);
+QB_API qb_status qb_stream_finish(qb_stream *stream, const uint8_t *events, size_t num_detectors);
+
+/* Writes each shot's results for the rounds that are committed so far. `errors`, `posteriors` and
+ * `weight` must be NULL. */
+QB_API qb_status qb_stream_read(const qb_stream *stream, const qb_results *results);
+QB_API size_t qb_stream_committed_rounds(const qb_stream *stream);
+
+/* Starts anew, with no rounds. */
+QB_API void qb_stream_reset(qb_stream *stream);
 
 /* ---- Sampling ---- */
 

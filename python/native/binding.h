@@ -29,7 +29,7 @@
 
 /* Each file lists its own functions, and module.c adds them to the module. */
 extern PyMethodDef ARRAY_FUNCTIONS[], BACKEND_FUNCTIONS[], DECODER_FUNCTIONS[], MODEL_FUNCTIONS[],
-    OPTION_FUNCTIONS[], RESULT_FUNCTIONS[];
+    OPTION_FUNCTIONS[], RESULT_FUNCTIONS[], STREAM_FUNCTIONS[];
 
 /* Raises the exception for a failed status, with qb_last_error() as its message. Returns NULL. */
 PyObject *raise_status(qb_status status);
@@ -53,9 +53,10 @@ static inline bool parse_text(PyObject *arguments, const char **text, Py_ssize_t
     return *text != NULL;
 }
 
-/* Converters for the "O&" format of PyArg_ParseTuple. convert_model takes a model's capsule.
+/* Converters for the "O&" format of PyArg_ParseTuple. The first two take capsules.
  * convert_options takes a tuple of encoded options, and makes options that the caller frees. */
 int convert_model(PyObject *capsule, const qb_model **model);
+int convert_decoder(PyObject *capsule, qb_decoder **decoder);
 int convert_options(PyObject *encoded, qb_options **options);
 
 #endif

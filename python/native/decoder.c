@@ -6,7 +6,7 @@
 
 static const char CAPSULE_NAME[] = "qbaton.decoder";
 
-static int convert_decoder(PyObject *capsule, qb_decoder **decoder) {
+int convert_decoder(PyObject *capsule, qb_decoder **decoder) {
     *decoder = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
     return *decoder != NULL;
 }
@@ -71,11 +71,11 @@ static qb_priors borrow_priors(borrowed *held, PyObject *parts, const qb_model *
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     qb_decoder *decoder;
     const qb_model *model;
-    int on_device;
+    int on_device, prepares;
     size_t count;
     PyObject *shot_array, *result_arrays, *prior_parts;
-    if (!PyArg_ParseTuple(arguments, "O&O&pnOO!O", convert_decoder, &decoder, convert_model, &model,
-                          &on_device, &count, &shot_array, &PyDict_Type, &result_arrays,
+    if (!PyArg_ParseTuple(arguments, "O&O&ppnOO!O", convert_decoder, &decoder, convert_model, &model,
+                          &on_device, &prepares, &count, &shot_array, &PyDict_Type, &result_arrays,
                           &prior_parts))
         return NULL;
     borrowed held = {.on_device = on_device};
@@ -89,10 +89,10 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     interruptible call;
     release_gil(&call);
     qb_decoder_set_progress(decoder, check_signals, &call);
+    __typeof__(qb_prepare) *const functions[2][2] = {
+        {qb_decode_with_priors, qb_decode_on_device_with_priors}, {qb_prepare, qb_prepare_on_device}};
     const qb_status status =
-        held.failed ? QB_OK
-        : on_device ? qb_decode_on_device_with_priors(decoder, shots, count, priors, &results)
-                    : qb_decode_with_priors(decoder, shots, count, priors, &results);
+        held.failed ? QB_OK : functions[prepares][on_device](decoder, shots, count, priors, &results);
     retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

@@ -49,6 +49,8 @@ static const char *subject_name(qb_option_subject subject) {
         return "effort";
     case QB_ABOUT_FALLBACK:
         return "fallback";
+    case QB_ABOUT_ROUNDS:
+        return "rounds";
     }
     return NULL;
 }
@@ -71,7 +73,7 @@ static PyObject *option_table(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
 }
 
 static PyObject *python_value(const qb_options *options, option_id id, option_value value) {
-    const qb_table *table = &options->explicit_gammas;
+    const qb_table *table = &options->tables[id];
     switch (QB_OPTIONS[id].kind) {
     case QB_OPTION_CHOICE:
     case QB_OPTION_BACKEND:

@@ -19,6 +19,7 @@ from qbaton._factories import (
     from_matrices,
 )
 from qbaton._fit import fit
+from qbaton._stream import Stream
 
 __version__: str = _native.VERSION
 
@@ -29,6 +30,7 @@ __all__ = [
     "Decoder",
     "FallbackWarning",
     "Results",
+    "Stream",
     "__version__",
     "available_backends",
     "circuit_model",

@@ -19,6 +19,7 @@ from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 from qbaton._options import encode, implied_auto_version, settings_of
+from qbaton._stream import Stream
 
 # What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
 # priors and the observable matrix. A decoder keeps its source so that it can be pickled.
@@ -53,7 +54,7 @@ class Results:
     for detection events that no set of errors can cause.
     """
     iterations: NDArray[np.uint32]
-    """The number of BP iterations, summed over the legs."""
+    """The number of BP iterations, summed over the legs. With chains, it is the race's depth."""
     legs: NDArray[np.uint32]
     """The number of legs that ran, including the first. A leg is one run of BP within Relay-BP."""
     solutions: NDArray[np.uint32]
@@ -107,6 +108,10 @@ class Decoder:
     """A GPU kernel's launch shape, for people to read. It is None on other back ends."""
     recipe: str | None
     """What `preset="auto"` chose, for people to read. It is None with any other preset."""
+    window: int | None
+    """The rounds that are decoded at a time, or None if the decoder has no windows."""
+    commit: int | None
+    """How many of a window's first rounds it decides for good."""
     num_detectors: int
     num_observables: int
     num_errors: int
@@ -130,6 +135,7 @@ class Decoder:
         made = _native.create_decoder(self._model, options)
         self._handle, self.backend, self.device_name, self.kernel_shape = made[:4]
         self.recipe, fallback_reason = made[4:]
+        self.window, self.commit = (rounds or None for rounds in _native.windows(self._handle))
         self._lock, self._watch = threading.Lock(), ConvergenceWatch(options)
         _LIVE_DECODERS.add(self)
         if fallback_reason is not None:
@@ -209,11 +215,50 @@ class Decoder:
         >>> results.converged.tolist()
         [True, False]
         """
-        asked_for = {"errors": errors, "posteriors": posteriors}
-        wanted = [k for k, field in self._fields.items() if not field.is_per_error or asked_for[k]]
+        wanted = self._detailed_fields(errors=errors, posteriors=posteriors)
         results = self._decode(shots, wanted, priors, bit_packed_shots, bit_packed_predictions)
-        unwanted: dict[str, Any] = dict.fromkeys(asked_for)
+        unwanted: dict[str, Any] = {"errors": None, "posteriors": None}
         return Results(**unwanted | results)
+
+    def prepare(
+        self,
+        shots: Array | int = 1,
+        *,
+        priors: Array | None = None,
+        errors: bool = False,
+        posteriors: bool = False,
+        bit_packed_shots: bool = False,
+    ) -> None:
+        """Readies the decoder for real time, so that no later call stalls to compile a kernel.
+
+        `shots` is the most that a call will have, or an example of such a batch. The other
+        arguments are those that the calls will have. On a GPU, this also compiles a kernel that
+        ends small batches sooner.
+        """
+        if isinstance(shots, int | np.integer):
+            shots, bit_packed_shots = self.sample(int(shots), seed=0, bit_packed=True)[0], True
+        predictions = ["observables" if self.num_observables else "errors", "converged"]
+        for wanted in predictions, self._detailed_fields(errors=errors, posteriors=posteriors):
+            self._decode(shots, wanted, priors, bit_packed_shots, True, prepares=True)
+
+    def detector_rounds(self) -> NDArray[np.uint32]:
+        """Returns each detector's round, counting from 0. The decoder must have windows.
+
+        >>> import qbaton
+        >>> model = "repeat 3 {\\n error(0.1) D0 L0\\n error(0.1) D0 D1\\n shift_detectors 1\\n}"
+        >>> qbaton.from_dem(model, window=2).detector_rounds().tolist()
+        [0, 1, 2, 3]
+        """
+        rounds = np.empty(self.num_detectors, np.uint32)
+        _native.detector_rounds(self._handle, self._model, rounds)
+        return rounds
+
+    def stream(self, shots: int | None = None) -> Stream:
+        """Opens a stream, which decodes rounds as they arrive. The decoder must have windows.
+
+        With `shots`, that many run in step, and the stream's arrays have a row for each.
+        """
+        return Stream(self, None if shots is None else whole_number("shots", shots, 63))
 
     def sample(
         self, shots: int, *, seed: int, first_shot: int = 0, bit_packed: bool = False
@@ -264,6 +309,9 @@ class Decoder:
             failing_shots=failing[:failures].tolist(),
         )
 
+    def _detailed_fields(self, **asked_for: bool) -> list[str]:
+        return [k for k, field in self._fields.items() if not field.is_per_error or asked_for[k]]
+
     def _sample(
         self, seed: int, first_shot: int, shots: int, boost: float = 1
     ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -281,6 +329,7 @@ class Decoder:
         packed_in: bool,
         packed_out: bool,
         watched: bool = False,
+        prepares: bool = False,
     ) -> dict[str, Any]:
         """Returns the wanted result fields by name, in the shots' own array type and device.
 
@@ -300,10 +349,9 @@ class Decoder:
                 watched = self._watch.counts_gpu_call(count)
             if watched:
                 outputs["converged"] = arrays.share(converged := arrays.flags(count))
+            how = arrays.on_device, prepares
             with self._lock:
-                _native.decode(
-                    self._handle, self._model, arrays.on_device, count, inputs, outputs, own_priors
-                )
+                _native.decode(self._handle, self._model, *how, count, inputs, outputs, own_priors)
             if watched:
                 self._watch.add(count, arrays.count_unset(converged))
             for name in () if packed_out else results:

@@ -4,6 +4,7 @@ from typing import Any, Literal, NewType, TypeAlias
 
 Model = NewType("Model", object)
 Handle = NewType("Handle", object)  # A C decoder.
+StreamHandle = NewType("StreamHandle", object)
 
 # A model, followed by its numbers of detectors, observables, errors, variables and edges.
 SizedModel: TypeAlias = tuple[Model, int, int, int, int, int]
@@ -15,7 +16,7 @@ Priors: TypeAlias = tuple[Any, int, Any, Any]
 # An encoded option: a name and a value as text, or a name and a table's doubles, rows and columns.
 Option: TypeAlias = tuple[str, str] | tuple[str, bytes, int, int]
 # The part of the decoder that an option controls: qb_option_subject in src/api/option_table.h.
-Subject: TypeAlias = Literal["decoding", "machine", "memory", "effort", "fallback"]
+Subject: TypeAlias = Literal["decoding", "machine", "memory", "effort", "fallback", "rounds"]
 
 VERSION: str
 MAX_ERRORS: int
@@ -45,12 +46,15 @@ def create_decoder(
     model: Model, options: tuple[Option, ...], /
 ) -> tuple[Handle, str, str, str | None, str | None, str | None]: ...
 
-# Fills the arrays in `results`, by field name. If `on_device`, all arrays are DLPack capsules.
 def set_thread_check(check: Callable[[], None] | None, /) -> None: ...
+
+# Fills the arrays in `results`, by field name. If `on_device`, all arrays are DLPack capsules. If
+# `prepares`, the call only readies the decoder for others like it.
 def decode(
     decoder: Handle,
     model: Model,
     on_device: bool,
+    prepares: bool,
     count: int,
     shots: Any,
     results: dict[str, Any],
@@ -63,6 +67,25 @@ def decode(
 def count_failures(
     decoder: Handle, seed: int, first: int, count: int, capacity: int, failing: Any, /
 ) -> tuple[int, int, int]: ...
+
+# Returns the rounds of a window and those that it commits, which are 0 without windows.
+def windows(decoder: Handle, /) -> tuple[int, int]: ...
+
+# Fills `rounds`, an array of uint32.
+def detector_rounds(decoder: Handle, model: Model, rounds: Any, /) -> None: ...
+def open_stream(decoder: Handle, count: int, /) -> StreamHandle: ...
+
+# Returns the sizes of the next round and of the last, and the number of rounds committed.
+def stream_state(stream: StreamHandle, /) -> tuple[int, int, int]: ...
+
+# In these two, `count` must be the stream's number of shots.
+def push_round(
+    stream: StreamHandle, count: int, events: Any, detectors: int, is_last: bool, /
+) -> None: ...
+def read_stream(
+    stream: StreamHandle, model: Model, count: int, results: dict[str, Any], /
+) -> None: ...
+def reset_stream(stream: StreamHandle, /) -> None: ...
 
 # Tells what kind of memory an array is in, from the DLPack device type that the array reports.
 def memory_kind(device_type: int, /) -> Literal["host", "cuda", "other"]: ...

@@ -62,6 +62,8 @@ def encode(**options: Any) -> tuple[_native.Option, ...]:
 
 def _encode_one(name: str, value: Any) -> _native.Option:
     array = np.asarray(value)
+    if name == "detector_rounds" and array.ndim == 1:
+        array = array[np.newaxis]
     if array.ndim == 2:
         table = _arrays.numbers(array, name).astype(np.float64)
         return name, table.tobytes(), table.shape[0], table.shape[1]

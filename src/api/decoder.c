@@ -1,24 +1,14 @@
 /* The public functions of a decoder, which check their arguments and hand the work to its stages.
  */
-#include "api/stages.h"
+#include "api/decoder.h"
+
 #include "compose/count.h"
 #include "priors/call.h"
+#include "stage/rehearsal.h"
 
 #include <string.h>
 
-struct qb_decoder {
-    qb_arena arena;
-    qb_model *model;
-    qb_stages stages;
-    qb_progress_callback progress;
-    void *progress_context;
-
-    /* Each of these is made by the first call that needs it. */
-    qb_sampler sampler;
-    qb_array error_table;
-};
-
-static qb_status prepare(qb_decoder *decoder, const qb_options *options) {
+static qb_status build(qb_decoder *decoder, const qb_options *options) {
     qb_recipe recipe;
     QB_TRY(qb_options_resolve(options, &recipe));
     return qb_stages_init(&decoder->stages, decoder->model, &recipe, &decoder->arena);
@@ -31,8 +21,9 @@ qb_status qb_decoder_create(const qb_model *model, const qb_options *options,
     QB_REQUIRE_ARGUMENT(model);
     qb_decoder *created;
     QB_NEW(created);
+    created->references = 1;
     created->model = qb_model_retain(model);
-    const qb_status status = prepare(created, options);
+    const qb_status status = build(created, options);
     if (status == QB_OK)
         *decoder = created;
     else
@@ -41,7 +32,7 @@ qb_status qb_decoder_create(const qb_model *model, const qb_options *options,
 }
 
 void qb_decoder_free(qb_decoder *decoder) {
-    if (!decoder)
+    if (!decoder || --decoder->references)
         return;
     qb_model *model = decoder->model;
     qb_arena_free(&decoder->arena);
@@ -92,6 +83,10 @@ static qb_status copy_struct(const char *name, const void *given, size_t first_r
 
 #define SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(((type *)NULL)->member))
 
+qb_status qb_copy_results(const qb_results *given, qb_results *copy) {
+    return copy_struct("results", given, SIZE_UP_TO(qb_results, gap), copy, sizeof *copy);
+}
+
 static qb_status run_call(qb_decoder *decoder, qb_call *call, const qb_priors *priors) {
     qb_stages *stages = &decoder->stages;
     qb_priors own = {0};
@@ -110,7 +105,24 @@ static qb_status run_call(qb_decoder *decoder, qb_call *call, const qb_priors *p
     return qb_run_call_with_priors(stages->pipeline, stages->weigher, call, &own);
 }
 
-static qb_status decode(qb_decoder *decoder, qb_space space, const uint8_t *shots, size_t num_shots,
+typedef struct request {
+    qb_decoder *decoder;
+    qb_call call;
+    const qb_priors *priors;
+} request;
+
+/* A lone shot takes other paths than a batch does, and any later call may have only one. */
+static qb_status rehearse_call(void *context) {
+    const request *self = context;
+    qb_call whole = self->call, lone = self->call;
+    lone.num_shots = 1;
+    QB_TRY(run_call(self->decoder, &whole, self->priors));
+    return whole.num_shots == 1 ? QB_OK : run_call(self->decoder, &lone, self->priors);
+}
+
+typedef enum purpose { DECODE, PREPARE } purpose;
+
+static qb_status serve(purpose why, qb_decoder *decoder, qb_space space, const uint8_t *shots, size_t num_shots,
                         const qb_priors *priors, const qb_results *results) {
     const qb_backend *backend = decoder->stages.placement.backend;
     QB_REQUIRE(space == QB_ON_HOST || (backend->driver && backend->driver->adopt),
@@ -118,8 +130,7 @@ static qb_status decode(qb_decoder *decoder, qb_space space, const uint8_t *shot
                "backend %s cannot read shots on a GPU; use backend cuda, or copy them to the host",
                backend->name);
     qb_call call = {.space = space, shots ? shots : (const uint8_t *)"", num_shots};
-    QB_TRY(copy_struct("results", results, SIZE_UP_TO(qb_results, gap), &call.results,
-                       sizeof call.results));
+    QB_TRY(qb_copy_results(results, &call.results));
     if (num_shots == 0)
         return QB_OK;
     if (decoder->model->num_detectors)
@@ -127,7 +138,8 @@ static qb_status decode(qb_decoder *decoder, qb_space space, const uint8_t *shot
     qb_progress progress =
         qb_progress_of_call(decoder->progress, decoder->progress_context, num_shots);
     qb_progress *former = qb_progress_enter(&progress);
-    const qb_status status = run_call(decoder, &call, priors);
+    const qb_status status = why == DECODE ? run_call(decoder, &call, priors)
+        : qb_rehearse(decoder->stages.pipeline->queues, QB_GPU_QUEUES, rehearse_call, &(request){decoder, call, priors});
     qb_progress_enter(former);
     return status;
 }
@@ -136,21 +148,21 @@ qb_status qb_decode_detailed(qb_decoder *decoder, const uint8_t *shots, size_t n
                              const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, QB_ON_HOST, shots, num_shots, NULL, results);
+    return serve(DECODE, decoder, QB_ON_HOST, shots, num_shots, NULL, results);
 }
 
 qb_status qb_decode_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                               const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, QB_ON_DEVICE, shots, num_shots, NULL, results);
+    return serve(DECODE, decoder, QB_ON_DEVICE, shots, num_shots, NULL, results);
 }
 
 qb_status qb_decode_with_priors(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
                                 const qb_priors *priors, const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, QB_ON_HOST, shots, num_shots, priors, results);
+    return serve(DECODE, decoder, QB_ON_HOST, shots, num_shots, priors, results);
 }
 
 qb_status qb_decode_on_device_with_priors(qb_decoder *decoder, const uint8_t *shots,
@@ -158,7 +170,21 @@ qb_status qb_decode_on_device_with_priors(qb_decoder *decoder, const uint8_t *sh
                                           const qb_results *results) {
     QB_REQUIRE_ARGUMENT(decoder);
     QB_REQUIRE_ARGUMENT(results);
-    return decode(decoder, QB_ON_DEVICE, shots, num_shots, priors, results);
+    return serve(DECODE, decoder, QB_ON_DEVICE, shots, num_shots, priors, results);
+}
+
+qb_status qb_prepare(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                     const qb_priors *priors, const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    return serve(PREPARE, decoder, QB_ON_HOST, shots, num_shots, priors, results);
+}
+
+qb_status qb_prepare_on_device(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,
+                               const qb_priors *priors, const qb_results *results) {
+    QB_REQUIRE_ARGUMENT(decoder);
+    QB_REQUIRE_ARGUMENT(results);
+    return serve(PREPARE, decoder, QB_ON_DEVICE, shots, num_shots, priors, results);
 }
 
 qb_status qb_decode_batch(qb_decoder *decoder, const uint8_t *shots, size_t num_shots,

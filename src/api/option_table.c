@@ -253,6 +253,22 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.algorithms = "relay,correlated",
         .info.help = "relay, correlated: the most iterations along any chain of a shot, or of a "
                      "window or a pass. 0 means no limit."},
+    [WINDOW] = {
+        .info.name = "window", WHOLE(0, 1000000), .subject = QB_ABOUT_ROUNDS,
+        .info.help = "Decodes this many rounds at a time. 0 means the whole shot, which is the "
+                     "default except where preset auto finds the model long."},
+    [COMMIT] = {
+        .info.name = "commit", WHOLE(1, 1000000), .subject = QB_ABOUT_ROUNDS,
+        .info.help = "How many of a window's first rounds it decides for good. The default is two "
+                     "thirds of them."},
+    [ROUND_SIZE] = {
+        .info.name = "round_size", WHOLE(1, 67108864), .subject = QB_ABOUT_ROUNDS,
+        .info.help = "For windows: each block of this many detectors is a round. By default, rounds "
+                     "come from the model's coordinates or structure."},
+    [DETECTOR_ROUNDS] = {
+        .info.name = "detector_rounds", TABLE(0, 1e15), .subject = QB_ABOUT_ROUNDS,
+        .info.help = "For windows: a number for each detector. Those with the same number make a "
+                     "round, and rounds follow in the order of their numbers."},
 };
 // clang-format on
 

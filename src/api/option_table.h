@@ -23,7 +23,8 @@ typedef enum qb_option_subject {
     QB_ABOUT_MACHINE,  /* Where and how fast the work runs. Such an option changes no answer. */
     QB_ABOUT_MEMORY,   /* Relay-BP's memory strengths, and the other numbers that `fit` chooses. */
     QB_ABOUT_EFFORT,   /* How many legs a shot gets. */
-    QB_ABOUT_FALLBACK  /* What happens to a shot that BP leaves unsolved. */
+    QB_ABOUT_FALLBACK, /* What happens to a shot that BP leaves unsolved. */
+    QB_ABOUT_ROUNDS    /* How a long shot is cut into windows. */
 } qb_option_subject;
 
 typedef struct qb_option {

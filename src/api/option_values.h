@@ -42,6 +42,10 @@ typedef enum option_id {
     AUTO_VERSION,
     CHAINS,
     DEADLINE,
+    WINDOW,
+    COMMIT,
+    ROUND_SIZE,
+    DETECTOR_ROUNDS,
     OPTION_COUNT
 } option_id;
 
@@ -64,7 +68,7 @@ typedef union option_value {
 struct qb_options {
     option_value values[OPTION_COUNT]; /* 0 where not given. */
     bool given[OPTION_COUNT];
-    qb_table explicit_gammas;
+    qb_table tables[OPTION_COUNT]; /* For the options that are tables. */
 };
 
 /* The value in force: the one given under the option's name or an alias, or else the default, or

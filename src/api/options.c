@@ -178,8 +178,8 @@ qb_status qb_options_create(qb_options **options) {
 }
 
 void qb_options_free(qb_options *options) {
-    if (options)
-        free(options->explicit_gammas.values);
+    for (size_t id = 0; options && id < OPTION_COUNT; id++)
+        free(options->tables[id].values);
     free(options);
 }
 
@@ -217,7 +217,7 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
     QB_REQUIRE_ARGUMENT(name);
     size_t id = 0, count, capacity = 0;
     QB_TRY(find_option(name, &id));
-    QB_REQUIRE(id == EXPLICIT_GAMMAS, QB_ERROR_INVALID, "%s must be %s, not a table", name,
+    QB_REQUIRE(QB_OPTIONS[id].kind == QB_OPTION_TABLE, QB_ERROR_INVALID, "%s must be %s, not a table", name,
                QB_OPTIONS[id].info.accepts);
     QB_REQUIRE(rows && !__builtin_mul_overflow(rows, columns, &count), QB_ERROR_INVALID,
                "%s cannot have %zu rows and %zu columns", name, rows, columns);
@@ -227,12 +227,12 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
         QB_REQUIRE(in_range(&QB_OPTIONS[id], values[k]), QB_ERROR_INVALID,
                    "%s must be %s, but row %zu, column %zu is %.16g", name,
                    QB_OPTIONS[id].info.accepts, k / columns, k % columns, values[k]);
-    double *copy = qb_grow(options->explicit_gammas.values, &capacity, count, sizeof *copy);
+    double *copy = qb_grow(options->tables[id].values, &capacity, count, sizeof *copy);
     if (!copy)
         return QB_ERROR_MEMORY;
     if (count)
         memcpy(copy, values, count * sizeof *copy);
-    options->explicit_gammas = (qb_table){copy, rows, columns};
+    options->tables[id] = (qb_table){copy, rows, columns};
     options->given[id] = true;
     return QB_OK;
 }

@@ -32,7 +32,7 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
         const char *name = qb_option_at(id)->name;
         const bool is_only_for_auto = id == AUTO_VERSION || id == CONFIDENCE;
         const bool suits_every_preset = id == ALGORITHM || id == PRESET || id == SEED ||
-                                        id == PRECISION ||
+                                        id == PRECISION || QB_OPTIONS[id].subject == QB_ABOUT_ROUNDS ||
                                         QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
         if (!options->given[id] || suits_every_preset)
             continue;
@@ -88,7 +88,7 @@ static qb_status resolve_relay(const qb_options *options, qb_relay_settings *set
     settings->first_gamma = qb_option_value(options, GAMMA0).real;
     settings->lowest_gamma = gammas.interval[0];
     settings->highest_gamma = gammas.interval[1];
-    settings->explicit_gammas = options->explicit_gammas;
+    settings->explicit_gammas = options->tables[EXPLICIT_GAMMAS];
     return QB_OK;
 }
 
@@ -134,6 +134,26 @@ static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_sett
     return QB_OK;
 }
 
+static qb_status resolve_windows(const qb_options *options, qb_window_settings *settings) {
+    const qb_table times = options->tables[DETECTOR_ROUNDS];
+    *settings = (qb_window_settings){count_of(options, WINDOW), count_of(options, COMMIT), options->given[WINDOW],
+                                     {count_of(options, ROUND_SIZE), times.values, times.rows * times.columns}};
+    const bool auto_chooses = count_of(options, PRESET) == AUTO && !settings->is_window_given;
+    for (size_t id = COMMIT; id <= DETECTOR_ROUNDS; id++)
+        QB_REQUIRE(!options->given[id] || settings->window || (auto_chooses && id != COMMIT),
+                   QB_ERROR_INVALID, "%s needs the option window", qb_option_at(id)->name);
+    QB_REQUIRE(!settings->window || qb_max(1, settings->commit) < settings->window, QB_ERROR_INVALID,
+               "window (%zu) must be more than commit (%zu), so that it sees what follows the "
+               "rounds that it commits",
+               settings->window, qb_max(1, settings->commit));
+    QB_REQUIRE(!options->given[ROUND_SIZE] || !options->given[DETECTOR_ROUNDS], QB_ERROR_INVALID,
+               "round_size and detector_rounds both say what the rounds are; give one of them");
+    QB_REQUIRE(!settings->window || !options->given[EXPLICIT_GAMMAS], QB_ERROR_INVALID,
+               "explicit_gammas has a column for each error, but windows that are alike share "
+               "their memory strengths; use gamma_dist_interval");
+    return QB_OK;
+}
+
 qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
     static const qb_options DEFAULTS;
     if (!options)
@@ -154,6 +174,7 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
                             .widest_vectors = VECTOR_LEVELS[count_of(options, INSTRUCTION_SET)]};
     QB_TRY(resolve_auto(options, &recipe->automatic));
     QB_TRY(check_scopes(options));
+    QB_TRY(resolve_windows(options, &recipe->windows));
     QB_TRY(resolve_scale(options, &recipe->relay.scale));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
     if ((algorithm != RELAY && algorithm != CORRELATED) || recipe->automatic.version)

@@ -5,11 +5,18 @@
 #include "api/backend.h"
 #include "correlated/settings.h"
 #include "osd/solver.h"
+#include "window/rounds.h"
 
 typedef struct qb_auto_settings {
     uint32_t version; /* 0 unless the preset is auto. */
     bool is_thorough;
 } qb_auto_settings;
+
+typedef struct qb_window_settings {
+    size_t window, commit; /* 0 where not given. */
+    bool is_window_given;
+    qb_round_hints hints; /* Its times are borrowed from the options. */
+} qb_window_settings;
 
 /* What a shot meets before the contest of correlated decoding. */
 typedef enum qb_screening {
@@ -27,6 +34,7 @@ typedef struct qb_recipe {
     qb_screening screening;
     double least_gap;       /* A smaller gap is a close call, in nats. */
     qb_relay_settings pass; /* For a half, in correlated decoding. */
+    qb_window_settings windows;
     /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model.
      */
     qb_auto_settings automatic;

@@ -8,10 +8,19 @@
 #include "compose/skip_idle.h"
 #include "correlated/home.h"
 #include "lookup/lookup.h"
+#include "window/slide.h"
 
+#include <stdio.h>
+
+/* It lives as long as the stages, since a stream may call for new kinds of window later. */
 typedef struct assembly {
     qb_stages *stages;
     const qb_blueprint *blueprint;
+    qb_placement placement;
+    qb_windows windows;
+    /* Those of the whole model or of its first window, by which the decoder describes itself. */
+    const qb_relay_engine *first_engine;
+    const qb_blueprint *first_blueprint;
 } assembly;
 
 static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement,
@@ -57,53 +66,106 @@ static qb_status surround_for_auto(const qb_blueprint *blueprint, qb_device *dev
     return qb_keep_in_one_space(*stage, device, arena, stage);
 }
 
-static qb_status join_stages(const assembly *self, const qb_placement *placement, qb_arena *arena,
-                             qb_relay_engine **engine, qb_stage **stage) {
-    const qb_blueprint *blueprint = self->blueprint;
+/* Joins the stages that decode a model, or a window's model, all at once. */
+static qb_status join_decoder(assembly *self, const qb_blueprint *blueprint, qb_arena *arena,
+                              qb_stage **stage) {
+    const qb_placement *placement = &self->placement;
+    qb_relay_engine *engine;
     QB_TRY((blueprint->split.num_problems ? join_halves : join_whole)(blueprint, placement, arena,
-                                                                      engine, stage));
+                                                                      &engine, stage));
     if (blueprint->recipe.automatic.version)
         QB_TRY(surround_for_auto(blueprint, placement->device, arena, stage));
-    if (blueprint->model->compact)
-        QB_TRY(qb_skip_idle_detectors(blueprint->model, *stage, placement->device, arena, stage));
+    if (!self->first_engine) {
+        self->first_engine = engine;
+        self->first_blueprint = blueprint;
+    }
+    return QB_OK;
+}
+
+static qb_status skip_if_compact(const qb_model *model, qb_device *device, qb_arena *arena,
+                                 qb_stage **stage) {
+    return model->compact ? qb_skip_idle_detectors(model, *stage, device, arena, stage) : QB_OK;
+}
+
+static qb_status join_window(void *context, const qb_model *model, qb_arena *arena,
+                             qb_stage **stage) {
+    assembly *self = context;
+    qb_blueprint *blueprint;
+    QB_TAKE(arena, blueprint, 1);
+    QB_TRY(qb_window_blueprint_init(blueprint, model, self->blueprint, arena));
+    QB_TRY(join_decoder(self, blueprint, arena, stage));
+    return skip_if_compact(model, self->placement.device, arena, stage);
+}
+
+static qb_status join_stages(assembly *self, qb_arena *arena, qb_stage **stage) {
+    const qb_blueprint *blueprint = self->blueprint;
+    qb_device *device = self->placement.device;
+    self->windows = (qb_windows){&blueprint->windows, device, join_window, self, arena};
+    self->first_engine = NULL;
+    if (qb_slides(&blueprint->windows))
+        QB_TRY(qb_slide_windows(&self->windows, &blueprint->problem, arena, stage));
+    else
+        QB_TRY(join_decoder(self, blueprint, arena, stage));
+    QB_TRY(skip_if_compact(blueprint->model, device, arena, stage));
     if (!blueprint->problem.settings.has_shot_priors)
         return QB_OK;
-    QB_TRY(qb_weigher_create(*stage, placement->device, arena, &self->stages->weigher));
+    QB_TRY(qb_weigher_create(*stage, device, arena, &self->stages->weigher));
     *stage = &self->stages->weigher->stage;
     return QB_OK;
 }
 
+static void describe(const assembly *self, char *text, size_t size) {
+    const qb_window_plan *plan = &self->blueprint->windows;
+    qb_describe_recipe(&self->first_blueprint->split.halves, &self->first_blueprint->recipe, text, size);
+    const size_t used = strlen(text);
+    if (qb_slides(plan))
+        snprintf(text + used, size - used, "; in windows of %zu rounds that commit %zu",
+                 plan->window, plan->commit);
+}
+
 /* With backend "auto", this runs once for each back end that is tried. */
 static qb_status assemble(void *context, const qb_placement *placement, qb_arena *arena) {
-    qb_stages *stages = ((assembly *)context)->stages;
-    qb_relay_engine *engine;
-    QB_TRY(join_stages(context, placement, arena, &engine, &stages->whole));
-    stages->hardware = engine->hardware;
-    stages->kernel_shape = engine->shape;
+    assembly *self = context;
+    qb_stages *stages = self->stages;
+    self->placement = *placement;
+    QB_TRY(join_stages(self, arena, &stages->whole));
+    stages->windows = self->blueprint->windows.window ? &self->windows : NULL;
+    stages->hardware = self->first_engine->hardware;
+    stages->kernel_shape = self->first_engine->shape;
+    if (stages->recipe.automatic.version)
+        describe(self, stages->description, sizeof stages->description);
     QB_TRY(qb_arena_nest(arena, &stages->weigher_arena));
     return qb_pipeline_create(placement->device, stages->recipe.relay.threads, arena,
                               &stages->pipeline);
 }
 
 static qb_status start_assembly(qb_stages *stages, bool has_shot_priors, qb_arena *arena,
-                                assembly *started) {
+                                assembly **started) {
     qb_blueprint *blueprint;
     QB_TAKE(arena, blueprint, 1);
-    *started = (assembly){stages, blueprint};
+    QB_TAKE(arena, *started, 1);
+    **started = (assembly){stages, blueprint, stages->placement};
     return qb_blueprint_init(blueprint, stages->model, &stages->recipe, has_shot_priors, arena);
+}
+
+/* The recipe's tables are the options', which may be freed before a weigher is added. */
+static qb_status keep_times(qb_round_hints *hints, qb_arena *arena) {
+    double *copy;
+    if (!hints->times)
+        return QB_OK;
+    QB_TAKE(arena, copy, hints->num_times);
+    hints->times = memcpy(copy, hints->times, hints->num_times * sizeof *copy);
+    return QB_OK;
 }
 
 qb_status qb_stages_init(qb_stages *stages, const qb_model *model, const qb_recipe *recipe,
                          qb_arena *arena) {
     *stages = (qb_stages){model, *recipe};
-    assembly started;
+    assembly *started;
+    QB_TRY(keep_times(&stages->recipe.windows.hints, arena));
     QB_TRY(start_assembly(stages, model->num_heralded, arena, &started));
-    if (recipe->automatic.version)
-        qb_describe_recipe(&started.blueprint->split.halves, &started.blueprint->recipe,
-                           stages->description, sizeof stages->description);
-    /* The recipe's table is the options', which may be freed before a weigher is added. */
-    stages->recipe.relay.explicit_gammas = started.blueprint->problem.settings.explicit_gammas;
-    return qb_place(recipe->where, assemble, &started, arena, &stages->placement);
+    stages->recipe.relay.explicit_gammas = started->blueprint->problem.settings.explicit_gammas;
+    return qb_place(recipe->where, assemble, started, arena, &stages->placement);
 }
 
 qb_status qb_stages_add_weigher(qb_stages *stages) {
@@ -111,12 +173,11 @@ qb_status qb_stages_add_weigher(qb_stages *stages) {
         return QB_OK;
     if (stages->placement.device)
         QB_TRY(qb_device_require_usable(stages->placement.device));
-    assembly started;
-    qb_relay_engine *engine;
+    assembly *started;
     qb_stage *stage;
     qb_status status = start_assembly(stages, true, stages->weigher_arena, &started);
     if (status == QB_OK)
-        status = join_stages(&started, &stages->placement, stages->weigher_arena, &engine, &stage);
+        status = join_stages(started, stages->weigher_arena, &stage);
     if (status != QB_OK)
         qb_arena_free(stages->weigher_arena);
     return status;

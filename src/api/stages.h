@@ -5,6 +5,7 @@
 #include "api/recipe.h"
 #include "priors/weigher.h"
 #include "stage/pipeline.h"
+#include "window/windows.h"
 
 typedef struct qb_stages {
     const qb_model *model;
@@ -15,8 +16,9 @@ typedef struct qb_stages {
     /* For shots with their own priors. If the model has heralds, this is the whole. Otherwise it is
      * NULL until qb_stages_add_weigher has made it. */
     qb_weigher *weigher;
+    qb_windows *windows; /* NULL if the decoder has none. */
     const char *hardware, *kernel_shape;
-    char description[320]; /* What preset auto chose. It is empty with any other. */
+    char description[400]; /* What preset auto chose. It is empty with any other. */
     qb_arena *weigher_arena;
 } qb_stages;
 

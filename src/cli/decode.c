@@ -56,7 +56,7 @@ typedef struct decode_run {
 
 /* Opens one output, and refuses it if it would overwrite an input. */
 static qb_status open_checked_output(const arguments *given, output *out, const char *path) {
-    const char *const others[] = {given->dem, given->obs_in, given->priors, given->explicit_gammas};
+    const char *const others[] = {given->dem, given->obs_in, given->priors, given->explicit_gammas, given->detector_rounds};
     QB_TRY(open_output(out, path));
     bool replaces_input = would_replace(out, given->in);
     for (size_t k = 0; k < QB_COUNT_OF(others); k++)
@@ -102,7 +102,9 @@ static qb_status open_files(decode_run *self) {
 static qb_status prepare(decode_run *self) {
     QB_TRY(load_model(self->given->dem, &self->model));
     if (self->given->explicit_gammas)
-        QB_TRY(load_explicit_gammas(self->given->explicit_gammas, self->given->options));
+        QB_TRY(load_table("explicit_gammas", self->given->explicit_gammas, self->given->options));
+    if (self->given->detector_rounds)
+        QB_TRY(load_table("detector_rounds", self->given->detector_rounds, self->given->options));
     self->detectors = qb_model_num_detectors(self->model);
     self->observables = qb_model_num_observables(self->model);
     QB_REQUIRE(self->observables || self->given->command != COUNT_MISTAKES, QB_ERROR_INVALID,

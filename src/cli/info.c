@@ -28,6 +28,9 @@ static qb_status print_choice(const qb_model *model, const qb_options *options) 
         printf("these options pass over %s\n", qb_decoder_fallback_reason(decoder));
     printf("these options decode on backend %s: %s\n", qb_decoder_backend(decoder),
            qb_decoder_device_name(decoder));
+    if (qb_decoder_window(decoder))
+        printf("rounds: %zu, in windows of %zu that commit %zu\n", qb_decoder_num_rounds(decoder),
+               qb_decoder_window(decoder), qb_decoder_commit(decoder));
     if (qb_decoder_recipe(decoder))
         printf("recipe: %s\n", qb_decoder_recipe(decoder));
     if (qb_decoder_kernel_shape(decoder))

@@ -89,16 +89,16 @@ static qb_status parse_table(qb_span text, table *into) {
     return QB_OK;
 }
 
-qb_status load_explicit_gammas(const char *path, qb_options *options) {
+qb_status load_table(const char *name, const char *path, qb_options *options) {
     qb_text text = {0};
-    table gammas = {0};
+    table numbers = {0};
     qb_status status = read_text(path, &text);
     if (status == QB_OK)
-        status = parse_table((qb_span){text.items, text.items + text.count}, &gammas);
+        status = parse_table((qb_span){text.items, text.items + text.count}, &numbers);
     if (status == QB_OK)
-        status = qb_options_set_table(options, "explicit_gammas", gammas.values.items, gammas.rows,
-                                      gammas.columns);
+        status = qb_options_set_table(options, name, numbers.values.items, numbers.rows,
+                                      numbers.columns);
     free(text.items);
-    free(gammas.values.items);
+    free(numbers.values.items);
     return with_file_name(path, status);
 }

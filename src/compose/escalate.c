@@ -35,7 +35,7 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     qb_batch tried = *batch;
     if (lengthens) {
         tried.layout = qb_stage_layout(stage, batch->layout.variables_at, true);
-        tried.posteriors_only_if_unsolved = true;
+        tried.posteriors_only_if_unsolved = !batch->queue->rehearses;
         QB_TRY(qb_batch_take_records(&tried));
     }
     QB_TRY(qb_stage_decode(self->first, &tried));

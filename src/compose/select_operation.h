@@ -11,10 +11,11 @@
 
 typedef struct qb_select_numbers {
     u64 row_words, at;
+    u64 lists_all; /* In a rehearsal, every shot takes every path. */
 } qb_select_numbers;
 
 INLINE void qb_select_item(const qb_select_numbers *numbers, qb_buffers buffers, u64 shot) {
-    if (!((GLOBAL const u32 *)buffers.input)[shot * numbers->row_words + numbers->at])
+    if (numbers->lists_all || !((GLOBAL const u32 *)buffers.input)[shot * numbers->row_words + numbers->at])
         ((GLOBAL u32 *)buffers.output)[global_add(buffers.counters, 1U)] = (u32)shot;
 }
 

@@ -16,7 +16,7 @@ qb_status qb_select_zeros(const qb_batch *batch, qb_array rows, size_t at, qb_su
     const qb_operation_call selection = {
         &SELECT,
         batch->num_shots,
-        &(qb_select_numbers){rows.bytes / sizeof(u32) / batch->num_shots, at},
+        &(qb_select_numbers){rows.bytes / sizeof(u32) / batch->num_shots, at, queue->rehearses},
         {[QB_BUFFER_INPUT] = rows, [QB_BUFFER_OUTPUT] = found->list, [QB_BUFFER_COUNTERS] = count}};
     QB_TRY(qb_run_operation(queue, batch->space, &selection));
     QB_TRY(qb_queue_fetch(queue, batch->space, &count));

@@ -17,8 +17,9 @@ typedef struct cut {
     bool has_part[2];
     /* The part in half `remainder_side` gets the variable's observables, less those of `lender`.
      * The other part gets the lender's, which is a pure error with that part's detectors, or
-     * QB_NO_VARIABLE if there is none. */
-    uint32_t lender;
+     * QB_NO_VARIABLE if there is none. If observables are loose, the first part too takes those of
+     * a pure error, `second_lender`. */
+    uint32_t lender, second_lender;
     uint8_t remainder_side;
 } cut;
 
@@ -36,7 +37,7 @@ typedef struct splitter {
  * the same variables of the halves. */
 static cut cut_variable(splitter *self, uint32_t variable) {
     const qb_lists checks = self->model->checks;
-    cut made = {.lender = QB_NO_VARIABLE};
+    cut made = {.lender = QB_NO_VARIABLE, .second_lender = QB_NO_VARIABLE};
     uint64_t hashes[2] = {0};
     for (uint32_t k = checks.starts[variable]; k < checks.starts[variable + 1]; k++) {
         const uint8_t side = self->bases.sides[checks.items[k]];
@@ -53,10 +54,13 @@ static cut cut_variable(splitter *self, uint32_t variable) {
                               qb_variable_with(&self->by_detectors, hashes[1])};
     self->num_pairs++;
     const uint64_t *symptoms = self->by_symptom.hashes;
+    if (self->model->has_loose_observables && pure[1] != QB_NO_VARIABLE)
+        made.second_lender = pure[0];
     self->num_regular_pairs +=
-        pure[0] != QB_NO_VARIABLE &&
+        made.second_lender != QB_NO_VARIABLE ||
+        (pure[0] != QB_NO_VARIABLE &&
         qb_variable_with(&self->by_symptom, symptoms[variable] ^ symptoms[pure[0]]) !=
-            QB_NO_VARIABLE;
+            QB_NO_VARIABLE);
     made.remainder_side = pure[1] == QB_NO_VARIABLE && pure[0] != QB_NO_VARIABLE;
     made.lender = pure[!made.remainder_side];
     return made;
@@ -104,8 +108,9 @@ static qb_status add_parts(const void *context, qb_builder *builder) {
         for (uint32_t k = checks.starts[v]; k < checks.starts[v + 1]; k++)
             if (self->bases.sides[checks.items[k]] == side)
                 QB_TRY(qb_builder_add_target(builder, self->places[checks.items[k]]));
-        QB_TRY(add_observables(builder, model, made.lender));
-        if (side == made.remainder_side)
+        const bool borrows_twice = side == made.remainder_side && made.second_lender != QB_NO_VARIABLE;
+        QB_TRY(add_observables(builder, model, borrows_twice ? made.second_lender : made.lender));
+        if (side == made.remainder_side && !borrows_twice)
             QB_TRY(add_observables(builder, model, v));
         QB_TRY(qb_builder_end_error(builder, 1 / (1 + exp(model->llrs[v]))));
     }

@@ -7,14 +7,11 @@
 #include "base/random.h"
 #include "base/word_bits.h"
 #include "device/kernels/buffers.h"
-#include "stage/priors.h"
+#include "stage/odds.h"
 
 #define QB_NO_WHOLE 0xffffffffU
 #define QB_INVERTED_DETECTOR 0x80000000U /* The model's offset inverts the detector. */
 #define QB_IMPOSSIBLE_LLR (691U << QB_QUANTIZED_BITS)
-
-/* ln(1 + exp(-x)) is tabled at this many steps of 1/16, after which it counts as 0. */
-enum { QB_SOFT_STEP_BITS = QB_QUANTIZED_BITS - 4, QB_SOFT_STEPS = 256 };
 
 /* A pair as one of its parts sees it: the whole variable, and its part in the other half. */
 typedef struct qb_link {
@@ -54,37 +51,17 @@ INLINE u32 qb_whole_llr(GLOBAL const u32 *priors, u32 whole) {
     return whole == QB_NO_WHOLE ? QB_IMPOSSIBLE_LLR : priors[QB_PRIORS_LLRS + whole];
 }
 
-INLINE bool qb_is_impossible(u32 llr) {
-    return qb_is_ruled_out(qb_weight_of(llr));
-}
-
-/* Stops at 0. Compilers turn the plain form into an instruction that Oclgrind lacks. */
-INLINE u32 qb_lowered(u32 llr, u32 amount) {
-    const u64 difference = (u64)llr - amount;
-    return (u32)difference & ~(u32)(difference >> 32);
-}
-
-/* The LLR whose odds are the sum of those of two others, or 0 if that is past even odds. */
-INLINE u32 qb_either_llr(GLOBAL const qb_split_tables *split, u32 a, u32 b) {
-    const u32 low = a < b ? a : b, high = a < b ? b : a, step = (high - low) >> QB_SOFT_STEP_BITS;
-    if (step >= QB_SOFT_STEPS || qb_is_impossible(high))
-        return low;
-    GLOBAL const u32 *soft = QB_TABLE(split, split->soft_steps_at) + step;
-    const u64 past_step = (high - low) % (1U << QB_SOFT_STEP_BITS);
-    const u32 drop = soft[0] - (u32)((soft[0] - soft[1]) * past_step >> QB_SOFT_STEP_BITS);
-    return qb_lowered(low, drop);
-}
-
 /* The LLR that any error with this part happens, with `penalty` added to that of its pairs. */
 INLINE u32 qb_part_llr(GLOBAL const qb_split_tables *split, u32 side, u32 part,
                        GLOBAL const u32 *priors, u32 penalty) {
     GLOBAL const qb_half_tables *tables = &split->halves[side];
     GLOBAL const u32 *starts = QB_TABLE(split, tables->link_starts_at) + part;
     GLOBAL const qb_link *links = (GLOBAL const qb_link *)QB_TABLE(split, tables->links_at);
+    GLOBAL const u32 *soft_steps = QB_TABLE(split, split->soft_steps_at);
     u32 paired = QB_IMPOSSIBLE_LLR;
     for (u32 k = starts[0]; k < starts[1]; k++)
-        paired = qb_either_llr(split, paired, qb_whole_llr(priors, links[k].whole));
-    return qb_either_llr(split, qb_whole_llr(priors, QB_TABLE(split, tables->pure_at)[part]),
+        paired = qb_either_llr(soft_steps, paired, qb_whole_llr(priors, links[k].whole));
+    return qb_either_llr(soft_steps, qb_whole_llr(priors, QB_TABLE(split, tables->pure_at)[part]),
                          paired + penalty);
 }
 

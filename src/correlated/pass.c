@@ -1,16 +1,16 @@
 #include "correlated/pass.h"
 
 #include "compose/copy_rows.h"
-#include "correlated/float_priors_operation.h"
+#include "compose/float_priors.h"
 #include "correlated/half_events_operation.h"
 #include "correlated/paired_priors_operation.h"
 #include "correlated/unpaired_priors_operation.h"
 #include "device/operation.h"
+#include "stage/prior_rows.h"
 
 QB_DEFINE_OPERATION(HALF_EVENTS, half_events, .takes_any_input = false);
 QB_DEFINE_OPERATION(UNPAIRED_PRIORS, unpaired_priors, .takes_any_input = false);
 QB_DEFINE_OPERATION(PAIRED_PRIORS, paired_priors, .takes_any_input = false);
-QB_DEFINE_OPERATION(FLOAT_PRIORS, float_priors, .takes_any_input = false);
 
 enum { ITEMS_AT_ONCE = 1 << 16, SHOTS_AT_ONCE = 256 };
 
@@ -58,14 +58,7 @@ static qb_status write_priors(const qb_split_batch *batch, const qb_pass *pass, 
         .variant = !batch->layout.prior_words,
         .grain = SHOTS_AT_ONCE};
     QB_TRY(qb_run_operation(part->queue, part->space, &pairing));
-    const qb_operation_call converting = {
-        &FLOAT_PRIORS,
-        precision == QB_FIXED ? 0 : shots.count * variables,
-        &(qb_float_priors_numbers){part->prior_layout, precision, variables},
-        {[QB_BUFFER_OUTPUT] = part->priors},
-        .variant = precision,
-        .grain = ITEMS_AT_ONCE};
-    return qb_run_operation(part->queue, part->space, &converting);
+    return qb_complete_float_priors(part, pass->stage);
 }
 
 qb_status qb_run_pass(const qb_split_batch *batch, const qb_pass *pass, qb_subset shots,

@@ -2,6 +2,7 @@
 
 #include "correlated/links.h"
 #include "model/llr.h"
+#include "stage/soft_steps.h"
 
 #include <math.h>
 #include <string.h>
@@ -56,10 +57,7 @@ static void fill_whole(const qb_model *whole, int step_bits, const qb_split_tabl
         words[split->priors_at + QB_PRIORS_LLRS + v] = qb_quantize(whole->llrs[v]);
     copy_lists(whole->checks, count, words + split->check_starts_at, words + split->checks_at);
     memcpy(words + split->classes_at, whole->classes, count * sizeof(u32));
-    for (int step = 0; step < QB_SOFT_STEPS; step++) {
-        const double x = ldexp(step, QB_SOFT_STEP_BITS - QB_QUANTIZED_BITS);
-        words[split->soft_steps_at + step] = (u32)lround(ldexp(log1p(exp(-x)), QB_QUANTIZED_BITS));
-    }
+    qb_fill_soft_steps(words + split->soft_steps_at);
 }
 
 /* Each variable's links are in the order of their wholes. */

@@ -38,6 +38,7 @@ typedef struct qb_device {
     /* The kernels that operation.c has built so far, and the lock on that list. */
     struct qb_operation_kernel *operations;
     qb_turn operations_turn;
+    size_t operation_items_tested; /* By all of their known-answer tests together. */
 } qb_device;
 
 /* The device closes when the arena is freed. */

@@ -165,6 +165,7 @@ static qb_status prepare(qb_queue *queue, const qb_operation_call *call, const q
     qb_arena_free(&arena);
     QB_TRY(status);
     found->tested_items += *items_done;
+    queue->device->operation_items_tested += *items_done;
     if (found->tested_items >= ITEMS_TO_PROVE)
         qb_kernel_approve(found->kernel);
     return QB_OK;

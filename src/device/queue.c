@@ -79,7 +79,7 @@ void qb_queue_free(qb_queue *self) {
             release(self, &self->scratch[space].items[k]);
         free(self->scratch[space].items);
     }
-    *self = (qb_queue){self->device, self->index, self->threads};
+    *self = (qb_queue){self->device, self->index, self->threads, .rehearses = self->rehearses};
 }
 
 qb_status qb_queue_write(qb_queue *self, qb_gpu_buffer to, size_t offset, const void *from,

@@ -84,6 +84,10 @@ struct qb_model {
 
     struct qb_compact_model *compact; /* NULL for most models. See compact.h. */
 
+    /* Set for a window, whose observables only tell its solutions apart. Those of an error of two
+     * parts need not be the sum of the parts'. */
+    bool has_loose_observables;
+
     /* ---- The offsets ---- */
 
     /* Packed masks of the errors with p > 1/2, and of the detectors and observables that those

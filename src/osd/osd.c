@@ -4,7 +4,7 @@
 
 typedef struct osd_stage {
     qb_stage stage;
-    size_t threads;
+    size_t threads, ready_solvers;
     /* One of these has a solver for each thread, and the other is NULL. */
     qb_osd_solver *solvers;
     qb_lsd_solver *localized;
@@ -12,11 +12,22 @@ typedef struct osd_stage {
     const qb_batch *batch;
 } osd_stage;
 
+static qb_status solve(const osd_stage *self, size_t thread, size_t shot) {
+    return self->localized ? qb_lsd_solve(&self->localized[thread], self->batch, shot)
+                           : qb_osd_solve(&self->solvers[thread], self->batch, shot);
+}
+
+/* Each solver that a batch of this size can use takes its memory, by solving the first shot. */
+static qb_status rehearse(osd_stage *self) {
+    for (; self->ready_solvers < qb_min(self->threads, self->batch->num_shots); self->ready_solvers++)
+        QB_TRY(solve(self, self->ready_solvers, 0));
+    return QB_OK;
+}
+
 static qb_status solve_shots(void *context, size_t thread, size_t first, size_t end) {
     const osd_stage *self = context;
     for (size_t shot = first; shot < end; shot++)
-        QB_TRY(self->localized ? qb_lsd_solve(&self->localized[thread], self->batch, shot)
-                               : qb_osd_solve(&self->solvers[thread], self->batch, shot));
+        QB_TRY(solve(self, thread, shot));
     if (self->batch->counts_progress)
         qb_progress_add_shots(end - first);
     return QB_OK;
@@ -26,7 +37,7 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     osd_stage *self = (osd_stage *)stage;
     QB_TRY(qb_take_turn(&self->turn));
     self->batch = batch;
-    const qb_status status = qb_parallel_for(self->threads, batch->num_shots, 1, solve_shots, self);
+    const qb_status status = batch->queue->rehearses ? rehearse(self) : qb_parallel_for(self->threads, batch->num_shots, 1, solve_shots, self);
     qb_end_turn(&self->turn);
     return status;
 }

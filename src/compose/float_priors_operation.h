@@ -2,8 +2,8 @@
  * one variable of one row. device/operation.h explains operations and their buffers.
  *
  *   output  the rows */
-#ifndef QB_CORRELATED_FLOAT_PRIORS_OPERATION_H
-#define QB_CORRELATED_FLOAT_PRIORS_OPERATION_H
+#ifndef QB_COMPOSE_FLOAT_PRIORS_OPERATION_H
+#define QB_COMPOSE_FLOAT_PRIORS_OPERATION_H
 
 #include "device/kernels/buffers.h"
 #include "stage/prior_rows.h"
