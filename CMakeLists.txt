@@ -71,8 +71,10 @@ add_executable(qbaton_program
 set_target_properties(qbaton_program PROPERTIES OUTPUT_NAME qbaton)
 target_link_libraries(qbaton_program PRIVATE qbaton_static)
 
-add_executable(call_times EXCLUDE_FROM_ALL bench/call_times.c)
-target_link_libraries(call_times PRIVATE qbaton_static)
+foreach(timer call_times stream_times)
+  add_executable(${timer} EXCLUDE_FROM_ALL bench/${timer}.c)
+  target_link_libraries(${timer} PRIVATE qbaton_static)
+endforeach()
 
 if(SKBUILD)
   include(cmake/python.cmake)

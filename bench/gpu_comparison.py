@@ -5,8 +5,6 @@ Needs torch, triton and tridec. The case "from-c" builds bench/call_times.c with
 """
 
 import functools
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -14,9 +12,8 @@ import numpy as np
 
 import qbaton
 from comparison_tables import print_tables
-from harness import PACKED, check_bits, load, pack, parser, write_receipt
+from harness import PACKED, build_timers, check_bits, load, pack, parser, time_from_c, write_receipt
 
-ROOT = Path(__file__).parent.parent
 BATCHES = [1, 16, 256, 1024, 1 << 14, 1 << 17, 1 << 19, 1 << 20]
 SECONDS_PER_CELL, MOST_CALLS = 0.4, 2000
 # tridec publishes its best rate at this batch size, and a much larger batch would not fit in the
@@ -66,6 +63,8 @@ class Qbaton:
         return self.decoder.decode_batch(shots, **PACKED)
 
     def warm_up(self, count):
+        if count <= 1024:
+            self.decoder.prepare(count)
         self.decode(np.zeros_like(self.prepare(0, count)))
 
     def packed(self, predictions):
@@ -157,10 +156,8 @@ def describe_calls(workload, size, seconds, predictions):
 def measure_batch(contender, size, seconds_wanted):
     """Times calls of `size` shots. Each gets new shots, so the rare slow shots count too."""
     workload = contender.workload
-    # Both decoders compile kernels or allocate buffers in their first calls of a new size. qbaton
-    # builds its low-latency kernel in its fourth small call.
-    for _ in range(4 if size <= 1024 else 1):
-        contender.warm_up(size)
+    # Both decoders compile kernels or allocate buffers in their first calls of a new size.
+    contender.warm_up(size)
     seconds, predictions = [], []
     for first in range(0, min(len(workload.events), MOST_CALLS * size), size):
         shots = contender.prepare(first, size)
@@ -206,25 +203,13 @@ def show(cell):
     )
 
 
-def build_timer():
-    folder = ROOT / "build" / "bench"
-    subprocess.run(["cmake", "-S", ROOT, "-B", folder, "--log-level=WARNING"], check=True)
-    subprocess.run(["cmake", "--build", folder, "-j", "8", "--target", "call_times"], check=True)
-    return folder / "call_times"
-
-
 def measure_from_c(timer, workload, options, size, calls):
     events = workload.events[: size * calls]
-    with tempfile.TemporaryDirectory() as folder:
-        model, shots, out = (Path(folder) / name for name in ("model", "shots", "out"))
-        workload.dem.to_file(model)
-        events.tofile(shots)
-        words = [str(word) for pair in options.items() for word in pair]
-        seconds = subprocess.check_output([timer, model, shots, str(size), out, *words]).split()
-        predictions = np.fromfile(out, np.uint8).reshape(size * len(seconds), -1)
+    seconds, output = time_from_c(timer, workload.dem, events, [size], options)
+    predictions = output.reshape(size * len(seconds), -1)
     on_cpu = qbaton.from_dem(workload.dem, **options | {"backend": "cpu"})
     assert np.array_equal(predictions, on_cpu.decode_batch(events[: len(predictions)], **PACKED))
-    cell = describe_calls(workload, size, list(map(float, seconds)), predictions)
+    cell = describe_calls(workload, size, seconds.tolist(), predictions)
     print("qbaton from C", workload.name, options)
     show(cell)
     return workload.describe() | {"options": options} | cell
@@ -254,7 +239,7 @@ def main():
         edges = qbaton.from_dem(workload.dem, backend="reference").num_edges
         content[case] = workload.describe() | {"edges": edges, "runs": runs}
     if "from-c" in arguments.cases:
-        timer, backend = arguments.call_times or build_timer(), {"backend": arguments.backend}
+        timer, backend = arguments.call_times or build_timers() / "call_times", {"backend": arguments.backend}
         content["from-c"] = [
             measure_from_c(timer, workload_named(name), options | backend, size, calls)
             for name, options, size, calls in CALLS_FROM_C

@@ -9,6 +9,7 @@ import platform
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,6 +119,26 @@ def timed(call, repeats):
         result = call()
         seconds.append(time.perf_counter() - start)
     return result, seconds
+
+
+def build_timers():
+    """Builds the programs that time calls from C, and returns their folder."""
+    root = Path(__file__).parent.parent
+    folder, targets = root / "build" / "bench", ["--target", "call_times", "stream_times"]
+    subprocess.run(["cmake", "-S", root, "-B", folder, "--log-level=WARNING"], check=True)
+    subprocess.run(["cmake", "--build", folder, "-j", "8", *targets], check=True)
+    return folder
+
+
+def time_from_c(timer, dem, events, arguments, options):
+    """Runs one of those programs. Returns the seconds that it prints, and the bytes it writes."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, shots, out = (Path(folder) / name for name in ("model", "shots", "out"))
+        dem.to_file(model)
+        events.tofile(shots)
+        words = [timer, model, shots, *arguments, out, *sum(options.items(), ())]
+        seconds = subprocess.check_output(list(map(str, words))).split()
+        return np.array(seconds, float), np.fromfile(out, np.uint8)
 
 
 def run_record(decoder, options, workload, packed_predictions, seconds):

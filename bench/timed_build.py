@@ -79,6 +79,12 @@ class Batch:
 class OneByOne(Batch):
     """Times a call from Python for each shot."""
 
+    def __init__(self, job: dict[str, Any], decoder: qbaton.Decoder) -> None:
+        super().__init__(job, decoder)
+        # Release 0.1.0 has no such method, and readies itself during its first calls.
+        if hasattr(decoder, "prepare"):
+            decoder.prepare()
+
     def calls(self, events: np.ndarray) -> list[np.ndarray]:
         return np.split(events, len(events))
 

@@ -101,10 +101,7 @@ static qb_status open_files(decode_run *self) {
 /* Builds the decoder, opens the files and allocates one batch's arrays. */
 static qb_status prepare(decode_run *self) {
     QB_TRY(load_model(self->given->dem, &self->model));
-    if (self->given->explicit_gammas)
-        QB_TRY(load_table("explicit_gammas", self->given->explicit_gammas, self->given->options));
-    if (self->given->detector_rounds)
-        QB_TRY(load_table("detector_rounds", self->given->detector_rounds, self->given->options));
+    QB_TRY(load_tables(self->given));
     self->detectors = qb_model_num_detectors(self->model);
     self->observables = qb_model_num_observables(self->model);
     QB_REQUIRE(self->observables || self->given->command != COUNT_MISTAKES, QB_ERROR_INVALID,

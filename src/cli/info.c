@@ -63,6 +63,7 @@ static qb_status print_halves(const qb_model *model) {
 
 qb_status run_info(const arguments *given) {
     qb_model *model;
+    QB_TRY(load_tables(given));
     QB_TRY(given->dem ? load_model(given->dem, &model) : qb_model_from_dem("", 0, &model));
     printf("qbaton %s\n", qb_version());
     for (size_t k = 0; qb_backend_at(k); k++)

@@ -89,7 +89,7 @@ static qb_status parse_table(qb_span text, table *into) {
     return QB_OK;
 }
 
-qb_status load_table(const char *name, const char *path, qb_options *options) {
+static qb_status load_table(const char *name, const char *path, qb_options *options) {
     qb_text text = {0};
     table numbers = {0};
     qb_status status = read_text(path, &text);
@@ -101,4 +101,10 @@ qb_status load_table(const char *name, const char *path, qb_options *options) {
     free(text.items);
     free(numbers.values.items);
     return with_file_name(path, status);
+}
+
+qb_status load_tables(const arguments *given) {
+    if (given->explicit_gammas)
+        QB_TRY(load_table("explicit_gammas", given->explicit_gammas, given->options));
+    return given->detector_rounds ? load_table("detector_rounds", given->detector_rounds, given->options) : QB_OK;
 }

@@ -3,6 +3,7 @@
 #define QB_CLI_INPUTS_H
 
 #include "base/error.h"
+#include "cli/arguments.h"
 
 #include <stdio.h>
 
@@ -14,8 +15,8 @@ static inline qb_status with_file_name(const char *name, qb_status status) {
 qb_status open_input(const char *path, FILE **file);
 qb_status load_model(const char *path, qb_model **model);
 
-/* Sets an option that is a table from a file that has a row on each line, as numbers separated by
+/* Sets the options that are tables. The file of each has a row on each line, as numbers separated by
  * commas or spacing. A '#' starts a comment. */
-qb_status load_table(const char *name, const char *path, qb_options *options);
+qb_status load_tables(const arguments *given);
 
 #endif

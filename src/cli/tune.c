@@ -15,6 +15,7 @@ static void print_step(const char *backend, const qb_tuning_step *step) {
 
 qb_status run_tune(const arguments *given) {
     qb_model *model;
+    QB_TRY(load_tables(given));
     QB_TRY(load_model(given->dem, &model));
     const qb_status status = qb_tune(model, given->options, print_step);
     qb_model_free(model);

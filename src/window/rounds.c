@@ -116,34 +116,66 @@ static qb_status follow_coordinates(const finder *self, qb_rounds *rounds) {
     return QB_OK;
 }
 
-/* Cuts the detectors, which are taken to be in order of time, into the shortest runs such that no
- * variable spans more than two. Following variables forward from the first detector soon falls in
- * step with the true rounds, and following them back from there finds the first rounds too. */
-static qb_status follow_structure(const finder *self, qb_rounds *rounds) {
+/* What a cut just before each detector would meet. The last entries are for a cut at the end. */
+typedef struct cuts {
+    /* The nearest cuts after it and before it such that no variable crosses both. */
+    uint32_t *onward, *backward;
+    uint32_t *crossings; /* The variables that cross it. */
+} cuts;
+
+static qb_status survey_cuts(const finder *self, cuts *found) {
     const qb_lists checks = self->graph->checks;
-    uint32_t *onward, *backward; /* How far the variables reach that start before each detector, and
-                                  * those that end at or after it. */
-    QB_TAKE(self->arena, onward, self->count + 1);
-    QB_TAKE(self->arena, backward, self->count + 1);
-    for (uint32_t k = 0; k <= self->count; k++)
-        onward[k] = backward[k] = k;
+    const size_t count = self->count;
+    QB_TAKE(self->arena, found->onward, count + 1);
+    QB_TAKE(self->arena, found->backward, count + 1);
+    QB_TAKE(self->arena, found->crossings, count + 1);
+    uint32_t *onward = found->onward, *backward = found->backward;
+    for (uint32_t k = 0; k <= count; k++) {
+        onward[k] = (uint32_t)qb_min(k + 1, count);
+        backward[k] = k - (k != 0);
+    }
     for (size_t v = 0; v < self->graph->num_variables; v++) {
         const uint32_t first = checks.items[checks.starts[v]];
         const uint32_t last = checks.items[checks.starts[v + 1] - 1];
         onward[first + 1] = (uint32_t)qb_max(onward[first + 1], last + 1);
         backward[last] = (uint32_t)qb_min(backward[last], first);
+        found->crossings[first + 1]++;
+        found->crossings[last + 1]--;
     }
-    for (size_t k = 1; k <= self->count; k++) {
+    for (size_t k = 1; k <= count; k++) {
         onward[k] = (uint32_t)qb_max(onward[k], onward[k - 1]);
-        backward[self->count - k] =
-            (uint32_t)qb_min(backward[self->count - k], backward[self->count - k + 1]);
+        backward[count - k] = (uint32_t)qb_min(backward[count - k], backward[count - k + 1]);
+        found->crossings[k] += found->crossings[k - 1];
     }
-    size_t start = 0;
-    while (start < self->count && qb_max(onward[start], start + 1) < self->count)
-        start = qb_max(onward[start], start + 1);
-    for (size_t end = self->count; end; end = start, start = qb_min(backward[start], start - 1))
-        for (size_t k = start; k < end; k++)
+    return QB_OK;
+}
+
+/* Finds one true boundary between rounds. Of the cuts in a stretch just past the model's start, that
+ * is the one with the nearest onward cut and then with the fewest crossings. */
+static size_t find_anchor(const cuts *all, size_t count) {
+    const uint32_t *onward = all->onward;
+    const size_t first = onward[onward[0]], end = onward[first];
+    size_t best = first;
+    for (size_t cut = first; cut < end && onward[cut] < count; cut++) {
+        const size_t length = onward[cut] - cut, shortest = onward[best] - best;
+        if (length < shortest || (length == shortest && all->crossings[cut] < all->crossings[best]))
+            best = cut;
+    }
+    return best;
+}
+
+/* Cuts the detectors, which are taken to be in order of time, into the shortest runs such that no
+ * variable spans more than two. */
+static qb_status follow_structure(const finder *self, qb_rounds *rounds) {
+    cuts all;
+    QB_TRY(survey_cuts(self, &all));
+    const size_t anchor = find_anchor(&all, self->count);
+    for (size_t start = anchor; start < self->count; start = all.onward[start])
+        for (size_t k = start; k < all.onward[start]; k++)
             self->times[k] = (double)start;
+    for (size_t end = anchor; end; end = all.backward[end])
+        for (size_t k = all.backward[end]; k < end; k++)
+            self->times[k] = all.backward[end];
     return rank_times(self, rounds);
 }
 

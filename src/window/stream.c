@@ -53,7 +53,7 @@ static qb_status check_length(const qb_rolling *self, bool is_last) {
     QB_REQUIRE(!self->has_ended, QB_ERROR_INVALID, "the stream has ended; reset it to start anew");
     QB_REQUIRE(self->repeats || is_last == (length == own), QB_ERROR_INVALID,
                "the model's rounds do not repeat, so a stream must have exactly its %zu, but "
-               "round %zu is %s",
+               "round %zu is %s. A model of a few rounds may be too short to show that it repeats",
                own, length, is_last ? "given as the last" : "not given as the last");
     if (!is_last || (length == own && own > qb_last_window_rounds(self->windows->plan)))
         return QB_OK;

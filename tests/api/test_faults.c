@@ -4,6 +4,8 @@
 #include "cmocka_support.h"
 #include "driver_faults.h"
 
+#include "base/random.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -11,6 +13,8 @@ enum { MOST_SHOTS = 2000, SKIPPED = 77 };
 
 /* Every allocation and driver call lowers this counter. The call that brings it to 0 fails. */
 static atomic_long countdown;
+
+static atomic_long allocations;
 
 static bool is_next_fault(void) {
     return atomic_fetch_sub(&countdown, 1) == 1;
@@ -21,10 +25,12 @@ void *__real_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *old, size_t bytes);
 
 void *__wrap_calloc(size_t count, size_t bytes) {
+    allocations++;
     return is_next_fault() ? NULL : __real_calloc(count, bytes);
 }
 
 void *__wrap_realloc(void *old, size_t bytes) {
+    allocations++;
     return is_next_fault() ? NULL : __real_realloc(old, bytes);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -80,7 +86,7 @@ static uint64_t use_everything(const char *const *settings, size_t count) {
     return digest;
 }
 
-/* On a GPU, single shots are decoded without copies to the device, and the fourth such call builds
+/* On a GPU, single shots are decoded without copies to the device, and preparing for them builds
  * the low-latency kernel. This scenario lets the calls on both of those paths fail. */
 static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     static const char DEM[] = "repeat 150 {\nerror(0.2) D0 D1 L0\nshift_detectors 1\n}";
@@ -90,6 +96,8 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
     for (size_t call = 0; call < count; call++) {
         const uint8_t shot[19] = {(uint8_t)(3 << call)};
         uint8_t prediction;
+        if (call == 2)
+            retry(qb_prepare(decoder, shot, 1, NULL, &(qb_results){sizeof(qb_results), &prediction}));
         retry(qb_decode_batch(decoder, shot, 1, &prediction));
         digest = 2 * digest + prediction;
     }
@@ -154,6 +162,37 @@ static uint64_t decode_correlated(const char *const *settings, size_t count) {
     return legs[0] + 100 * legs[1] + 10000 * (uint64_t)(1000 * posteriors[0][3]);
 }
 
+static const char LADDER[] = "repeat 8 {\nerror(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1\n"
+                             "error(0.1) D0 D2\nerror(0.1) D1 D3\nshift_detectors 2\n}\n"
+                             "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1";
+
+/* The stream outlives its decoder, and a round that fails is pushed again. Its events are dense, so
+ * that windows often need OSD. */
+static uint64_t stream_rounds(const char *const *settings, size_t rounds) {
+    enum { SHOTS = 5 };
+    uint8_t events[3 * SHOTS] = {0x35, 0x9c}, flips[SHOTS];
+    qb_model *model = NULL;
+    qb_stream *stream = NULL;
+    qb_decoder *decoder = make_decoder(LADDER, settings, &model);
+    retry(qb_decode_batch(decoder, events, SHOTS, flips));
+    retry(qb_stream_open(decoder, SHOTS, &stream));
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    const long allocations_before = allocations, objects_before = objects_held;
+    uint64_t digest = flips[0];
+    for (size_t round = 0; round <= rounds; round++) {
+        for (size_t shot = 0; shot < SHOTS; shot++)
+            events[shot] = (uint8_t)qb_random_at(round, shot);
+        retry((round < rounds ? qb_stream_push : qb_stream_finish)(stream, events, 2));
+        assert_ok(qb_stream_read(stream, &(qb_results){sizeof(qb_results), flips}));
+        digest = 3 * digest + flips[round % SHOTS];
+    }
+    assert_int_equal(allocations, allocations_before);
+    assert_int_equal(objects_held, objects_before);
+    qb_stream_free(stream);
+    return digest;
+}
+
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
@@ -199,6 +238,20 @@ TEST(correlated_on_the_host) {
 TEST(auto_on_the_host) {
     fail_each_call(decode_correlated, 2,
                    (const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", NULL});
+}
+
+#define BRIEF_WINDOWS "window", "3", "commit", "2", "pre_iter", "1", "num_sets", "2", "set_max_iter", "1"
+
+TEST(a_stream_on_the_host) {
+    fail_each_call(stream_rounds, 200, (const char *[]){"backend", "cpu", "chains", "2", BRIEF_WINDOWS, NULL});
+    stream_rounds((const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", "window", "6", NULL}, 20000);
+}
+
+TEST(a_stream_on_cuda) {
+    unsetenv("QBATON_KERNEL_SHAPE");
+    setenv("QBATON_CACHE_DIR", "cache", 1);
+    countdown = 0;
+    stream_rounds((const char *[]){"backend", "cuda", BRIEF_WINDOWS, NULL}, 40);
 }
 
 static void fail_on_a_gpu(const char *backend, const char *shape, int result) {
@@ -256,11 +309,11 @@ int main(int count, char **words) {
     const struct CMUnitTest host[] = {
         cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
         cmocka_unit_test(priors_on_the_host), cmocka_unit_test(correlated_on_the_host),
-        cmocka_unit_test(auto_on_the_host)};
+        cmocka_unit_test(auto_on_the_host), cmocka_unit_test(a_stream_on_the_host)};
     const struct CMUnitTest cuda[] = {
         cmocka_unit_test(cuda_out_of_memory), cmocka_unit_test(cuda_failing_while_tiled),
         cmocka_unit_test(cuda_failing_on_small_batches), cmocka_unit_test(cuda_failing_with_priors),
-        cmocka_unit_test(cuda_out_of_memory_while_correlated)};
+        cmocka_unit_test(cuda_out_of_memory_while_correlated), cmocka_unit_test(a_stream_on_cuda)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);

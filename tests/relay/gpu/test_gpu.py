@@ -167,14 +167,16 @@ def test_batch_split_and_repeated_runs_change_nothing(gpu_backend, simulated):
 
 @each_api
 def test_a_few_shots_at_a_time(api, precision, simulated):
-    """These skip the copies where they can, and from the fourth call on take the wide kernel."""
+    """These skip the copies where they can, and once prepared take the wide kernel."""
     sizes = [1, 5, 1, 1, 5, 7, 1] if simulated else [1] * 300 + [2, 131, 264, 265, 1024, 9000, 1]
     shots, _ = sample(bb72(), sum(sizes))
     options = {"precision": precision, "num_sets": 10}
     decoder, peer = (qbaton.from_dem(bb72(), backend=name, **options) for name in (api, "cpu"))
-    for part in np.split(shots, np.cumsum(sizes[:-1])):
-        expected = {k: v for k, v in vars(peer.decode_detailed(part)).items() if v is not None}
-        assert_same_bits(vars(decoder.decode_detailed(part)), expected)
+    for call, part in enumerate(np.split(shots, np.cumsum(sizes[:-1]))):
+        if call == 3:
+            decoder.prepare()
+        actual, expected = (vars(d.decode_detailed(part, errors=call % 2)) for d in (decoder, peer))
+        assert_same_bits(actual, {k: v for k, v in expected.items() if v is not None})
 
 
 @each_api

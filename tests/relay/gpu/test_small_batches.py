@@ -30,25 +30,25 @@ def run(tmp_path, simulator_environment):
     return run
 
 
-def test_only_a_call_that_wants_errors_is_copied(run):
+def test_only_a_call_that_wants_posteriors_is_copied(run):
     logged = "d = decoder(); os.environ['SIMULATOR_LOG_LAUNCHES'] = '1'; "
     assert run(logged + "call(d)") == "launch of 1 groups\n"
-    assert "copy" in run(logged + "call(d, errors=True)")
+    assert run(logged + "call(d, errors=True)") == "launch of 1 groups\n"
+    assert "copy" in run(logged + "call(d, posteriors=True)")
 
 
-def test_the_wide_kernel_waits_for_the_fourth_call(run, tmp_path):
-    # No leg solves these shots, so OSD sends each through the engine twice.
-    for calls, kernels in (3, 1), (4, 2):
-        assert not run(f"call(decoder(osd_method='osd_0'), {calls})")
+def test_the_wide_kernel_is_compiled_only_on_request(run, tmp_path):
+    for script, kernels in ("call(decoder(), 9)", 1), ("decoder().prepare()", 2):
+        assert not run(script)
         assert len(list(tmp_path.glob("kernel-*"))) == kernels
 
 
 def test_a_wide_kernel_that_cannot_run_is_done_without(run):
-    assert not run("d = decoder(); os.environ['SIMULATOR_LARGEST_BLOCK'] = '128'; call(d, 5)")
+    assert not run("d = decoder(); os.environ['SIMULATOR_LARGEST_BLOCK'] = '128'; d.prepare(); call(d)")
 
 
 def test_a_wide_kernel_with_wrong_answers_is_reported(run):
-    script = "d = decoder(); call(d, 3); os.environ['SIMULATOR_WRONG_ANSWERS'] = '1'; call(d)"
+    script = "d = decoder(); os.environ['SIMULATOR_WRONG_ANSWERS'] = '1'; d.prepare()"
     assert "failed a known-answer test" in run(script)
 
 
