@@ -26,7 +26,8 @@ int main(int argc, char **argv) {
     uint8_t *predictions = calloc(calls, prediction_bytes_per_call);
     double *seconds = calloc(calls, sizeof *seconds);
     require(predictions && seconds, "out of memory");
-    check(qb_prepare(decoder, shots, shots_per_call, NULL, &(qb_results){sizeof(qb_results), predictions}));
+    check(qb_prepare(decoder, shots, shots_per_call, NULL,
+                     &(qb_results){sizeof(qb_results), predictions}));
     for (size_t call = 0; call < calls; call++) {
         const double start = qb_seconds();
         check(qb_decode_batch(decoder, shots + call * shot_bytes_per_call, shots_per_call,

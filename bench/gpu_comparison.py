@@ -239,7 +239,10 @@ def main():
         edges = qbaton.from_dem(workload.dem, backend="reference").num_edges
         content[case] = workload.describe() | {"edges": edges, "runs": runs}
     if "from-c" in arguments.cases:
-        timer, backend = arguments.call_times or build_timers() / "call_times", {"backend": arguments.backend}
+        timer, backend = (
+            arguments.call_times or build_timers() / "call_times",
+            {"backend": arguments.backend},
+        )
         content["from-c"] = [
             measure_from_c(timer, workload_named(name), options | backend, size, calls)
             for name, options, size, calls in CALLS_FROM_C

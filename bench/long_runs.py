@@ -22,7 +22,10 @@ class Memory:
         self.head, self.middle, self.tail = (np.flatnonzero(sides == side) for side in (-1, 0, 1))
 
     def flipped(self, error):
-        return (m.indices[m.indptr[error] : m.indptr[error + 1]] for m in (self.checks, self.observables))
+        return (
+            m.indices[m.indptr[error] : m.indptr[error + 1]]
+            for m in (self.checks, self.observables)
+        )
 
     def lines(self, errors, shift=0):
         for error in errors:
@@ -41,7 +44,11 @@ class Memory:
         random, repeats = np.random.default_rng(seed), rounds - self.rounds + 1
         events = np.zeros(self.checks.shape[0] + (repeats - 1) * self.round_size, np.uint8)
         flips = np.zeros(self.observables.shape[0], np.uint8)
-        for errors, first, count in (self.head, 0, 1), (self.middle, 0, repeats), (self.tail, repeats - 1, 1):
+        for errors, first, count in (
+            (self.head, 0, 1),
+            (self.middle, 0, repeats),
+            (self.tail, repeats - 1, 1),
+        ):
             for error in errors:
                 faults = random.binomial(count, self.priors[error])
                 shifts = self.round_size * (first + random.choice(count, faults, replace=False))

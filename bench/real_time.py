@@ -60,9 +60,13 @@ def sampled(name, dem, shots):
 
 def measure(workload, options, backend, checked):
     """Times one call, after the first shots have been checked against the cpu back end."""
-    decoder, seconds_to_make = timed(lambda: qbaton.from_dem(workload.dem, backend=backend, **options), 1)
+    decoder, seconds_to_make = timed(
+        lambda: qbaton.from_dem(workload.dem, backend=backend, **options), 1
+    )
     on_cpu = qbaton.from_dem(workload.dem, backend="cpu", **options)
-    ours, theirs = (vars(d.decode_detailed(workload.events[:checked], **PACKED)) for d in (decoder, on_cpu))
+    ours, theirs = (
+        vars(d.decode_detailed(workload.events[:checked], **PACKED)) for d in (decoder, on_cpu)
+    )
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours), options
     decoder.decode_batch(workload.events[:checked], **PACKED)
     flips, seconds = timed(lambda: decoder.decode_batch(workload.events, **PACKED), 1)
@@ -77,7 +81,12 @@ def run_long(arguments, name, rounds, shots, decoders):
         record, _ = measure(workload, options, arguments.backend, max(2, 1000 // rounds))
         rate = -np.log1p(-record["failures"] / record["shots"]) / rounds
         speed = round(rounds * record["shots_per_second"])
-        yield record | {"workload": name, "rounds": rounds, "rounds_per_second": speed, "failures_a_round": rate}
+        yield record | {
+            "workload": name,
+            "rounds": rounds,
+            "rounds_per_second": speed,
+            "failures_a_round": rate,
+        }
 
 
 def tail_of(seconds):
@@ -100,7 +109,11 @@ def run_calls(arguments, size, calls, decoders):
     for options in decoders:
         record, flips = measure(workload, options, arguments.backend, 64)
         seconds, output = time_from_c(
-            arguments.timers / "call_times", workload.dem, events, [size], options | {"backend": arguments.backend}
+            arguments.timers / "call_times",
+            workload.dem,
+            events,
+            [size],
+            options | {"backend": arguments.backend},
         )
         assert output.tobytes() == flips[: len(events)].tobytes()
         yield record | {"shots_a_call": size, "calls": len(seconds)} | tail_of(seconds)
@@ -121,8 +134,14 @@ def run_stream(arguments):
     yield {"options": STREAM_OPTIONS, "rounds": rounds, "is_right": is_right} | tail_of(seconds)
 
 
-CASES = {name: functools.partial(lambda case, a: run_long(a, *case), case) for name, case in LONG_RUNS.items()}
-CASES |= {name: functools.partial(lambda case, a: run_calls(a, *case), case) for name, case in CALLS.items()}
+CASES = {
+    name: functools.partial(lambda case, a: run_long(a, *case), case)
+    for name, case in LONG_RUNS.items()
+}
+CASES |= {
+    name: functools.partial(lambda case, a: run_calls(a, *case), case)
+    for name, case in CALLS.items()
+}
 CASES["stream"] = run_stream
 
 
@@ -135,7 +154,9 @@ def main():
     command_line.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     command_line.add_argument("--backend", default="cuda")
     command_line.add_argument("--halvings", type=int, default=0, help="of each case's shots")
-    command_line.add_argument("--timers", type=Path, help="the folder of call_times and stream_times")
+    command_line.add_argument(
+        "--timers", type=Path, help="the folder of call_times and stream_times"
+    )
     arguments = command_line.parse_args(namespace=Arguments())
     if not arguments.timers and set(arguments.cases) - set(LONG_RUNS):
         arguments.timers = build_timers()
@@ -148,7 +169,9 @@ def main():
         for record in CASES[name](arguments):
             print(name, record, flush=True)
             cases[name].append(record | {"commit": arguments.commit})
-            write_receipt(arguments, "real-time", device, [], {"shares_longer": SHARES_LONGER, "cases": cases})
+            write_receipt(
+                arguments, "real-time", device, [], {"shares_longer": SHARES_LONGER, "cases": cases}
+            )
 
 
 if __name__ == "__main__":

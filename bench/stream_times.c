@@ -27,7 +27,8 @@ int main(int argc, char **argv) {
     require(results.observables && seconds, "out of memory");
     for (size_t round = 0; round < rounds; round++) {
         const double start = qb_seconds();
-        check((round + 1 < rounds ? qb_stream_push : qb_stream_finish)(stream, events + round * round_bytes, size));
+        check((round + 1 < rounds ? qb_stream_push
+                                  : qb_stream_finish)(stream, events + round * round_bytes, size));
         check(qb_stream_read(stream, &results));
         seconds[round] = qb_seconds() - start;
     }

@@ -74,9 +74,9 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int on_device, prepares;
     size_t count;
     PyObject *shot_array, *result_arrays, *prior_parts;
-    if (!PyArg_ParseTuple(arguments, "O&O&ppnOO!O", convert_decoder, &decoder, convert_model, &model,
-                          &on_device, &prepares, &count, &shot_array, &PyDict_Type, &result_arrays,
-                          &prior_parts))
+    if (!PyArg_ParseTuple(arguments, "O&O&ppnOO!O", convert_decoder, &decoder, convert_model,
+                          &model, &on_device, &prepares, &count, &shot_array, &PyDict_Type,
+                          &result_arrays, &prior_parts))
         return NULL;
     borrowed held = {.on_device = on_device};
     const uint8_t *shots = borrow(
@@ -90,9 +90,11 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     release_gil(&call);
     qb_decoder_set_progress(decoder, check_signals, &call);
     __typeof__(qb_prepare) *const functions[2][2] = {
-        {qb_decode_with_priors, qb_decode_on_device_with_priors}, {qb_prepare, qb_prepare_on_device}};
+        {qb_decode_with_priors, qb_decode_on_device_with_priors},
+        {qb_prepare, qb_prepare_on_device}};
     const qb_status status =
-        held.failed ? QB_OK : functions[prepares][on_device](decoder, shots, count, priors, &results);
+        held.failed ? QB_OK
+                    : functions[prepares][on_device](decoder, shots, count, priors, &results);
     retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }

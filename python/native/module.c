@@ -6,7 +6,8 @@
 
 static int fill_module(PyObject *module) {
     PyMethodDef *const lists[] = {ARRAY_FUNCTIONS, BACKEND_FUNCTIONS, DECODER_FUNCTIONS,
-                                  MODEL_FUNCTIONS, OPTION_FUNCTIONS,  RESULT_FUNCTIONS, STREAM_FUNCTIONS};
+                                  MODEL_FUNCTIONS, OPTION_FUNCTIONS,  RESULT_FUNCTIONS,
+                                  STREAM_FUNCTIONS};
     for (size_t k = 0; k < QB_COUNT_OF(lists); k++)
         if (PyModule_AddFunctions(module, lists[k]) != 0)
             return -1;

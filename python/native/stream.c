@@ -26,10 +26,12 @@ static PyObject *detector_rounds(PyObject *Py_UNUSED(module), PyObject *argument
     qb_decoder *decoder;
     const qb_model *model;
     PyObject *array;
-    if (!PyArg_ParseTuple(arguments, "O&O&O", convert_decoder, &decoder, convert_model, &model, &array))
+    if (!PyArg_ParseTuple(arguments, "O&O&O", convert_decoder, &decoder, convert_model, &model,
+                          &array))
         return NULL;
     borrowed held = {0};
-    uint32_t *rounds = borrow(&held, array, qb_model_num_detectors(model) * sizeof *rounds, PyBUF_WRITABLE);
+    uint32_t *rounds =
+        borrow(&held, array, qb_model_num_detectors(model) * sizeof *rounds, PyBUF_WRITABLE);
     const qb_status status = held.failed ? QB_OK : qb_decoder_detector_rounds(decoder, rounds);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
@@ -65,14 +67,16 @@ static PyObject *push_round(PyObject *Py_UNUSED(module), PyObject *arguments) {
     size_t count, detectors;
     PyObject *array;
     int is_last;
-    if (!PyArg_ParseTuple(arguments, "O&nOnp", convert_stream, &stream, &count, &array, &detectors, &is_last))
+    if (!PyArg_ParseTuple(arguments, "O&nOnp", convert_stream, &stream, &count, &array, &detectors,
+                          &is_last))
         return NULL;
     borrowed held = {0};
     const uint8_t *events = borrow(&held, array, count * qb_bytes_for(detectors), PyBUF_SIMPLE);
     interruptible call;
     release_gil(&call);
     const qb_status status =
-        held.failed ? QB_OK : (is_last ? qb_stream_finish : qb_stream_push)(stream, events, detectors);
+        held.failed ? QB_OK
+                    : (is_last ? qb_stream_finish : qb_stream_push)(stream, events, detectors);
     retake_gil(&call);
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
@@ -82,11 +86,14 @@ static PyObject *read_stream(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const qb_model *model;
     size_t count;
     PyObject *arrays;
-    if (!PyArg_ParseTuple(arguments, "O&O&nO!", convert_stream, &stream, convert_model, &model, &count, &PyDict_Type, &arrays))
+    if (!PyArg_ParseTuple(arguments, "O&O&nO!", convert_stream, &stream, convert_model, &model,
+                          &count, &PyDict_Type, &arrays))
         return NULL;
     borrowed held = {0};
     const qb_results results = borrow_results(&held, arrays, model, count);
-    return give_back(&held, held.failed ? QB_OK : qb_stream_read(stream, &results)) ? Py_NewRef(Py_None) : NULL;
+    return give_back(&held, held.failed ? QB_OK : qb_stream_read(stream, &results))
+               ? Py_NewRef(Py_None)
+               : NULL;
 }
 
 static PyObject *reset_stream(PyObject *Py_UNUSED(module), PyObject *capsule) {

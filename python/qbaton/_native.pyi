@@ -45,7 +45,6 @@ def result_fields(model: Model, /) -> list[tuple[str, str, tuple[int, ...], int 
 def create_decoder(
     model: Model, options: tuple[Option, ...], /
 ) -> tuple[Handle, str, str, str | None, str | None, str | None]: ...
-
 def set_thread_check(check: Callable[[], None] | None, /) -> None: ...
 
 # Fills the arrays in `results`, by field name. If `on_device`, all arrays are DLPack capsules. If

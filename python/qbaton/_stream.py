@@ -73,7 +73,7 @@ class Stream:
         return gap
 
     def push(self, events: Array, *, bit_packed: bool = False) -> None:
-        """Takes one round's detection events, in the model's order, and decodes if a window is full.
+        """Takes one round's detection events, in the model's order, and decodes a full window.
 
         A round that is refused, or interrupted, is not taken, so it can be pushed again.
         """

@@ -10,12 +10,14 @@ enum {
 };
 
 /* Windows are safe only if logical errors lie within a few rounds, as in a memory. A chain, or a
- * stability experiment, has its distance along the rounds, and windows would throw that away. Such a
- * model has few cycles, or observables that only some rounds flip. */
-static qb_status is_like_a_memory(const qb_model *graph, qb_rounds rounds, qb_arena *scratch, bool *is_like) {
+ * stability experiment, has its distance along the rounds, and windows would throw that away. Such
+ * a model has few cycles, or observables that only some rounds flip. */
+static qb_status is_like_a_memory(const qb_model *graph, qb_rounds rounds, qb_arena *scratch,
+                                  bool *is_like) {
     const qb_lists observables = graph->observables;
     *is_like = graph->num_observables && 2 * graph->num_variables >= 3 * graph->num_detectors;
-    uint8_t *quarters; /* For each observable, a bit for each quarter of the rounds that flips it. */
+    uint8_t
+        *quarters; /* For each observable, a bit for each quarter of the rounds that flips it. */
     QB_TAKE(scratch, quarters, graph->num_observables);
     for (size_t v = 0; v < graph->num_variables; v++) {
         const size_t round = rounds.of_detectors[graph->checks.items[graph->checks.starts[v]]];
@@ -58,9 +60,10 @@ static uint32_t farthest_from(const search *self, uint32_t start) {
 }
 
 /* The most detectors on a shortest path across a middle round. That is about the distance of a
- * surface or repetition code, whose errors form strings as long in time. On a bicycle code it is far
- * less, and so is the buffer that suffices. */
-static qb_status measure_width(const qb_model *graph, qb_rounds rounds, qb_arena *scratch, size_t *width) {
+ * surface or repetition code, whose errors form strings as long in time. On a bicycle code it is
+ * far less, and so is the buffer that suffices. */
+static qb_status measure_width(const qb_model *graph, qb_rounds rounds, qb_arena *scratch,
+                               size_t *width) {
     search self = {graph, rounds.of_detectors};
     QB_TRY(qb_list_variables_of_detectors(graph, scratch, &self.variables_of));
     QB_TAKE(scratch, self.queue, graph->num_detectors);
@@ -72,14 +75,16 @@ static qb_status measure_width(const qb_model *graph, qb_rounds rounds, qb_arena
     return QB_OK;
 }
 
-static qb_status choose(const qb_model *graph, qb_rounds rounds, qb_arena *scratch, size_t *window) {
+static qb_status choose(const qb_model *graph, qb_rounds rounds, qb_arena *scratch,
+                        size_t *window) {
     bool is_memory;
     size_t width;
     QB_TRY(is_like_a_memory(graph, rounds, scratch, &is_memory));
     if (!is_memory)
         return QB_OK;
     QB_TRY(measure_width(graph, rounds, scratch, &width));
-    const size_t wanted = BUFFERS_IN_WINDOW * qb_max(qb_max(SHORTEST_BUFFER, width), 2 * rounds.reach);
+    const size_t wanted =
+        BUFFERS_IN_WINDOW * qb_max(qb_max(SHORTEST_BUFFER, width), 2 * rounds.reach);
     *window = rounds.count > WINDOWS_IN_LONG_MODEL * wanted ? wanted : 0;
     return QB_OK;
 }

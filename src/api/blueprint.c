@@ -54,7 +54,8 @@ qb_status qb_blueprint_init(qb_blueprint *blueprint, const qb_model *model, cons
         QB_TRY(take_every_error(blueprint, arena));
     QB_TRY(qb_plan_windows(blueprint->model, recipe, arena, &blueprint->windows));
     if (qb_slides(&blueprint->windows))
-        return qb_problem_init(&blueprint->problem, blueprint->model, &blueprint->recipe.relay, arena);
+        return qb_problem_init(&blueprint->problem, blueprint->model, &blueprint->recipe.relay,
+                               arena);
     return complete(blueprint, NULL, arena);
 }
 

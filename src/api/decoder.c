@@ -122,8 +122,8 @@ static qb_status rehearse_call(void *context) {
 
 typedef enum purpose { DECODE, PREPARE } purpose;
 
-static qb_status serve(purpose why, qb_decoder *decoder, qb_space space, const uint8_t *shots, size_t num_shots,
-                        const qb_priors *priors, const qb_results *results) {
+static qb_status serve(purpose why, qb_decoder *decoder, qb_space space, const uint8_t *shots,
+                       size_t num_shots, const qb_priors *priors, const qb_results *results) {
     const qb_backend *backend = decoder->stages.placement.backend;
     QB_REQUIRE(space == QB_ON_HOST || (backend->driver && backend->driver->adopt),
                QB_ERROR_UNSUPPORTED,
@@ -138,8 +138,10 @@ static qb_status serve(purpose why, qb_decoder *decoder, qb_space space, const u
     qb_progress progress =
         qb_progress_of_call(decoder->progress, decoder->progress_context, num_shots);
     qb_progress *former = qb_progress_enter(&progress);
-    const qb_status status = why == DECODE ? run_call(decoder, &call, priors)
-        : qb_rehearse(decoder->stages.pipeline->queues, QB_GPU_QUEUES, rehearse_call, &(request){decoder, call, priors});
+    const qb_status status = why == DECODE
+                                 ? run_call(decoder, &call, priors)
+                                 : qb_rehearse(decoder->stages.pipeline->queues, QB_GPU_QUEUES,
+                                               rehearse_call, &(request){decoder, call, priors});
     qb_progress_enter(former);
     return status;
 }

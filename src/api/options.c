@@ -217,8 +217,8 @@ qb_status qb_options_set_table(qb_options *options, const char *name, const doub
     QB_REQUIRE_ARGUMENT(name);
     size_t id = 0, count, capacity = 0;
     QB_TRY(find_option(name, &id));
-    QB_REQUIRE(QB_OPTIONS[id].kind == QB_OPTION_TABLE, QB_ERROR_INVALID, "%s must be %s, not a table", name,
-               QB_OPTIONS[id].info.accepts);
+    QB_REQUIRE(QB_OPTIONS[id].kind == QB_OPTION_TABLE, QB_ERROR_INVALID,
+               "%s must be %s, not a table", name, QB_OPTIONS[id].info.accepts);
     QB_REQUIRE(rows && !__builtin_mul_overflow(rows, columns, &count), QB_ERROR_INVALID,
                "%s cannot have %zu rows and %zu columns", name, rows, columns);
     if (count)

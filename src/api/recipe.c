@@ -31,9 +31,9 @@ static qb_status resolve_auto(const qb_options *options, qb_auto_settings *setti
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         const char *name = qb_option_at(id)->name;
         const bool is_only_for_auto = id == AUTO_VERSION || id == CONFIDENCE;
-        const bool suits_every_preset = id == ALGORITHM || id == PRESET || id == SEED ||
-                                        id == PRECISION || QB_OPTIONS[id].subject == QB_ABOUT_ROUNDS ||
-                                        QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
+        const bool suits_every_preset =
+            id == ALGORITHM || id == PRESET || id == SEED || id == PRECISION ||
+            QB_OPTIONS[id].subject == QB_ABOUT_ROUNDS || QB_OPTIONS[id].subject == QB_ABOUT_MACHINE;
         if (!options->given[id] || suits_every_preset)
             continue;
         QB_REQUIRE(is_auto || !is_only_for_auto, QB_ERROR_INVALID, "%s needs preset auto, not %s",
@@ -136,13 +136,17 @@ static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_sett
 
 static qb_status resolve_windows(const qb_options *options, qb_window_settings *settings) {
     const qb_table times = options->tables[DETECTOR_ROUNDS];
-    *settings = (qb_window_settings){count_of(options, WINDOW), count_of(options, COMMIT), options->given[WINDOW],
-                                     {count_of(options, ROUND_SIZE), times.values, times.rows * times.columns}};
+    *settings = (qb_window_settings){
+        count_of(options, WINDOW),
+        count_of(options, COMMIT),
+        options->given[WINDOW],
+        {count_of(options, ROUND_SIZE), times.values, times.rows * times.columns}};
     const bool auto_chooses = count_of(options, PRESET) == AUTO && !settings->is_window_given;
     for (size_t id = COMMIT; id <= DETECTOR_ROUNDS; id++)
         QB_REQUIRE(!options->given[id] || settings->window || (auto_chooses && id != COMMIT),
                    QB_ERROR_INVALID, "%s needs the option window", qb_option_at(id)->name);
-    QB_REQUIRE(!settings->window || qb_max(1, settings->commit) < settings->window, QB_ERROR_INVALID,
+    QB_REQUIRE(!settings->window || qb_max(1, settings->commit) < settings->window,
+               QB_ERROR_INVALID,
                "window (%zu) must be more than commit (%zu), so that it sees what follows the "
                "rounds that it commits",
                settings->window, qb_max(1, settings->commit));

@@ -116,7 +116,8 @@ static qb_status join_stages(assembly *self, qb_arena *arena, qb_stage **stage) 
 
 static void describe(const assembly *self, char *text, size_t size) {
     const qb_window_plan *plan = &self->blueprint->windows;
-    qb_describe_recipe(&self->first_blueprint->split.halves, &self->first_blueprint->recipe, text, size);
+    qb_describe_recipe(&self->first_blueprint->split.halves, &self->first_blueprint->recipe, text,
+                       size);
     const size_t used = strlen(text);
     if (qb_slides(plan))
         snprintf(text + used, size - used, "; in windows of %zu rounds that commit %zu",

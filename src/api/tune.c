@@ -14,11 +14,13 @@ static qb_status try_engine(void *problem, const qb_placement *placement, qb_are
 }
 
 /* Nearly all of a long model's windows are like the one in its middle. */
-static qb_status take_middle_window(const qb_blueprint *whole, qb_arena *arena, qb_blueprint *blueprint) {
+static qb_status take_middle_window(const qb_blueprint *whole, qb_arena *arena,
+                                    qb_blueprint *blueprint) {
     const qb_window_plan *plan = &whole->windows;
     const size_t length = plan->timeline.rounds.count;
     qb_window_kind kind;
-    QB_TRY(qb_window_kind_init(&kind, &plan->timeline, qb_window_at(plan, length / 2 / plan->commit, length), arena));
+    QB_TRY(qb_window_kind_init(&kind, &plan->timeline,
+                               qb_window_at(plan, length / 2 / plan->commit, length), arena));
     return qb_window_blueprint_init(blueprint, kind.model, whole, arena);
 }
 

@@ -46,7 +46,8 @@ static const flag FLAGS[] = {
     FLAG(time, SWITCH, DECODING, "Report the back end and its speed on standard error."),
     FLAG(explicit_gammas, PATH, DECODING,
          "relay: a text file of memory strengths, a line per leg and a number per error."),
-    FLAG(detector_rounds, PATH, DECODING | INFO | TUNE, "For windows: a text file with each detector's round."),
+    FLAG(detector_rounds, PATH, DECODING | INFO | TUNE,
+         "For windows: a text file with each detector's round."),
 };
 
 static const struct {

@@ -17,7 +17,8 @@ typedef enum command {
 /* A NULL path for `in` or `out` means the standard stream. */
 typedef struct arguments {
     command command, help_topic;
-    const char *dem, *in, *out, *obs_in, *priors, *converged_out, *gap_out, *explicit_gammas, *detector_rounds;
+    const char *dem, *in, *out, *obs_in, *priors, *converged_out, *gap_out, *explicit_gammas,
+        *detector_rounds;
     qb_format in_format, out_format, obs_in_format;
     qb_priors_format priors_format;
     bool in_includes_appended_observables, time, has_options;

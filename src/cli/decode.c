@@ -56,7 +56,8 @@ typedef struct decode_run {
 
 /* Opens one output, and refuses it if it would overwrite an input. */
 static qb_status open_checked_output(const arguments *given, output *out, const char *path) {
-    const char *const others[] = {given->dem, given->obs_in, given->priors, given->explicit_gammas, given->detector_rounds};
+    const char *const others[] = {given->dem, given->obs_in, given->priors, given->explicit_gammas,
+                                  given->detector_rounds};
     QB_TRY(open_output(out, path));
     bool replaces_input = would_replace(out, given->in);
     for (size_t k = 0; k < QB_COUNT_OF(others); k++)

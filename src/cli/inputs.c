@@ -106,5 +106,7 @@ static qb_status load_table(const char *name, const char *path, qb_options *opti
 qb_status load_tables(const arguments *given) {
     if (given->explicit_gammas)
         QB_TRY(load_table("explicit_gammas", given->explicit_gammas, given->options));
-    return given->detector_rounds ? load_table("detector_rounds", given->detector_rounds, given->options) : QB_OK;
+    return given->detector_rounds
+               ? load_table("detector_rounds", given->detector_rounds, given->options)
+               : QB_OK;
 }

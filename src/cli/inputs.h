@@ -15,8 +15,8 @@ static inline qb_status with_file_name(const char *name, qb_status status) {
 qb_status open_input(const char *path, FILE **file);
 qb_status load_model(const char *path, qb_model **model);
 
-/* Sets the options that are tables. The file of each has a row on each line, as numbers separated by
- * commas or spacing. A '#' starts a comment. */
+/* Sets the options that are tables. The file of each has a row on each line, as numbers separated
+ * by commas or spacing. A '#' starts a comment. */
 qb_status load_tables(const arguments *given);
 
 #endif

@@ -15,7 +15,8 @@ typedef struct qb_select_numbers {
 } qb_select_numbers;
 
 INLINE void qb_select_item(const qb_select_numbers *numbers, qb_buffers buffers, u64 shot) {
-    if (numbers->lists_all || !((GLOBAL const u32 *)buffers.input)[shot * numbers->row_words + numbers->at])
+    if (numbers->lists_all ||
+        !((GLOBAL const u32 *)buffers.input)[shot * numbers->row_words + numbers->at])
         ((GLOBAL u32 *)buffers.output)[global_add(buffers.counters, 1U)] = (u32)shot;
 }
 

@@ -59,8 +59,8 @@ static cut cut_variable(splitter *self, uint32_t variable) {
     self->num_regular_pairs +=
         made.second_lender != QB_NO_VARIABLE ||
         (pure[0] != QB_NO_VARIABLE &&
-        qb_variable_with(&self->by_symptom, symptoms[variable] ^ symptoms[pure[0]]) !=
-            QB_NO_VARIABLE);
+         qb_variable_with(&self->by_symptom, symptoms[variable] ^ symptoms[pure[0]]) !=
+             QB_NO_VARIABLE);
     made.remainder_side = pure[1] == QB_NO_VARIABLE && pure[0] != QB_NO_VARIABLE;
     made.lender = pure[!made.remainder_side];
     return made;
@@ -108,7 +108,8 @@ static qb_status add_parts(const void *context, qb_builder *builder) {
         for (uint32_t k = checks.starts[v]; k < checks.starts[v + 1]; k++)
             if (self->bases.sides[checks.items[k]] == side)
                 QB_TRY(qb_builder_add_target(builder, self->places[checks.items[k]]));
-        const bool borrows_twice = side == made.remainder_side && made.second_lender != QB_NO_VARIABLE;
+        const bool borrows_twice =
+            side == made.remainder_side && made.second_lender != QB_NO_VARIABLE;
         QB_TRY(add_observables(builder, model, borrows_twice ? made.second_lender : made.lender));
         if (side == made.remainder_side && !borrows_twice)
             QB_TRY(add_observables(builder, model, v));

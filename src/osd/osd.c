@@ -19,7 +19,8 @@ static qb_status solve(const osd_stage *self, size_t thread, size_t shot) {
 
 /* Each solver that a batch of this size can use takes its memory, by solving the first shot. */
 static qb_status rehearse(osd_stage *self) {
-    for (; self->ready_solvers < qb_min(self->threads, self->batch->num_shots); self->ready_solvers++)
+    for (; self->ready_solvers < qb_min(self->threads, self->batch->num_shots);
+         self->ready_solvers++)
         QB_TRY(solve(self, self->ready_solvers, 0));
     return QB_OK;
 }
@@ -37,7 +38,10 @@ static qb_status decode(qb_stage *stage, const qb_batch *batch) {
     osd_stage *self = (osd_stage *)stage;
     QB_TRY(qb_take_turn(&self->turn));
     self->batch = batch;
-    const qb_status status = batch->queue->rehearses ? rehearse(self) : qb_parallel_for(self->threads, batch->num_shots, 1, solve_shots, self);
+    const qb_status status =
+        batch->queue->rehearses
+            ? rehearse(self)
+            : qb_parallel_for(self->threads, batch->num_shots, 1, solve_shots, self);
     qb_end_turn(&self->turn);
     return status;
 }

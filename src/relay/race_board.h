@@ -2,10 +2,10 @@
  * among their records. A chain *finishes* when it has its share of solutions, and its *depth* is
  * its count of iterations. The race is over at the depth by which `finishers` chains have finished.
  *
- * A chain that goes deeper cannot change the answer, so an engine may stop it. The board tells when:
- * it has `finishers` words for each real shot, which start at 0 and hold the complements of the
- * smallest depths posted so far, in order. How soon a chain learns of them changes only the time
- * taken. This file is portable. */
+ * A chain that goes deeper cannot change the answer, so an engine may stop it. The board tells
+ * when: it has `finishers` words for each real shot, which start at 0 and hold the complements of
+ * the smallest depths posted so far, in order. How soon a chain learns of them changes only the
+ * time taken. This file is portable. */
 #ifndef QB_RELAY_RACE_BOARD_H
 #define QB_RELAY_RACE_BOARD_H
 

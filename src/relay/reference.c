@@ -189,8 +189,8 @@ static qb_status decode_shot(const reference *self, qb_stop_rule stop, const qb_
     uint32_t iterations;
     bool solved;
     do
-        QB_TRY(run_leg(self, qb_next_leg(stop, &history), qb_leg_iterations(stop, &history), &iterations,
-                       &solved));
+        QB_TRY(run_leg(self, qb_next_leg(stop, &history), qb_leg_iterations(stop, &history),
+                       &iterations, &solved));
     while (!end_leg(self, stop, batch, &history, solved, iterations));
     qb_record_history(qb_batch_record(batch, shot), &history);
     return QB_OK;

@@ -7,6 +7,7 @@
 
 /* `work` uses the `count` queues, which share a device. It runs until the device's operations have
  * passed all of their known-answer tests, since those would delay real work too. */
-qb_status qb_rehearse(qb_queue *queues, size_t count, qb_status (*work)(void *context), void *context);
+qb_status qb_rehearse(qb_queue *queues, size_t count, qb_status (*work)(void *context),
+                      void *context);
 
 #endif

@@ -28,12 +28,13 @@ INLINE void qb_add_window_history(GLOBAL u32 *record, GLOBAL const u32 *own, boo
         record[k] = sum >> 32 ? ~0U : (u32)sum;
     }
     for (u32 k = QB_RECORD_ANSWER; k < QB_RECORD_OBSERVABLES; k++)
-        if (k != QB_RECORD_WEIGHT_LOW && k != QB_RECORD_WEIGHT_HIGH && (is_first || own[k] < record[k]))
+        if (k != QB_RECORD_WEIGHT_LOW && k != QB_RECORD_WEIGHT_HIGH &&
+            (is_first || own[k] < record[k]))
             record[k] = own[k];
 }
 
-INLINE void qb_flip_window_list(GLOBAL const u32 *starts, GLOBAL const u32 *items, u32 first, u32 mask,
-                                GLOBAL u32 *bits) {
+INLINE void qb_flip_window_list(GLOBAL const u32 *starts, GLOBAL const u32 *items, u32 first,
+                                u32 mask, GLOBAL u32 *bits) {
     for (u32 k = starts[0]; k < starts[1]; k++)
         qb_flip_word_bit(bits, (first + items[k]) & mask);
 }
@@ -52,8 +53,9 @@ INLINE void qb_commit_item(const qb_commit_numbers *numbers, qb_buffers buffers,
             break;
         qb_flip_window_list(QB_KIND_TABLE(kind, check_starts) + v, QB_KIND_TABLE(kind, checks),
                             place.first_detector, place.bit_mask, state);
-        qb_flip_window_list(QB_KIND_TABLE(kind, observable_starts) + v, QB_KIND_TABLE(kind, observables),
-                            0, ~0U, record + QB_RECORD_OBSERVABLES);
+        qb_flip_window_list(QB_KIND_TABLE(kind, observable_starts) + v,
+                            QB_KIND_TABLE(kind, observables), 0, ~0U,
+                            record + QB_RECORD_OBSERVABLES);
         if (numbers->whole.variables_at)
             qb_flip_word_bit(record + numbers->whole.variables_at,
                              ((GLOBAL const u32 *)buffers.extra)[position]);
@@ -61,7 +63,8 @@ INLINE void qb_commit_item(const qb_commit_numbers *numbers, qb_buffers buffers,
             continue;
         const u64 amount =
             numbers->prior_words
-                ? qb_own_weight((GLOBAL const u32 *)buffers.second_input + shot * numbers->prior_words, v)
+                ? qb_own_weight(
+                      (GLOBAL const u32 *)buffers.second_input + shot * numbers->prior_words, v)
                 : QB_KIND_TABLE(kind, weights)[v];
         bool is_undone = false;
         if (position >= place.first_recent) {

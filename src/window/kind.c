@@ -14,7 +14,8 @@ static const double ANY_PROBABILITY = 0.25;
 typedef struct cutter {
     const qb_timeline *timeline;
     qb_window window;
-    uint32_t *starts; /* The window's number for each of its rounds' first detector, then their total. */
+    uint32_t
+        *starts; /* The window's number for each of its rounds' first detector, then their total. */
     size_t num_errors, num_committed;
     uint32_t *llrs, *in_order; /* Each error's quantized LLR, and its own number. */
 } cutter;
@@ -32,14 +33,16 @@ uint64_t qb_window_signature(const qb_timeline *timeline, qb_window window) {
 
 /* Only committed variables keep their observables. Solutions then count as agreeing even if they
  * differ at the window's open end, where the next window decides anew. */
-static qb_status add_error(const cutter *self, size_t index, uint32_t variable, qb_builder *builder) {
+static qb_status add_error(const cutter *self, size_t index, uint32_t variable,
+                           qb_builder *builder) {
     const qb_timeline *timeline = self->timeline;
     const qb_lists checks = timeline->graph->checks, observables = timeline->graph->observables;
     const size_t round = round_at(timeline, self->window, index);
     for (uint32_t k = checks.starts[variable]; k < checks.starts[variable + 1]; k++) {
         const size_t own = index + timeline->rounds.of_detectors[checks.items[k]] - round;
         if (own < self->window.rounds)
-            QB_TRY(qb_builder_add_target(builder, self->starts[own] + timeline->places[checks.items[k]]));
+            QB_TRY(qb_builder_add_target(builder,
+                                         self->starts[own] + timeline->places[checks.items[k]]));
     }
     for (uint32_t k = observables.starts[variable];
          index < self->window.committed && k < observables.starts[variable + 1]; k++)
@@ -65,7 +68,8 @@ static qb_status measure(cutter *self, qb_arena *scratch) {
     QB_TAKE(scratch, self->starts, self->window.rounds + 1);
     for (size_t index = 0; index < self->window.rounds; index++) {
         const size_t round = round_at(self->timeline, self->window, index);
-        self->starts[index + 1] = self->starts[index] + qb_list_length(self->timeline->detectors, round);
+        self->starts[index + 1] =
+            self->starts[index] + qb_list_length(self->timeline->detectors, round);
         self->num_errors += qb_list_length(self->timeline->variables, round);
         if (index < self->window.committed)
             self->num_committed = self->num_errors;
@@ -94,7 +98,8 @@ static void append_tables(qb_window_kind *kind, size_t committed, qb_lists membe
     head.check_starts_at = append(tables, model->checks.starts, committed + 1);
     head.checks_at = append(tables, model->checks.items, model->checks.starts[committed]);
     head.observable_starts_at = append(tables, model->observables.starts, committed + 1);
-    head.observables_at = append(tables, model->observables.items, model->observables.starts[committed]);
+    head.observables_at =
+        append(tables, model->observables.items, model->observables.starts[committed]);
     head.weights_at = append(tables, model->weights, committed);
     head.member_starts_at = append(tables, members.starts, model->num_variables + 1);
     head.members_at = append(tables, members.items, model->num_errors);

@@ -1,9 +1,8 @@
 /* Starts the shots' states: puts each shot's syndrome in the order of its rounds, and clears the
  * rest. An item is a word of a state. device/operation.h explains operations and their buffers.
  *
- *   tables  the timeline's detectors, each or'ed with QB_INVERTED_EVENT if the model's offset has it
- *   input   the shots' events
- *   output  the states */
+ *   tables  the timeline's detectors, each or'ed with QB_INVERTED_EVENT if the model's offset has
+ * it input   the shots' events output  the states */
 #ifndef QB_WINDOW_LINE_UP_OPERATION_H
 #define QB_WINDOW_LINE_UP_OPERATION_H
 

@@ -150,8 +150,8 @@ static qb_status survey_cuts(const finder *self, cuts *found) {
     return QB_OK;
 }
 
-/* Finds one true boundary between rounds. Of the cuts in a stretch just past the model's start, that
- * is the one with the nearest onward cut and then with the fewest crossings. */
+/* Finds one true boundary between rounds. Of the cuts in a stretch just past the model's start,
+ * that is the one with the nearest onward cut and then with the fewest crossings. */
 static size_t find_anchor(const cuts *all, size_t count) {
     const uint32_t *onward = all->onward;
     const size_t first = onward[onward[0]], end = onward[first];

@@ -45,8 +45,10 @@ static void keep_posteriors(const slide *self, const qb_window_step *step, const
             double steps = qb_record_posterior(own, from, v);
             /* Preset auto decodes a window without cycles in floating point. */
             if (to == QB_FIXED && from != QB_FIXED)
-                steps = fmax(-QB_FIXED_POSTERIOR_LIMIT, fmin(ceil(steps * unit), QB_FIXED_POSTERIOR_LIMIT));
-            qb_set_posterior(qb_batch_record(batch, shot) + batch->layout.posteriors_at, to, variables[v], steps);
+                steps = fmax(-QB_FIXED_POSTERIOR_LIMIT,
+                             fmin(ceil(steps * unit), QB_FIXED_POSTERIOR_LIMIT));
+            qb_set_posterior(qb_batch_record(batch, shot) + batch->layout.posteriors_at, to,
+                             variables[v], steps);
         }
     }
 }
@@ -57,7 +59,8 @@ static qb_status start_states(const slide *self, const qb_batch *batch, qb_windo
     *step = (qb_window_step){.order = self->variables,
                              .place = {words, ~0U, .recent_at = weighs ? self->residual_words : 0,
                                        .first_recent = weighs ? self->first_recent : 0}};
-    QB_TRY(qb_queue_take(batch->queue, batch->space, batch->num_shots * words * sizeof(u32), &step->states));
+    QB_TRY(qb_queue_take(batch->queue, batch->space, batch->num_shots * words * sizeof(u32),
+                         &step->states));
     QB_TRY(qb_queue_zero(batch->queue, batch->space, batch->records));
     const qb_operation_call call = {
         &LINE_UP,
@@ -109,9 +112,13 @@ static qb_status make_kinds(slide *self, bool has_shot_priors) {
         const qb_window_kind *kind;
         QB_TRY(qb_kind_of_window(self->windows, window, &kind));
         const qb_stage *own = kind->stage;
-        const size_t prior_words = qb_prior_layout_for(own->model->num_variables, own->precision).words;
-        const size_t words = has_shot_priors ? prior_words : qb_stage_layout(own, true, false).words;
-        stage->scratch_bytes_per_shot = qb_max(qb_max(stage->scratch_bytes_per_shot, own->scratch_bytes_per_shot), sizeof(u32) * words);
+        const size_t prior_words =
+            qb_prior_layout_for(own->model->num_variables, own->precision).words;
+        const size_t words =
+            has_shot_priors ? prior_words : qb_stage_layout(own, true, false).words;
+        stage->scratch_bytes_per_shot =
+            qb_max(qb_max(stage->scratch_bytes_per_shot, own->scratch_bytes_per_shot),
+                   sizeof(u32) * words);
         if (!number || own->chunking.shots < stage->chunking.shots)
             stage->chunking = own->chunking;
         stage->takes_device_batches = own->takes_device_batches;

@@ -21,8 +21,9 @@ static size_t open_length(const qb_rolling *self) {
 static size_t shortest_length(const qb_rolling *self) {
     const qb_timeline *timeline = timeline_of(self);
     const size_t last = qb_last_window_rounds(self->windows->plan), period = timeline->period;
-    const size_t least = qb_max(
-        last + 1, timeline->head + qb_max(last, qb_shortest_repetition(timeline, period) + timeline->tail));
+    const size_t least =
+        qb_max(last + 1, timeline->head + qb_max(last, qb_shortest_repetition(timeline, period) +
+                                                           timeline->tail));
     return least + (timeline->rounds.count % period + period - least % period) % period;
 }
 
@@ -57,10 +58,11 @@ static qb_status check_length(const qb_rolling *self, bool is_last) {
                own, length, is_last ? "given as the last" : "not given as the last");
     if (!is_last || (length == own && own > qb_last_window_rounds(self->windows->plan)))
         return QB_OK;
-    QB_REQUIRE(length >= shortest_length(self), QB_ERROR_INVALID,
-               "the stream would end after %zu rounds, but with these windows it needs %zu or more; "
-               "decode shorter runs as batches",
-               length, shortest_length(self));
+    QB_REQUIRE(
+        length >= shortest_length(self), QB_ERROR_INVALID,
+        "the stream would end after %zu rounds, but with these windows it needs %zu or more; "
+        "decode shorter runs as batches",
+        length, shortest_length(self));
     QB_REQUIRE(length % timeline->period == own % timeline->period, QB_ERROR_INVALID,
                "the stream would end after %zu rounds, but the model repeats every %zu, so the "
                "length must differ from its %zu by a multiple of that",
@@ -82,14 +84,16 @@ static void store_round(const qb_rolling *self, const uint8_t *events, size_t co
             ring[(first + k) & byte_mask] = (uint8_t)bits;
         }
         /* Only a model that does not repeat has an offset. */
-        for (size_t at = self->next_position; !self->repeats && at < self->next_position + count; at++)
+        for (size_t at = self->next_position; !self->repeats && at < self->next_position + count;
+             at++)
             if (qb_bit(timeline->graph->detector_offset, timeline->detectors.items[at]))
                 qb_flip_bit(ring, at & place.bit_mask);
     }
 }
 
 /* Decodes a window, of which the stream has all rounds up to `end`, which is at `end_position`. */
-static qb_status decode_window(qb_rolling *self, qb_window window, size_t end, uint32_t end_position) {
+static qb_status decode_window(qb_rolling *self, qb_window window, size_t end,
+                               uint32_t end_position) {
     qb_window_step *step = &self->step;
     QB_TRY(qb_kind_of_window(self->windows, window, &step->kind));
     step->place.first_detector = end_position;
@@ -104,7 +108,8 @@ static qb_status decode_window(qb_rolling *self, qb_window window, size_t end, u
     return status;
 }
 
-qb_status qb_rolling_push(qb_rolling *self, const uint8_t *events, size_t num_detectors, bool is_last) {
+qb_status qb_rolling_push(qb_rolling *self, const uint8_t *events, size_t num_detectors,
+                          bool is_last) {
     const qb_window_plan *plan = self->windows->plan;
     const size_t end = self->rounds_pushed + 1, size = qb_rolling_round_size(self, is_last);
     QB_TRY(check_length(self, is_last));
@@ -114,7 +119,8 @@ qb_status qb_rolling_push(qb_rolling *self, const uint8_t *events, size_t num_de
     if (is_last || end == self->windows_done * plan->commit + qb_last_window_rounds(plan)) {
         if (self->queue.device)
             QB_TRY(qb_device_require_usable(self->queue.device));
-        const qb_window window = qb_window_at(plan, self->windows_done, is_last ? end : open_length(self));
+        const qb_window window =
+            qb_window_at(plan, self->windows_done, is_last ? end : open_length(self));
         QB_TRY(decode_window(self, window, end, self->next_position + (u32)size));
         self->windows_done++;
     }
@@ -160,8 +166,9 @@ static qb_status rehearse_all(qb_rolling *self) {
     const qb_window_plan *plan = self->windows->plan;
     const qb_timeline *timeline = &plan->timeline;
     const size_t length = timeline->rounds.count, last = qb_last_window_rounds(plan);
-    const size_t windows = self->repeats ? qb_divide_up(timeline->head, plan->commit) + timeline->period
-                                         : qb_divide_up(length - last, plan->commit);
+    const size_t windows = self->repeats
+                               ? qb_divide_up(timeline->head, plan->commit) + timeline->period
+                               : qb_divide_up(length - last, plan->commit);
     const qb_window_kind *former = NULL;
     for (size_t number = 0; number < windows; number++)
         QB_TRY(rehearse_once(self, qb_window_at(plan, number, open_length(self)), &former));
@@ -169,7 +176,8 @@ static qb_status rehearse_all(qb_rolling *self) {
         QB_TRY(rehearse_once(self, qb_window_at(plan, length, length), &former));
     if (!self->repeats)
         return QB_OK;
-    return rehearse_once(self, qb_window_at(plan, shortest_length(self), shortest_length(self)), &former);
+    return rehearse_once(self, qb_window_at(plan, shortest_length(self), shortest_length(self)),
+                         &former);
 }
 
 static bool has_offsets(const qb_model *model) {
@@ -187,7 +195,8 @@ qb_status qb_rolling_init(qb_rolling *self, qb_windows *windows, size_t num_shot
                           qb_arena *arena) {
     const qb_timeline *timeline = &windows->plan->timeline;
     const size_t last = qb_last_window_rounds(windows->plan);
-    *self = (qb_rolling){windows, {windows->device, 0, threads},
+    *self = (qb_rolling){windows,
+                         {windows->device, 0, threads},
                          .repeats = timeline->period && !has_offsets(timeline->graph)};
     QB_REQUIRE(self->repeats || timeline->rounds.count > last, QB_ERROR_INVALID,
                "the model's %zu rounds do not repeat, and fit in one window, so there is nothing "
@@ -200,8 +209,9 @@ qb_status qb_rolling_init(qb_rolling *self, qb_windows *windows, size_t num_shot
     while (ring_bits < last * widest + 16)
         ring_bits *= 2;
     QB_REQUIRE(ring_bits <= 1U << 31, QB_ERROR_LIMIT, "the window is too long for a stream");
-    self->batch = (qb_batch){&self->queue, QB_ON_HOST, num_shots,
-                             .layout = qb_stage_layout(&(qb_stage){.model = timeline->graph}, false, false)};
+    self->batch =
+        (qb_batch){&self->queue, QB_ON_HOST, num_shots,
+                   .layout = qb_stage_layout(&(qb_stage){.model = timeline->graph}, false, false)};
     u32 *records, *states;
     QB_TAKE(arena, records, num_shots * self->batch.layout.words);
     QB_TAKE(arena, states, num_shots * (ring_bits / 32));

@@ -27,7 +27,8 @@ size_t qb_rolling_round_size(const qb_rolling *self, bool is_last);
 
 /* Takes a packed row of `num_detectors` events for each shot, and decodes any window that this
  * completes. After a failure, the stream is as it was before. */
-qb_status qb_rolling_push(qb_rolling *self, const uint8_t *events, size_t num_detectors, bool is_last);
+qb_status qb_rolling_push(qb_rolling *self, const uint8_t *events, size_t num_detectors,
+                          bool is_last);
 
 size_t qb_rolling_committed_rounds(const qb_rolling *self);
 

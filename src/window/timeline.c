@@ -46,7 +46,8 @@ static void sort_round(qb_timeline *self, size_t round, keyed_variable *room) {
     uint64_t signature = qb_mix(qb_list_length(self->detectors, round));
     for (size_t k = 0; k < count; k++) {
         variables[k] = room[k].variable;
-        signature = qb_random_at(signature ^ room[k].key, qb_quantize(self->graph->llrs[variables[k]]));
+        signature =
+            qb_random_at(signature ^ room[k].key, qb_quantize(self->graph->llrs[variables[k]]));
     }
     self->signatures[round] = signature;
 }
@@ -79,7 +80,8 @@ static qb_status sort_variables(qb_timeline *self, qb_arena *arena, qb_arena *sc
  * must have the sizes of those that they replace. */
 static bool hides_its_tail(const qb_timeline *self, size_t end, size_t period) {
     for (size_t round = end; round + 1 < self->rounds.count; round++)
-        if (qb_list_length(self->detectors, round) != qb_list_length(self->detectors, round - period))
+        if (qb_list_length(self->detectors, round) !=
+            qb_list_length(self->detectors, round - period))
             return false;
     return true;
 }

@@ -22,8 +22,9 @@ INLINE void qb_window_priors_item(const qb_window_priors_numbers *numbers, qb_bu
     GLOBAL const u32 *whole = (GLOBAL const u32 *)buffers.input + shot * numbers->whole_words;
     GLOBAL const u32 *sources = (GLOBAL const u32 *)buffers.extra + numbers->first_variable;
     ((GLOBAL u32 *)buffers.output)[shot * numbers->window_words + at] =
-        at < QB_PRIORS_LLRS ? whole[at]
-                            : qb_window_llr(kind, at - QB_PRIORS_LLRS, whole + QB_PRIORS_LLRS, sources);
+        at < QB_PRIORS_LLRS
+            ? whole[at]
+            : qb_window_llr(kind, at - QB_PRIORS_LLRS, whole + QB_PRIORS_LLRS, sources);
 }
 
 #endif

@@ -81,7 +81,8 @@ qb_status qb_decode_window(const qb_window_step *step, const qb_batch *batch, qb
         &COMMIT,
         batch->num_shots,
         &(qb_commit_numbers){step->place, batch->layout, part->layout, part->prior_layout.words},
-        {step->kind->tables, part->records, batch->records, step->states, step->order, part->priors},
+        {step->kind->tables, part->records, batch->records, step->states, step->order,
+         part->priors},
         .variant = (batch->layout.variables_at != 0) + 2 * (step->place.recent_at != 0) +
                    4 * (batch->priors.bytes != 0),
         .grain = SHOTS_AT_ONCE};

@@ -1,6 +1,6 @@
 /* Sliding windows: which rounds each window has, its kind, and the step that decodes one. The batch
- * stage and the stream both take that step, so they give the same answers. docs/algorithm.md defines
- * them. */
+ * stage and the stream both take that step, so they give the same answers. docs/algorithm.md
+ * defines them. */
 #ifndef QB_WINDOW_WINDOWS_H
 #define QB_WINDOW_WINDOWS_H
 

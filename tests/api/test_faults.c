@@ -97,7 +97,8 @@ static uint64_t decode_one_by_one(const char *const *settings, size_t count) {
         const uint8_t shot[19] = {(uint8_t)(3 << call)};
         uint8_t prediction;
         if (call == 2)
-            retry(qb_prepare(decoder, shot, 1, NULL, &(qb_results){sizeof(qb_results), &prediction}));
+            retry(
+                qb_prepare(decoder, shot, 1, NULL, &(qb_results){sizeof(qb_results), &prediction}));
         retry(qb_decode_batch(decoder, shot, 1, &prediction));
         digest = 2 * digest + prediction;
     }
@@ -240,11 +241,15 @@ TEST(auto_on_the_host) {
                    (const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", NULL});
 }
 
-#define BRIEF_WINDOWS "window", "3", "commit", "2", "pre_iter", "1", "num_sets", "2", "set_max_iter", "1"
+#define BRIEF_WINDOWS                                                                              \
+    "window", "3", "commit", "2", "pre_iter", "1", "num_sets", "2", "set_max_iter", "1"
 
 TEST(a_stream_on_the_host) {
-    fail_each_call(stream_rounds, 200, (const char *[]){"backend", "cpu", "chains", "2", BRIEF_WINDOWS, NULL});
-    stream_rounds((const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", "window", "6", NULL}, 20000);
+    fail_each_call(stream_rounds, 200,
+                   (const char *[]){"backend", "cpu", "chains", "2", BRIEF_WINDOWS, NULL});
+    stream_rounds(
+        (const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", "window", "6", NULL},
+        20000);
 }
 
 TEST(a_stream_on_cuda) {
@@ -308,12 +313,14 @@ TEST(opencl_out_of_resources) {
 int main(int count, char **words) {
     const struct CMUnitTest host[] = {
         cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
-        cmocka_unit_test(priors_on_the_host), cmocka_unit_test(correlated_on_the_host),
-        cmocka_unit_test(auto_on_the_host), cmocka_unit_test(a_stream_on_the_host)};
-    const struct CMUnitTest cuda[] = {
-        cmocka_unit_test(cuda_out_of_memory), cmocka_unit_test(cuda_failing_while_tiled),
-        cmocka_unit_test(cuda_failing_on_small_batches), cmocka_unit_test(cuda_failing_with_priors),
-        cmocka_unit_test(cuda_out_of_memory_while_correlated), cmocka_unit_test(a_stream_on_cuda)};
+        cmocka_unit_test(priors_on_the_host),     cmocka_unit_test(correlated_on_the_host),
+        cmocka_unit_test(auto_on_the_host),       cmocka_unit_test(a_stream_on_the_host)};
+    const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
+                                      cmocka_unit_test(cuda_failing_while_tiled),
+                                      cmocka_unit_test(cuda_failing_on_small_batches),
+                                      cmocka_unit_test(cuda_failing_with_priors),
+                                      cmocka_unit_test(cuda_out_of_memory_while_correlated),
+                                      cmocka_unit_test(a_stream_on_cuda)};
     const struct CMUnitTest opencl[] = {cmocka_unit_test(opencl_out_of_resources)};
     if (count < 2)
         return cmocka_run_group_tests(host, NULL, NULL);

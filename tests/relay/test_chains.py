@@ -116,7 +116,9 @@ def test_without_observables_the_gap_is_to_any_other_solution():
 def test_a_deadline_changes_only_the_shots_that_pass_it(chains):
     shots, _ = sample(bb72(0.005), 300)
     free = everything(qbaton.from_dem(bb72(0.005), backend="cpu", chains=chains), shots)
-    timed = everything(qbaton.from_dem(bb72(0.005), backend="cpu", chains=chains, deadline=30), shots)
+    timed = everything(
+        qbaton.from_dem(bb72(0.005), backend="cpu", chains=chains, deadline=30), shots
+    )
     np.testing.assert_array_equal(timed["iterations"], np.minimum(free["iterations"], 30))
     early = free["iterations"] < 30
     assert 30 < early.sum() < 270

@@ -38,7 +38,9 @@ def test_rounds_follow_the_coordinate_that_is_time(dem, axis):
     np.testing.assert_array_equal(rounds_found(dem), ranked_coordinate(dem, axis))
 
 
-@pytest.mark.parametrize("dem", [bicycle(7), bicycle(7, "all"), generated(REPETITION, 9)], ids=range(3))
+@pytest.mark.parametrize(
+    "dem", [bicycle(7), bicycle(7, "all"), generated(REPETITION, 9)], ids=range(3)
+)
 def test_rounds_follow_the_structure_if_coordinates_are_missing_or_useless(dem):
     expected = rounds_found(dem)
     bare = without_coordinates(dem)

@@ -100,7 +100,9 @@ def test_a_refused_round_loses_nothing():
         with pytest.raises(ValueError, match="2"):
             stream.push([1, 2, 1])
         if index in (3, 16):
-            with pytest.raises(ValueError, match="decode shorter runs" if index == 3 else "every 3"):
+            with pytest.raises(
+                ValueError, match="decode shorter runs" if index == 3 else "every 3"
+            ):
                 stream.finish([1, 1, 1])
         stream.push(part)
     np.testing.assert_array_equal(stream.finish(parts[-1]), decoder.decode(shot))

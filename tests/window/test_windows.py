@@ -85,7 +85,9 @@ def test_every_field_tells_of_the_same_errors(options, window, commit):
 
 def test_a_variable_that_the_last_window_undoes_has_no_weight():
     checks, priors, observables = ladder(7, seed=3)
-    decoder = qbaton.from_matrices(checks, priors, observables, window=5, commit=4, algorithm="bp", max_iter=1)
+    decoder = qbaton.from_matrices(
+        checks, priors, observables, window=5, commit=4, algorithm="bp", max_iter=1
+    )
     shots = np.random.default_rng(0).integers(0, 2, (3000, 14))
     results = decoder.decode_detailed(shots, errors=True)
     llrs = np.log((1 - priors) / priors)
@@ -97,7 +99,9 @@ def test_a_model_that_fits_in_a_window_is_decoded_whole():
     whole = everything(qbaton.from_dem(bicycle(6), **BRIEF), shots)
     assert not whole["converged"].all()
     for window in 6, 100:
-        assert_same_bits(everything(qbaton.from_dem(bicycle(6), window=window, **BRIEF), shots), whole)
+        assert_same_bits(
+            everything(qbaton.from_dem(bicycle(6), window=window, **BRIEF), shots), whole
+        )
 
 
 def test_a_window_without_a_solution_is_flagged_and_spoils_no_other():
@@ -162,18 +166,24 @@ def test_a_shot_s_own_priors_give_the_bits_of_a_model_with_them(backend, precisi
     options = options | {"window": 3, "commit": 2, "precision": precision}
     actual = everything(qbaton.from_dem(dem, backend=backend, **options), shots, rows)
     for k, row in enumerate(rows):
-        own = qbaton.from_matrices(checks, row, observables, backend="reference", detector_rounds=rounds, **options)
+        own = qbaton.from_matrices(
+            checks, row, observables, backend="reference", detector_rounds=rounds, **options
+        )
         expected = everything(own, shots[k : k + 1])
         assert_same_bits({name: array[k : k + 1] for name, array in actual.items()}, expected)
 
 
 def test_heralds_inform_each_window():
-    dem = "\n".join(
-        f"error(0.001) D{3 * k} L0\nerror(0.001) D{3 * k} D{3 * k + 1}\nerror(0.002) D{3 * k + 1}\n"
-        f"error(0.001) D{3 * k} D{3 * k + 3}\nerror(0.001) D{3 * k + 1} D{3 * k + 4}\n"
-        f"error[qbaton-herald=0.5](0.1) D{3 * k + 2} D{3 * k} L0\nerror[qbaton-herald=0.5](0.1) D{3 * k + 2}"
-        for k in range(20)
-    )
+    dem = """repeat 20 {
+        error(0.001) D0 L0
+        error(0.001) D0 D1
+        error(0.002) D1
+        error(0.001) D0 D3
+        error(0.001) D1 D4
+        error[qbaton-herald=0.5](0.1) D2 D0 L0
+        error[qbaton-herald=0.5](0.1) D2
+        shift_detectors 3
+    }"""
     whole, windowed = qbaton.from_dem(dem), qbaton.from_dem(dem, window=6)
     shots, truth = whole.sample(2000, seed=1)
     np.testing.assert_array_equal(windowed.detector_rounds()[:60], np.arange(60) // 3)
@@ -182,7 +192,9 @@ def test_heralds_inform_each_window():
 
 
 def test_counting_failures_decodes_the_sampled_shots(backend):
-    decoder = qbaton.from_dem(generated(SURFACE, 8, 0.02), backend=backend, window=3, commit=2, **DECODERS[0])
+    decoder = qbaton.from_dem(
+        generated(SURFACE, 8, 0.02), backend=backend, window=3, commit=2, **DECODERS[0]
+    )
     shots, truth = decoder.sample(30, seed=4)
     failing = np.flatnonzero((decoder.decode_batch(shots) != truth).any(axis=1)).tolist()
     assert failing == decoder.count_failures(30, seed=4, max_failing_shots=30).failing_shots != []
@@ -192,15 +204,21 @@ def test_counting_failures_decodes_the_sampled_shots(backend):
 @pytest.mark.cuda
 def test_shots_on_the_gpu_give_the_same_answers(library):
     to_gpu, to_host = library
-    decoder = qbaton.from_dem(generated(SURFACE, 8, 0.02), backend="cuda", window=3, commit=2, **DECODERS[0])
+    decoder = qbaton.from_dem(
+        generated(SURFACE, 8, 0.02), backend="cuda", window=3, commit=2, **DECODERS[0]
+    )
     shots, _ = decoder.sample(9, seed=4)
     decoder.prepare(to_gpu(shots))
-    np.testing.assert_array_equal(to_host(decoder.decode_batch(to_gpu(shots))), decoder.decode_batch(shots))
+    np.testing.assert_array_equal(
+        to_host(decoder.decode_batch(to_gpu(shots))), decoder.decode_batch(shots)
+    )
 
 
 def test_collect_names_the_windows_and_uses_them():
     tasks = [generated(SURFACE, 30, 0.003)]
-    (plain,), (windowed,) = (qbaton.collect(tasks, max_shots=500, preset="auto", window=w) for w in (None, 6))
+    (plain,), (windowed,) = (
+        qbaton.collect(tasks, max_shots=500, preset="auto", window=w) for w in (None, 6)
+    )
     assert "window=6" in windowed.decoder
     assert "window" not in plain.decoder
     assert plain.strong_id != windowed.strong_id

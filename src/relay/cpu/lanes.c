@@ -28,7 +28,8 @@ static void load_syndrome(qb_lanes *lanes, const qb_batch *batch, size_t shot, u
     }
 }
 
-void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot, size_t count) {
+void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot,
+                    size_t count) {
     const uint64_t busy = lanes->busy;
     for (size_t check = 0, checks = lanes->layout->problem->model->num_detectors; check < checks;
          check++)
@@ -150,9 +151,9 @@ uint64_t qb_lanes_advance(qb_lanes *lanes, const qb_relay_settings *settings, co
     QB_FOR_EACH_LANE_IN(ended, index) {
         qb_lane *lane = &lanes->lane[index];
         const decision decided = decisions[index];
-        const qb_verdict verdict =
-            qb_count_leg(&lane->history, qb_rule_if_outrun(stop, outrun >> index & 1), solved >> index & 1 && !decided.is_ruled_out,
-                         lane->iteration, decided.logical_class);
+        const qb_verdict verdict = qb_count_leg(
+            &lane->history, qb_rule_if_outrun(stop, outrun >> index & 1),
+            solved >> index & 1 && !decided.is_ruled_out, lane->iteration, decided.logical_class);
         const bool is_best =
             qb_becomes_answer(&lane->history, verdict, decided.weight, decided.logical_class);
         *improved |= (uint64_t)is_best << index;

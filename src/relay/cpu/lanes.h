@@ -14,7 +14,8 @@ enum { QB_MOST_LANES = 64 };
          rest_ &= rest_ - 1)
 
 typedef struct qb_lane {
-    uint32_t iteration, leg; /* The first counts within the present leg, and the second is its number. */
+    uint32_t iteration,
+        leg; /* The first counts within the present leg, and the second is its number. */
     qb_history history;
     const uint32_t *priors; /* The shot's own row of priors, or NULL. */
 } qb_lane;
@@ -48,7 +49,8 @@ typedef struct qb_lanes {
 qb_status qb_lanes_init(qb_lanes *lanes, const qb_cpu_layout *layout, qb_arena *arena);
 
 /* Puts consecutive shots into the lowest idle lanes. */
-void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot, size_t count);
+void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot,
+                    size_t count);
 
 /* Call this after each iteration of the `running` lanes. It tests their flips against the
  * syndromes, ends the legs that are over, and writes the shots' records. It returns the lanes whose

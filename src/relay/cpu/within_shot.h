@@ -70,8 +70,8 @@ static void start_lone_leg(within_shot *self, const qb_lanes *lanes, size_t lane
          position++)
         ((sum_number *)self->own_priors)[position] =
             (sum_number)own_prior(own_row, lanes->prior_layout, layout->variables[position]);
-    self->gammas = qb_cpu_gammas(layout, lanes->lane[lane].leg, 0,
-                                 layout->padded_variables, self->room);
+    self->gammas =
+        qb_cpu_gammas(layout, lanes->lane[lane].leg, 0, layout->padded_variables, self->room);
     for (size_t group = 0; group < side->groups; group++)
         for (size_t k = side->starts[group]; k < side->starts[group + 1]; k++)
             self->at_variables[k] = to_vec(priors[group]);

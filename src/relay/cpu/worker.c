@@ -18,7 +18,8 @@ static void take_shots(qb_lanes *lanes, qb_cpu_job *job) {
         return;
     const size_t first = atomic_fetch_add_explicit(&job->shots_taken, idle, memory_order_relaxed);
     if (first < total)
-        qb_lanes_start(lanes, job->problem->settings.stop, job->batch, first, qb_min(idle, total - first));
+        qb_lanes_start(lanes, job->problem->settings.stop, job->batch, first,
+                       qb_min(idle, total - first));
 }
 
 /* Runs one iteration of the `running` lanes, and records what it changes in their answers. */

@@ -10,8 +10,9 @@ qb_digest qb_tuning_key(const qb_device *device, const qb_problem *problem) {
     const qb_model *model = problem->model;
     const qb_relay_settings *settings = &problem->settings;
     /* With a watchdog, the longest shot decides which kernel may run. */
-    qb_digest key = {{32 * qb_is_timed(settings) + 16 * settings->has_shot_priors + 4 * settings->precision +
-                          2 * settings->averages_posteriors + qb_has_memory(settings),
+    qb_digest key = {{32 * qb_is_timed(settings) + 16 * settings->has_shot_priors +
+                          4 * settings->precision + 2 * settings->averages_posteriors +
+                          qb_has_memory(settings),
                       device->info.limits.has_watchdog ? qb_most_iterations(settings) : 0}};
     const char *const texts[] = {device->info.name, device->info.toolchain, qb_resident_source,
                                  qb_tiled_source};

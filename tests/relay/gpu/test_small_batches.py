@@ -44,7 +44,9 @@ def test_the_wide_kernel_is_compiled_only_on_request(run, tmp_path):
 
 
 def test_a_wide_kernel_that_cannot_run_is_done_without(run):
-    assert not run("d = decoder(); os.environ['SIMULATOR_LARGEST_BLOCK'] = '128'; d.prepare(); call(d)")
+    assert not run(
+        "d = decoder(); os.environ['SIMULATOR_LARGEST_BLOCK'] = '128'; d.prepare(); call(d)"
+    )
 
 
 def test_a_wide_kernel_with_wrong_answers_is_reported(run):

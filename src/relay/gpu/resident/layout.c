@@ -115,8 +115,8 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
     const size_t flip_words =
         qb_word_lanes(problem->settings.precision) * (model->num_variables / 32 + 1);
     const size_t residual_words = layout->row_rounds * layout->shape.threads;
-    layout->local_bytes =
-        workload.message_bytes + QB_CONTROL_BYTES + (flip_words + residual_words) * sizeof(uint32_t);
+    layout->local_bytes = workload.message_bytes + QB_CONTROL_BYTES +
+                          (flip_words + residual_words) * sizeof(uint32_t);
     REQUIRE_FIT(layout->local_bytes, limits->group_local_bytes, "bytes of local memory");
     REQUIRE_FIT(layout->message_words, MOST_WORDS, "words of messages");
 

@@ -32,7 +32,8 @@ static qb_status write_bands(const qb_resident_layout *layout, qb_text *text) {
     return qb_text_append(text, "\n");
 }
 
-static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout, const qb_model *model) {
+static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout,
+                               const qb_model *model) {
     const qb_define defines[] = {
         {"NUM_VARIABLES", model->num_variables},
         {"KEPT_QUADS", layout->shape.kept_quads},

@@ -119,12 +119,13 @@ INLINE void record_answer(const Thread *me, const Job *job, GLOBAL u32 *record, 
 
 /* Ends a lane's leg and starts its next leg or shot. Every thread updates a copy of the lane's
  * history, so all reach the same verdict without exchanging it. */
-INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved, bool is_outrun) {
+INLINE void end_leg(Thread *me, LOCAL Chip *chip, const Job *job, int lane, bool solved,
+                    bool is_outrun) {
     Lane state = chip->lanes[lane];
     GLOBAL u32 *record = record_of(job, state.history.shot);
     const qb_verdict verdict =
-        qb_count_leg(&state.history, qb_rule_if_outrun(job->numbers.stop, is_outrun), solved && !state.ruled_out,
-                     me->iterations_run[lane], state.flipped_class);
+        qb_count_leg(&state.history, qb_rule_if_outrun(job->numbers.stop, is_outrun),
+                     solved && !state.ruled_out, me->iterations_run[lane], state.flipped_class);
     const u64 weight = (u64)state.weight[1] << 32 | state.weight[0];
     const bool best = qb_becomes_answer(&state.history, verdict, weight, state.flipped_class) &&
                       (records_flips(job) || job->numbers.record.posteriors_at);

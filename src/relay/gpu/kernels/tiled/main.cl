@@ -15,7 +15,8 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     for (int lane = 0; lane < LANES; lane++) {
         const qb_history history = chip->lanes[lane].history;
         const u32 shot = history.shot;
-        enter_leg(me, job, lane, qb_next_leg(job->numbers.stop, &history), chip->lanes[lane].iterations_run);
+        enter_leg(me, job, lane, qb_next_leg(job->numbers.stop, &history),
+                  chip->lanes[lane].iterations_run);
         me->idle |= (u32)(shot >= job->numbers.num_shots) << 16 * lane;
         if (!job->numbers.resumed) {
             start_shot(me, job, lane, shot);
@@ -30,7 +31,9 @@ INLINE u32 find_outrun(const Thread *me, LOCAL const Chip *chip, const Job *job)
     u32 outrun = 0;
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        outrun |= (u32)(me->iterations_run[lane] >= useful_iterations(job, chip->lanes[lane].history)) << lane;
+        outrun |=
+            (u32)(me->iterations_run[lane] >= useful_iterations(job, chip->lanes[lane].history))
+            << lane;
     return outrun;
 }
 
@@ -82,7 +85,8 @@ KERNEL(QB_KERNEL_PARAMETERS) {
             const bool solved = !(unexplained & LANE_FIELD(lane));
             const qb_history history = chip->lanes[lane].history;
             const bool exhausted =
-                ++me.iterations_run[lane] == qb_leg_iterations(numbers.stop, &history) || outrun >> lane & 1;
+                ++me.iterations_run[lane] == qb_leg_iterations(numbers.stop, &history) ||
+                outrun >> lane & 1;
             if (!(me.idle & LANE_FIELD(lane)) && ((EARLY_EXIT && solved) || exhausted))
                 end_leg(&me, chip, &job, lane, solved, outrun >> lane & 1);
         }

@@ -28,7 +28,7 @@ typedef struct Chip {
     word messages[TILE_WORDS];
     Lane lanes[LANES];
     u32 unexplained; /* A bit for each lane in which some check is unexplained. */
-    u32 outrun; /* A bit for each lane whose chain has lost its race. */
+    u32 outrun;      /* A bit for each lane whose chain has lost its race. */
     u32 next_shot;   /* The thread that takes a shot passes its number to the others here. */
 } Chip;
 
