@@ -76,3 +76,5 @@ endif()
 
 add_executable(example ../examples/repetition_code.c)
 target_link_libraries(example PRIVATE qbaton)
+add_executable(stream_example ../examples/stream.c)
+target_link_libraries(stream_example PRIVATE qbaton)

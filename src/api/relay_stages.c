@@ -4,6 +4,7 @@
 #include "compose/escalate.h"
 #include "osd/osd.h"
 #include "relay/race.h"
+#include "relay/stage.h"
 
 static qb_status join_first_leg(qb_relay_engine *engine, const qb_problem *problem,
                                 size_t iterations, qb_arena *arena, qb_stage **stage) {

@@ -9,6 +9,7 @@
 #include "correlated/home.h"
 #include "lookup/lookup.h"
 #include "window/slide.h"
+#include "relay/stage.h"
 
 #include <stdio.h>
 

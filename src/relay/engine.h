@@ -22,8 +22,4 @@ typedef struct qb_relay_engine {
 typedef qb_status qb_relay_engine_maker(const qb_problem *problem, qb_device *device,
                                         qb_arena *arena, qb_relay_engine **engine);
 
-/* Makes a stage that decodes `problem`, which must outlive it, on the engine. */
-qb_status qb_relay_stage(qb_relay_engine *engine, const qb_problem *problem, qb_arena *arena,
-                         qb_stage **stage);
-
 #endif

@@ -36,6 +36,12 @@ def test_cmake(c_library, tmp_path, target):
     assert output_of(tmp_path / "build" / "example") == EXPECTED
 
 
+def test_the_example_of_a_stream(c_library, tmp_path):
+    flags = [f"-I{c_library}/include", f"-L{c_library}/lib", f"-Wl,-rpath,{c_library}/lib"]
+    output_of("cc", ROOT / "examples/stream.c", *flags, "-lqbaton", "-o", tmp_path / "stream")
+    assert output_of(tmp_path / "stream") == "L0=1, known in round 506\nL0=1 after 1000 rounds\n"
+
+
 def test_only_the_headers_functions_are_exported(c_library):
     names = output_of(
         "nm", "-D", "--defined-only", "-j", c_library / "lib" / "libqbaton.so"

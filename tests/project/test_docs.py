@@ -51,6 +51,11 @@ def test_priors_for_each_shot(capsys):
     assert 0 < 2 * soft < hard
 
 
+def test_long_runs_and_real_time(capsys):
+    exec("\n".join(blocks("docs/streams.md", "python")), {})
+    assert capsys.readouterr().out.startswith("88 rounds so far flip [")
+
+
 def test_getting_started_in_the_shell(tmp_path):
     _, *after_installing = blocks("docs/getting-started.md", "sh")
     environment = os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"}

@@ -4,6 +4,7 @@
 #include "stage/call.h"
 #include "stage/prior_rows.h"
 #include "stage/results.h"
+#include "relay/stage.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "relay/engine.h"
+#include "relay/stage.h"
 
 #include "relay/race.h"
 
