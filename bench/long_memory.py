@@ -69,15 +69,32 @@ def peak_kib(workload):
     """The program's peak memory as it reads the model and decodes 64 shots."""
     with tempfile.TemporaryDirectory() as folder:
         workload.dem.to_file(model := Path(folder) / "model.dem")
-        command = [sys.executable, "-Sc", PEAK_OF_CHILD, Path(sysconfig.get_path("scripts")) / "qbaton", "predict"]
-        command += ["--dem", model, "--preset=auto", "--backend=cpu", "--threads=1", "--in_format=b8"]
-        done = subprocess.run(command, input=workload.events[:64].tobytes(), capture_output=True, check=True)
+        command = [
+            sys.executable,
+            "-Sc",
+            PEAK_OF_CHILD,
+            Path(sysconfig.get_path("scripts")) / "qbaton",
+            "predict",
+        ]
+        command += [
+            "--dem",
+            model,
+            "--preset=auto",
+            "--backend=cpu",
+            "--threads=1",
+            "--in_format=b8",
+        ]
+        done = subprocess.run(
+            command, input=workload.events[:64].tobytes(), capture_output=True, check=True
+        )
     return int(done.stderr.split()[-1])
 
 
 def surface_runs(rounds, halvings):
     noise = dict.fromkeys(NOISE, SURFACE_NOISE)
-    circuit = stim.Circuit.generated("surface_code:rotated_memory_z", distance=3, rounds=rounds, **noise)
+    circuit = stim.Circuit.generated(
+        "surface_code:rotated_memory_z", distance=3, rounds=rounds, **noise
+    )
     shots = max(1, SURFACE_ROUNDS_IN_ALL // rounds >> halvings)
     workload = workload_of(f"surface_d3, {rounds} rounds", circuit, shots)
     matching = measure(
@@ -92,7 +109,9 @@ def surface_runs(rounds, halvings):
 
 def bicycle_runs(halvings):
     circuit = circuits.memory_circuit("bb72", 0.003, rounds=BICYCLE_ROUNDS)
-    workload = workload_of(f"bb72_xz, {BICYCLE_ROUNDS} rounds", circuit, max(1, BICYCLE_SHOTS >> halvings))
+    workload = workload_of(
+        f"bb72_xz, {BICYCLE_ROUNDS} rounds", circuit, max(1, BICYCLE_SHOTS >> halvings)
+    )
     decodings = (BICYCLE_ROUNDS + 1 - WINDOWS["window"]) // WINDOWS["commit"] + 1
     theirs = measure(
         "ldpc",

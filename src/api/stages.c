@@ -8,8 +8,8 @@
 #include "compose/skip_idle.h"
 #include "correlated/home.h"
 #include "lookup/lookup.h"
-#include "window/slide.h"
 #include "relay/stage.h"
+#include "window/slide.h"
 
 #include <stdio.h>
 

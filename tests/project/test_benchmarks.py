@@ -113,8 +113,12 @@ def test_a_memory_of_any_length_is_the_circuit_s_own(monkeypatch):
     memory = importlib.import_module("long_runs").Memory(short.detector_error_model())
     models = memory.model(15), long.detector_error_model()
     assert len({validation.model_fingerprint(model) for model in models}) == 1
-    events, flips = map(np.array, zip(*(memory.sample(15, seed) for seed in range(10)), strict=True))
-    assert events.mean() == pytest.approx(long.compile_detector_sampler(seed=1).sample(500).mean(), rel=0.2)
+    events, flips = map(
+        np.array, zip(*(memory.sample(15, seed) for seed in range(10)), strict=True)
+    )
+    assert events.mean() == pytest.approx(
+        long.compile_detector_sampler(seed=1).sample(500).mean(), rel=0.2
+    )
     assert (qbaton.from_dem(models[1]).decode_batch(events) == flips).all(axis=1).sum() >= 7
 
 
@@ -122,7 +126,9 @@ def test_long_memory_gives_every_decoder_the_same_shots(tmp_path):
     for peer in "ldpc", "pymatching":
         pytest.importorskip(peer, reason="it has no wheel for this Python")
     command = [sys.executable, ROOT / "bench/long_memory.py", "--rounds=100", "--halvings=9"]
-    output = subprocess.run([*command, "--receipts", tmp_path, "--commit=test"], capture_output=True, text=True)
+    output = subprocess.run(
+        [*command, "--receipts", tmp_path, "--commit=test"], capture_output=True, text=True
+    )
     assert output.returncode == 0, output.stdout + output.stderr
     (receipt,) = tmp_path.glob("long-memory.*.json")
     assert [run["shots"] for run in json.loads(receipt.read_text())["runs"]] == [585] * 2 + [3] * 4

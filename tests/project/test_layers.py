@@ -8,7 +8,9 @@ import pytest
 
 from support import ROOT
 
-ORDER = "base model device stage sample relay osd compose lookup correlated priors api io cli"
+ORDER = (
+    "base model device stage sample relay osd compose lookup correlated window priors api io cli"
+)
 
 
 def including(*names):

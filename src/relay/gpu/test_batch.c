@@ -1,10 +1,10 @@
 #include "relay/gpu/test_batch.h"
 
+#include "relay/stage.h"
 #include "sample/sampler.h"
 #include "stage/call.h"
 #include "stage/prior_rows.h"
 #include "stage/results.h"
-#include "relay/stage.h"
 
 #include <math.h>
 
