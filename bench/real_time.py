@@ -6,6 +6,7 @@ seed. The timing from C builds two programs with CMake, unless --timers names th
 
 import functools
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -32,18 +33,18 @@ WINDOWS = {"window": 12, "commit": 9}
 LONG_RUNS = {
     "xz-48": ("gross_xz_p0.003", 48, 1 << 17, [BALANCED | WINDOWS, BALANCED]),
     "xz-120": ("gross_xz_p0.003", 120, 1 << 18, [BALANCED | WINDOWS]),
-    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 16, [BALANCED | WINDOWS]),
+    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 17, [BALANCED | WINDOWS]),
     "xyz-12": ("gross_xyz_p0.003", 12, 1 << 23, [FAST]),
     "xyz-120": ("gross_xyz_p0.003", 120, 1 << 18, [FAST | WINDOWS]),
-    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 16, [FAST | WINDOWS]),
+    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 17, [FAST | WINDOWS]),
 }
 RACE = {"stopping_criterion": "adaptive", "num_sets": 2000}
 # Each is the shots in a call, the number of calls, and the decoders.
 CALLS = {
-    "lone": (1, 30_000, [{}, RACE | {"chains": 128}]),
-    "batches": (1024, 100, [{}, RACE | {"chains": 32}]),
+    "lone": (1, 20_000, [{}, RACE | {"chains": 128, "deadline": 400, "pre_iter": 40}]),
+    "batches": (1024, 100, [{}, RACE | {"chains": 32, "deadline": 800}]),
 }
-SHOTS_FOR_FAILURES = 1 << 21
+SHOTS_FOR_FAILURES, PIECE = 1 << 20, 1 << 13
 STREAM_ROUNDS, STREAM_OPTIONS = 10**6, BALANCED | WINDOWS
 SHARES_LONGER = [0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 0]
 
@@ -55,7 +56,14 @@ def memory_named(arguments, name):
 
 def sampled(name, dem, shots):
     sampler = qbaton.from_dem(dem, algorithm="bp", backend="cpu", window=4)
-    return Workload(name, dem, *sampler.sample(shots, seed=SAMPLER_SEED, bit_packed=True))
+
+    def piece(first):
+        count = min(PIECE, shots - first)
+        return sampler.sample(count, seed=SAMPLER_SEED, first_shot=first, bit_packed=True)
+
+    with ThreadPoolExecutor() as pool:
+        pieces = list(pool.map(piece, range(0, shots, PIECE)))
+    return Workload(name, dem, *map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def measure(workload, options, backend, checked):

@@ -99,11 +99,21 @@ static qb_status finish_what_was_put_off(run *self) {
     return run_sparingly(self, (range){self->shots_taken, self->num_shots});
 }
 
+static size_t chunk_shots_for(const qb_stage *stage, qb_record_layout layout, size_t num_shots) {
+    const qb_chunking chunking = stage->chunking;
+    const size_t most = qb_stage_batch_shots(stage, layout);
+    if (!chunking.least_even_share || !num_shots)
+        return most;
+    const size_t chunks = qb_round_up(qb_divide_up(num_shots, most), chunking.queues);
+    return qb_min(most, qb_max(chunking.least_even_share, qb_divide_up(num_shots, chunks)));
+}
+
 qb_status qb_pipeline_run(qb_pipeline *pipeline, const qb_stage *stage, qb_record_layout layout,
                           size_t num_shots, qb_chunk_work *work, void *context) {
     if (pipeline->device)
         QB_TRY(qb_device_require_usable(pipeline->device));
-    run self = {pipeline, layout, work, context, num_shots, qb_stage_batch_shots(stage, layout)};
+    run self = {pipeline, layout,    work,
+                context,  num_shots, chunk_shots_for(stage, layout, num_shots)};
     const size_t queues = qb_min(stage->chunking.queues, qb_divide_up(num_shots, self.chunk_shots));
     for (size_t k = 0; k < queues; k++)
         pipeline->queues[k].overlaps = queues > 1;

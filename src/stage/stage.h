@@ -12,6 +12,9 @@
 typedef struct qb_chunking {
     size_t queues;       /* How many batches may be under way at once, each on its own thread. */
     size_t shots, bytes; /* The most in one batch, and in any one of its arrays. */
+    /* If not 0, a call gives every queue the same work, in batches of at least this many shots. It
+     * suits a stage that waits for its slowest shots many times in a batch. */
+    size_t least_even_share;
 } qb_chunking;
 
 typedef struct qb_stage {

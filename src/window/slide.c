@@ -14,8 +14,9 @@ enum {
     WORDS_AT_ONCE = 1 << 16,
     /* Each window ends with its slowest shots running on their own. So a device's batches need as
      * many shots as those of a short model, however long each shot is. */
-    SHARE_OF_DEVICE_MEMORY = 128,
-    MOST_DEVICE_BYTES = 512 << 20,
+    SHARE_OF_DEVICE_MEMORY = 64,
+    MOST_DEVICE_BYTES = 1 << 30,
+    LEAST_EVEN_SHARE = 4096,
 };
 
 typedef struct slide {
@@ -157,8 +158,10 @@ qb_status qb_slide_windows(qb_windows *windows, const qb_problem *whole, qb_aren
                     .first_recent = timeline->variables.starts[last_start]};
     QB_TRY(make_kinds(self, whole->settings.has_shot_priors));
     QB_TRY(make_tables(self, arena));
-    if (windows->device)
+    if (windows->device) {
         self->stage.chunking.bytes = qb_min(
             MOST_DEVICE_BYTES, windows->device->info.limits.memory_bytes / SHARE_OF_DEVICE_MEMORY);
+        self->stage.chunking.least_even_share = LEAST_EVEN_SHARE;
+    }
     return qb_keep_in_one_space(&self->stage, windows->device, arena, stage);
 }
