@@ -272,6 +272,9 @@ QB_API void qb_stream_reset(qb_stream *stream);
 QB_API qb_status qb_model_sample(const qb_model *model, uint64_t seed, uint64_t first_shot,
                                  size_t num_shots, uint8_t *shots, uint8_t *observables);
 
+/* Bin k holds the gaps from k / 2 up to the next bin's. The last holds all that are larger too. */
+#define QB_GAP_BINS 128
+
 /* Start from `qb_counts counts = {.size = sizeof counts};`. Later versions may add members at the
  * end. */
 typedef struct qb_counts {
@@ -282,6 +285,16 @@ typedef struct qb_counts {
      * of `failures` and `failing_capacity`. */
     uint64_t *failing_shots;
     size_t failing_capacity;
+
+    /* The caller may set these three, to post-select. A shot is discarded if a detector of the
+     * first packed mask fires, if an observable of the second is predicted wrongly, or if its gap
+     * is below `min_gap`. It then counts in `discards` and nowhere else. A NULL mask is empty. */
+    const uint8_t *postselected_detectors, *postselected_observables;
+    double min_gap;
+    uint64_t discards;
+    /* Two arrays of the caller's with QB_GAP_BINS entries, or both NULL. They receive the numbers
+     * of kept shots and of failures in each bin of the gap. */
+    uint64_t *gap_shots, *gap_failures;
 } qb_counts;
 
 /* Decodes the shots that qb_model_sample would write, and sets the counts. A GPU samples them

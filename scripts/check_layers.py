@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 LAYERS = (
     "base", "model", "device", "stage", "sample", "relay", "osd", "compose", "lookup",
-    "correlated", "window", "priors", "api", "io", "cli",
+    "correlated", "window", "priors", "rare", "api", "io", "cli",
 )  # fmt: skip
 SUFFIXES = {".c", ".h", ".cl"}
 

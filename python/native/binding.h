@@ -28,8 +28,8 @@
 #include <stdbool.h>
 
 /* Each file lists its own functions, and module.c adds them to the module. */
-extern PyMethodDef ARRAY_FUNCTIONS[], BACKEND_FUNCTIONS[], DECODER_FUNCTIONS[], MODEL_FUNCTIONS[],
-    OPTION_FUNCTIONS[], RESULT_FUNCTIONS[], STREAM_FUNCTIONS[];
+extern PyMethodDef ARRAY_FUNCTIONS[], BACKEND_FUNCTIONS[], DECODER_FUNCTIONS[], FAILURE_FUNCTIONS[],
+    MODEL_FUNCTIONS[], OPTION_FUNCTIONS[], RESULT_FUNCTIONS[], STREAM_FUNCTIONS[];
 
 /* Raises the exception for a failed status, with qb_last_error() as its message. Returns NULL. */
 PyObject *raise_status(qb_status status);

@@ -99,31 +99,6 @@ static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *count_failures(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    qb_decoder *decoder;
-    unsigned long long seed, first;
-    size_t count;
-    qb_counts counts = {.size = sizeof counts};
-    PyObject *failing;
-    if (!PyArg_ParseTuple(arguments, "O&KKnnO", convert_decoder, &decoder, &seed, &first, &count,
-                          &counts.failing_capacity, &failing))
-        return NULL;
-    borrowed held = {0};
-    counts.failing_shots =
-        borrow(&held, failing, counts.failing_capacity * sizeof(uint64_t), PyBUF_WRITABLE);
-
-    interruptible call;
-    release_gil(&call);
-    qb_decoder_set_progress(decoder, check_signals, &call);
-    const qb_status status =
-        held.failed ? QB_OK : qb_count_failures(decoder, seed, first, count, &counts);
-    retake_gil(&call);
-    return give_back(&held, status) ? Py_BuildValue("KKK", (unsigned long long)counts.failures,
-                                                    (unsigned long long)counts.unconverged,
-                                                    (unsigned long long)counts.unconverged_failures)
-                                    : NULL;
-}
-
 static PyObject *set_thread_check(PyObject *Py_UNUSED(module), PyObject *check) {
     PyObject *state = PyThreadState_GetDict();
     if (!state)
@@ -135,6 +110,5 @@ PyMethodDef DECODER_FUNCTIONS[] = {
     {"set_thread_check", set_thread_check, METH_O},
     {"create_decoder", create_decoder, METH_VARARGS},
     {"decode", decode, METH_VARARGS},
-    {"count_failures", count_failures, METH_VARARGS},
     {0},
 };

@@ -5,13 +5,15 @@
 #include "model/model.h"
 
 static int fill_module(PyObject *module) {
-    PyMethodDef *const lists[] = {ARRAY_FUNCTIONS, BACKEND_FUNCTIONS, DECODER_FUNCTIONS,
-                                  MODEL_FUNCTIONS, OPTION_FUNCTIONS,  RESULT_FUNCTIONS,
-                                  STREAM_FUNCTIONS};
+    PyMethodDef *const lists[] = {ARRAY_FUNCTIONS,   BACKEND_FUNCTIONS, DECODER_FUNCTIONS,
+                                  FAILURE_FUNCTIONS, MODEL_FUNCTIONS,   OPTION_FUNCTIONS,
+                                  RESULT_FUNCTIONS,  STREAM_FUNCTIONS};
     for (size_t k = 0; k < QB_COUNT_OF(lists); k++)
         if (PyModule_AddFunctions(module, lists[k]) != 0)
             return -1;
     if (PyModule_AddIntConstant(module, "MAX_ERRORS", QB_MAX_ERRORS) != 0)
+        return -1;
+    if (PyModule_AddIntConstant(module, "GAP_BINS", QB_GAP_BINS) != 0)
         return -1;
     return PyModule_AddStringConstant(module, "VERSION", qb_version());
 }

@@ -10,7 +10,10 @@ from qbaton import _native
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import collect
 from qbaton._decoder import Counts, Decoder, Results
-from qbaton._errors import BackendError, ConvergenceWarning, FallbackWarning
+from qbaton._errors import BackendError, ConvergenceWarning, DoubtWarning, FallbackWarning
+from qbaton._estimate.plot import plot_estimates
+from qbaton._estimate.result import Estimate, Rate
+from qbaton._estimate.run import estimate
 from qbaton._factories import (
     available_backends,
     circuit_model,
@@ -19,6 +22,7 @@ from qbaton._factories import (
     from_matrices,
 )
 from qbaton._fit import fit
+from qbaton._postselection import DiscardCurve, discard_curve
 from qbaton._stream import Stream
 
 __version__: str = _native.VERSION
@@ -28,7 +32,11 @@ __all__ = [
     "ConvergenceWarning",
     "Counts",
     "Decoder",
+    "DiscardCurve",
+    "DoubtWarning",
+    "Estimate",
     "FallbackWarning",
+    "Rate",
     "Results",
     "Stream",
     "__version__",
@@ -36,8 +44,11 @@ __all__ = [
     "circuit_model",
     "collect",
     "device_pool",
+    "discard_curve",
+    "estimate",
     "fit",
     "from_circuit",
     "from_dem",
     "from_matrices",
+    "plot_estimates",
 ]

@@ -19,6 +19,7 @@ from qbaton._convergence import ConvergenceWatch
 from qbaton._errors import FallbackWarning
 from qbaton._gpu_arrays import GpuArrays, is_on_gpu
 from qbaton._options import encode, implied_auto_version, settings_of
+from qbaton._postselection import Postselection, checked_mask, checked_min_gap
 from qbaton._stream import Stream
 
 # What a model is made from: the text of a detector error model, or a tuple of the check matrix, the
@@ -84,6 +85,11 @@ class Counts:
     unconverged_failures: int
     failing_shots: list[int]
     """The indices of the first shots that failed, at most `max_failing_shots` of them."""
+    discards: int = 0
+    """Shots that post-selection discarded. They are among `shots`, and in no other count."""
+    gap_shots: list[int] | None = None
+    """With `gap_curve`, the kept shots by their gap: entry k counts from k / 2 to the next."""
+    gap_failures: list[int] | None = None
 
 
 def _checked_shot_range(seed: int, first_shot: int, shots: int) -> tuple[int, int, int]:
@@ -280,7 +286,16 @@ class Decoder:
         return unpack(events, self.num_detectors), unpack(flips, self.num_observables)
 
     def count_failures(
-        self, shots: int, *, seed: int, first_shot: int = 0, max_failing_shots: int = 0
+        self,
+        shots: int,
+        *,
+        seed: int,
+        first_shot: int = 0,
+        max_failing_shots: int = 0,
+        min_gap: float = 0,
+        postselection_mask: Array | None = None,
+        postselected_observables_mask: Array | None = None,
+        gap_curve: bool = False,
     ) -> Counts:
         """Decodes the shots that `sample` would give, and counts the wrong predictions.
 
@@ -288,25 +303,49 @@ class Decoder:
         `max_failing_shots` asks for the indices of the first shots that fail. To look at such a
         shot, pass its index to `sample` as `first_shot`.
 
+        A shot is discarded if its gap is below `min_gap`, or by the two packed masks, which mean
+        what they do in a `sinter.Task`. `gap_curve` gathers what `discard_curve` needs.
+
         >>> import qbaton
         >>> qbaton.from_dem("error(0.1) D0 L0").count_failures(1000, seed=5).failures
         0
         """
-        seed, first_shot, shots = _checked_shot_range(seed, first_shot, shots)
-        failing = np.empty(
-            min(shots, whole_number("max_failing_shots", max_failing_shots)), np.uint64
+        postselection = Postselection(
+            checked_mask("postselection_mask", postselection_mask, self.num_detectors),
+            checked_mask(
+                "postselected_observables_mask", postselected_observables_mask, self.num_observables
+            ),
+            checked_min_gap(min_gap),
         )
+        listed = whole_number("max_failing_shots", max_failing_shots)
+        span = _checked_shot_range(seed, first_shot, shots)
+        return self._count(span, postselection, gap_curve, listed)
+
+    def _count(
+        self,
+        span: _native.ShotRange,
+        postselection: Postselection,
+        gap_curve: bool,
+        listed: int = 0,
+    ) -> Counts:
+        shots = span[2]
+        failing = np.empty(min(shots, listed), np.uint64)
+        bins = np.empty((2, _native.GAP_BINS), np.uint64) if gap_curve else None
         with self._lock:
-            failures, unconverged, unconverged_failures = _native.count_failures(
-                self._handle, seed, first_shot, shots, len(failing), failing
+            failures, unconverged, unconverged_failures, discards = _native.count_failures(
+                self._handle, postselection, span, len(failing), failing, bins
             )
         self._watch.add(shots, unconverged)
+        gap_shots, gap_failures = (None, None) if bins is None else bins.tolist()
         return Counts(
             shots=shots,
             failures=failures,
             unconverged=unconverged,
             unconverged_failures=unconverged_failures,
             failing_shots=failing[:failures].tolist(),
+            discards=discards,
+            gap_shots=gap_shots,
+            gap_failures=gap_failures,
         )
 
     def _detailed_fields(self, **asked_for: bool) -> list[str]:

@@ -16,6 +16,10 @@ class ConvergenceWarning(UserWarning):
     """More than 1% of the shots ended without a solution, so their predictions are guesses."""
 
 
+class DoubtWarning(UserWarning):
+    """An estimate of a rare failure's rate has not passed its own checks."""
+
+
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Gives a warning that points to the line which called qbaton, however deep the call went."""
     frame, level = inspect.currentframe(), 1

@@ -17,8 +17,17 @@ Priors: TypeAlias = tuple[Any, int, Any, Any]
 Option: TypeAlias = tuple[str, str] | tuple[str, bytes, int, int]
 # The part of the decoder that an option controls: qb_option_subject in src/api/option_table.h.
 Subject: TypeAlias = Literal["decoding", "machine", "memory", "effort", "fallback", "rounds"]
+# The packed masks of the detectors and of the observables, each of which may be None, and min_gap.
+Postselection: TypeAlias = tuple[bytes | None, bytes | None, float]
+# A seed, the first shot and the number of shots.
+ShotRange: TypeAlias = tuple[int, int, int]
+# The numbers of shots that failed, that did not converge, that did both, and that were discarded.
+Totals: TypeAlias = tuple[int, int, int, int]
+# An array of uint32 with a row for each list of src/rare/fault_list.h, and its two dimensions.
+FaultLists: TypeAlias = tuple[Any, int, int]
 
 VERSION: str
+GAP_BINS: int
 MAX_ERRORS: int
 
 def model_from_dem(text: str | bytes, /) -> SizedModel: ...
@@ -61,11 +70,40 @@ def decode(
     /,
 ) -> None: ...
 
-# Returns the numbers of failed shots, of unconverged shots, and of shots that are both. Writes the
-# indices of the first `capacity` failed shots to `failing`, an array of uint64.
+# Writes the indices of the first failed shots to `failing`, and the shots and then the failures in
+# each bin of the gap to `bins`, which may be None. Both are arrays of uint64.
 def count_failures(
-    decoder: Handle, seed: int, first: int, count: int, capacity: int, failing: Any, /
-) -> tuple[int, int, int]: ...
+    decoder: Handle,
+    postselection: Postselection,
+    shots: ShotRange,
+    capacity: int,
+    failing: Any,
+    bins: Any,
+    /,
+) -> Totals: ...
+
+# The next four are those of src/api/rare.h. This one returns, for each outcome of the sampler's
+# lottery, its mean number of flips as a double and its error as a uint32.
+def describe_outcomes(model: Model, /) -> tuple[bytes, bytes]: ...
+def draw_failures(
+    decoder: Handle,
+    postselection: Postselection,
+    shots: ShotRange,
+    faults: float,
+    is_exact: bool,
+    lists: FaultLists,
+    /,
+) -> Totals: ...
+def draw_clusters(decoder: Handle, seed: int, lists: FaultLists, /) -> None: ...
+
+# `walk` has the members of qb_walk, in order.
+def walk_failures(
+    decoder: Handle,
+    postselection: Postselection,
+    walk: tuple[float, ...],
+    lists: FaultLists,
+    /,
+) -> None: ...
 
 # Returns the rounds of a window and those that it commits, which are 0 without windows.
 def windows(decoder: Handle, /) -> tuple[int, int]: ...

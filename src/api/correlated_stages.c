@@ -100,12 +100,7 @@ qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *r
     *engine = self.engines[first];
     qb_alternation_plan plan = {&split->halves, split->tables, recipe->correlated,
                                 .has_shot_priors = split->has_shot_priors};
-    if (self.device) {
-        QB_TRY(qb_device_take(self.device, plan.tables.bytes, "the model's halves", arena,
-                              &plan.tables.device));
-        QB_TRY(qb_device_write(self.device, plan.tables.device, 0, plan.tables.host,
-                               plan.tables.bytes));
-    }
+    QB_TRY(qb_device_copy(self.device, "the model's halves", arena, &plan.tables));
     QB_TRY(join_pass(&self, first, (limits){0, SIZE_MAX}, &plan.first));
     QB_TRY(join_alternation(&self, plan, &stages->screening));
     plan.is_contest = true;

@@ -221,14 +221,17 @@ qb_status qb_count_failures(qb_decoder *decoder, uint64_t seed, uint64_t first_s
     QB_TRY(
         copy_struct("counts", counts, SIZE_UP_TO(qb_counts, failing_capacity), &own, sizeof own));
     QB_TRY(qb_check_shot_range(first_shot, num_shots));
-    QB_REQUIRE(decoder->model->num_observables, QB_ERROR_INVALID,
-               "the model has no observables, so no prediction could fail");
-    own = (qb_counts){own.size, .failing_shots = own.failing_shots,
-                      .failing_capacity = own.failing_shots ? own.failing_capacity : 0};
-    if (num_shots)
-        QB_TRY(count(decoder, (qb_shot_range){seed, first_shot, num_shots}, &own));
+    QB_REQUIRE(!own.gap_shots == !own.gap_failures, QB_ERROR_INVALID,
+               "counts has only one of gap_shots and gap_failures");
+    own.failures = own.unconverged = own.unconverged_failures = own.discards = 0;
+    own.failing_capacity = own.failing_shots ? own.failing_capacity : 0;
+    for (size_t bin = 0; own.gap_shots && bin < QB_GAP_BINS; bin++)
+        own.gap_shots[bin] = own.gap_failures[bin] = 0;
+    QB_TRY(count(decoder, (qb_shot_range){seed, first_shot, num_shots}, &own));
     counts->failures = own.failures;
     counts->unconverged = own.unconverged;
     counts->unconverged_failures = own.unconverged_failures;
+    if (own.size >= SIZE_UP_TO(qb_counts, discards))
+        counts->discards = own.discards;
     return QB_OK;
 }

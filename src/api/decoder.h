@@ -3,6 +3,7 @@
 #define QB_API_DECODER_H
 
 #include "api/stages.h"
+#include "rare/neighbours.h"
 #include "sample/sampler.h"
 
 struct qb_decoder {
@@ -15,6 +16,7 @@ struct qb_decoder {
 
     /* Each of these is made by the first call that needs it. */
     qb_sampler sampler;
+    qb_neighbours neighbours;
     qb_array error_table;
 };
 

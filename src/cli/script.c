@@ -1,5 +1,6 @@
-/* The commands collect and fit are written in Python, so this program hands each to a script that
- * the Python package installs. It is sought in this program's folder, and then on the PATH. */
+/* The commands collect, estimate and fit are written in Python, so this program hands each to a
+ * script that the Python package installs. It is sought in this program's folder, and then on the
+ * PATH. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -8,7 +9,8 @@
 #include <unistd.h>
 
 bool is_script_command(const char *word) {
-    return strcmp(word, "collect") == 0 || strcmp(word, "fit") == 0;
+    return strcmp(word, "collect") == 0 || strcmp(word, "estimate") == 0 ||
+           strcmp(word, "fit") == 0;
 }
 
 qb_status run_script(char **argv) {

@@ -1,17 +1,20 @@
 #include "compose/count.h"
 
 #include "compose/count_operation.h"
+#include "compose/judge.h"
 #include "device/operation.h"
 
 #include <stdlib.h>
 
 QB_DEFINE_OPERATION(COUNT, count, .in_any_order = 1 << QB_BUFFER_OUTPUT, .takes_any_input = true);
 
+_Static_assert(QB_GAP_BINS == QB_VERDICT_BINS, "the public header has other bins");
+
 typedef struct experiment {
     const qb_sampler *sampler;
-    qb_stage *stage;
     qb_shot_range shots;
     qb_counts *counts;
+    qb_judge judge;
     qb_turn counts_turn;
 } experiment;
 
@@ -47,6 +50,11 @@ static qb_status add_counts(experiment *self, uint64_t first_shot, const qb_batc
     counts->failures += found[QB_COUNT_FAILURES];
     counts->unconverged += found[QB_COUNT_UNCONVERGED];
     counts->unconverged_failures += found[QB_COUNT_UNCONVERGED_FAILURES];
+    counts->discards += found[QB_COUNT_DISCARDS];
+    for (size_t bin = 0; counts->gap_shots && bin < QB_GAP_BINS; bin++) {
+        counts->gap_shots[bin] += found[QB_COUNT_GAP_SHOTS + bin];
+        counts->gap_failures[bin] += found[QB_COUNT_GAP_FAILURES + bin];
+    }
     qb_end_turn(&self->counts_turn);
     return QB_OK;
 }
@@ -54,31 +62,38 @@ static qb_status add_counts(experiment *self, uint64_t first_shot, const qb_batc
 static qb_status count_chunk(void *context, size_t first, qb_batch *batch) {
     experiment *self = context;
     qb_queue *queue = batch->queue;
-    const qb_space space = batch->space = queue->device ? QB_ON_DEVICE : QB_ON_HOST;
     const qb_shot_range shots = {self->shots.seed, self->shots.first + first, batch->num_shots};
-    const qb_effects observables = self->sampler->numbers.observables;
-    qb_array truth = {0}, failing = {0}, counters = {0};
-    batch->needs_prediction_only = true;
-    QB_TRY(qb_batch_take_arrays(batch, self->stage->model));
-    QB_TRY(qb_queue_take(queue, space, shots.count * observables.row_bytes, &truth));
-    QB_TRY(qb_queue_take(queue, space, shots.count * sizeof(u32), &failing));
-    QB_TRY(qb_queue_take(queue, space, QB_COUNTS * sizeof(u32), &counters));
-    QB_TRY(qb_queue_zero(queue, space, counters));
+    const bool bins_gaps = self->counts->gap_shots;
+    qb_hearing hearing;
+    qb_array failing = {0}, counters = {0};
+    QB_TRY(qb_open_hearing(&self->judge, batch, &hearing));
+    QB_TRY(qb_queue_take(queue, batch->space, shots.count * sizeof(u32), &failing));
+    QB_TRY(qb_queue_take(queue, batch->space, QB_COUNTS * sizeof(u32), &counters));
+    QB_TRY(qb_queue_zero(queue, batch->space, counters));
 
-    QB_TRY(qb_sample(self->sampler, queue, space, shots, batch->events, truth));
-    QB_TRY(qb_stage_decode(self->stage, batch));
-    const qb_operation_call counting = {
-        &COUNT,
-        shots.count,
-        &(qb_count_numbers){batch->layout.words, observables.row_bytes, observables.offset_at},
-        {self->sampler->tables, batch->records, failing, counters, truth}};
-    QB_TRY(qb_run_operation(queue, space, &counting));
+    QB_TRY(qb_sample(self->sampler, queue, batch->space, shots, batch->events, hearing.truth));
+    QB_TRY(qb_give_verdicts(&hearing));
+    const qb_operation_call counting = {&COUNT,
+                                        shots.count,
+                                        &(qb_count_numbers){bins_gaps},
+                                        {{0}, hearing.verdicts, failing, counters},
+                                        .variant = bins_gaps};
+    QB_TRY(qb_run_operation(queue, batch->space, &counting));
     return add_counts(self, shots.first, batch, counters, failing);
 }
 
 qb_status qb_sample_and_count(qb_pipeline *pipeline, qb_sampler *sampler, qb_stage *stage,
                               qb_shot_range shots, qb_counts *counts) {
+    const qb_postselection postselection = {counts->postselected_detectors,
+                                            counts->postselected_observables, counts->min_gap,
+                                            counts->gap_shots};
+    experiment self = {sampler, shots, counts};
+    qb_arena arena = {0};
     QB_TRY(qb_device_share(pipeline->device, "the sampler's tables", &sampler->tables));
-    return qb_pipeline_run(pipeline, stage, qb_stage_layout(stage, false, false), shots.count,
-                           count_chunk, &(experiment){sampler, stage, shots, counts});
+    qb_status status = qb_judge_init(&self.judge, stage, postselection, &arena);
+    if (status == QB_OK)
+        status = qb_pipeline_run(pipeline, stage, qb_stage_layout(stage, false, false), shots.count,
+                                 count_chunk, &self);
+    qb_arena_free(&arena);
+    return status;
 }

@@ -99,13 +99,18 @@ qb_status qb_device_write(const qb_device *self, qb_gpu_buffer to, size_t offset
     return status;
 }
 
-qb_status qb_device_share(qb_device *self, const char *purpose, qb_array *array) {
+qb_status qb_device_copy(const qb_device *self, const char *purpose, qb_arena *arena,
+                         qb_array *array) {
     if (!self || array->device)
         return QB_OK;
     qb_gpu_buffer copy;
     QB_TRY(qb_device_require_usable(self));
-    QB_TRY(qb_device_take(self, qb_max(array->bytes, 4), purpose, &self->arena, &copy));
+    QB_TRY(qb_device_take(self, qb_max(array->bytes, 4), purpose, arena, &copy));
     QB_TRY(qb_device_write(self, copy, 0, array->host, array->bytes));
     array->device = copy;
     return QB_OK;
+}
+
+qb_status qb_device_share(qb_device *self, const char *purpose, qb_array *array) {
+    return self ? qb_device_copy(self, purpose, &self->arena, array) : QB_OK;
 }

@@ -63,8 +63,12 @@ qb_status qb_device_take(const qb_device *device, size_t bytes, const char *purp
 qb_status qb_device_write(const qb_device *device, qb_gpu_buffer to, size_t offset,
                           const void *from, size_t bytes);
 
-/* Gives a host array a copy on the device, which lasts until the device closes. Does nothing if
+/* Gives a host array a copy on the device, which lasts until the arena is freed. Does nothing if
  * the array has one, or if `device` is NULL. */
+qb_status qb_device_copy(const qb_device *device, const char *purpose, qb_arena *arena,
+                         qb_array *array);
+
+/* The same, for a copy that lasts until the device closes. */
 qb_status qb_device_share(qb_device *device, const char *purpose, qb_array *array);
 
 /* Waits for a queue, and keeps the last error's message whatever happens. After a failure this

@@ -130,3 +130,15 @@ qb_status qb_queue_fetch(qb_queue *self, qb_space space, qb_array *array) {
     QB_TRY(qb_queue_download(self, *array));
     return qb_queue_wait(self);
 }
+
+qb_status qb_queue_take_copy(qb_queue *self, qb_space space, qb_array array, qb_array *copy) {
+    *copy = (qb_array){0};
+    if (!array.bytes)
+        return QB_OK;
+    QB_TRY(qb_queue_take(self, QB_ON_HOST, array.bytes, copy));
+    memcpy(copy->host, array.host, array.bytes);
+    if (space == QB_ON_HOST)
+        return QB_OK;
+    QB_TRY(qb_queue_take(self, space, array.bytes, copy));
+    return qb_queue_upload(self, *copy);
+}

@@ -38,6 +38,9 @@ static inline size_t qb_queue_threads(const qb_queue *queue) {
  * some point, restore `mark` to its value at that point, once no transfer uses the host memory. */
 qb_status qb_queue_take(qb_queue *queue, qb_space space, size_t bytes, qb_array *array);
 
+/* Lends a copy of a host array, on the host and, if `space` is the device, there too. */
+qb_status qb_queue_take_copy(qb_queue *queue, qb_space space, qb_array array, qb_array *copy);
+
 /* Frees the scratch buffers of more than `bytes`. None may be in use. */
 void qb_queue_trim(qb_queue *queue, size_t bytes);
 

@@ -58,30 +58,40 @@ INLINE void qb_apply_error(GLOBAL const u8 *tables, qb_effects effects, u32 erro
         rows[shot * effects.row_bytes + items[k] / 8] ^= (u8)(1U << items[k] % 8);
 }
 
+/* The next two use the tables, the output and the extra buffer as this operation does. */
+INLINE void qb_start_shot(const qb_sample_numbers *numbers, qb_buffers buffers, u64 shot) {
+    qb_start_row(buffers.tables, numbers->detectors, buffers.output, shot);
+    qb_start_row(buffers.tables, numbers->observables, buffers.extra, shot);
+}
+
+INLINE void qb_add_flip(const qb_sample_numbers *numbers, qb_buffers buffers, u32 error, u64 shot) {
+    if (error == numbers->no_error)
+        return;
+    if (error >= numbers->first_heralded) {
+        GLOBAL const u32 *pair = (GLOBAL const u32 *)(buffers.tables + numbers->heralded_at) +
+                                 2 * (error - numbers->first_heralded);
+        GLOBAL u8 *herald = buffers.output + shot * numbers->detectors.row_bytes + pair[0] / 8;
+        if (*herald >> pair[0] % 8 & 1)
+            return;
+        *herald |= (u8)(1U << pair[0] % 8);
+        error = pair[1];
+    }
+    qb_apply_error(buffers.tables, numbers->detectors, error, buffers.output, shot);
+    if (numbers->observables.row_bytes)
+        qb_apply_error(buffers.tables, numbers->observables, error, buffers.extra, shot);
+}
+
+INLINE u32 qb_draw_flip_count(const qb_sample_numbers *numbers, GLOBAL const u8 *tables, u64 bits) {
+    return (u32)numbers->fewest_flips + qb_draw(tables, numbers->more_flips, bits);
+}
+
 INLINE void qb_sample_item(const qb_sample_numbers *numbers, qb_buffers buffers, u64 shot) {
     GLOBAL const u8 *tables = buffers.tables;
     const u64 key = qb_random_at(numbers->key, numbers->first_shot + shot);
-    qb_start_row(tables, numbers->detectors, buffers.output, shot);
-    qb_start_row(tables, numbers->observables, buffers.extra, shot);
-    for (u64 left =
-             numbers->fewest_flips + qb_draw(tables, numbers->more_flips, qb_random_at(key, 0));
-         left; left--) {
-        u32 error = qb_draw(tables, numbers->errors, qb_random_at(key, left));
-        if (error == numbers->no_error)
-            continue;
-        if (error >= numbers->first_heralded) {
-            GLOBAL const u32 *pair = (GLOBAL const u32 *)(tables + numbers->heralded_at) +
-                                     2 * (error - numbers->first_heralded);
-            GLOBAL u8 *herald = buffers.output + shot * numbers->detectors.row_bytes + pair[0] / 8;
-            if (*herald >> pair[0] % 8 & 1)
-                continue;
-            *herald |= (u8)(1U << pair[0] % 8);
-            error = pair[1];
-        }
-        qb_apply_error(tables, numbers->detectors, error, buffers.output, shot);
-        if (numbers->observables.row_bytes)
-            qb_apply_error(tables, numbers->observables, error, buffers.extra, shot);
-    }
+    qb_start_shot(numbers, buffers, shot);
+    for (u32 left = qb_draw_flip_count(numbers, tables, qb_random_at(key, 0)); left; left--)
+        qb_add_flip(numbers, buffers, qb_draw(tables, numbers->errors, qb_random_at(key, left)),
+                    shot);
 }
 
 #endif

@@ -41,29 +41,56 @@ static void weigh_heralded(const qb_model *model, double boost, double *shares) 
         for (; end < model->num_heralded && cases[end].herald == cases[first].herald; end++)
             total += cases[end].probability;
         const double mean = fmin(boost * -log1p(-fmin(total, 1)), 2 * MOST_FLIPS_OF_AN_ERROR);
-        for (size_t k = first; total > 0 && k < end; k++)
-            shares[k] = mean * cases[k].probability / total;
+        for (size_t k = first; k < end; k++)
+            shares[k] = total > 0 ? mean * cases[k].probability / total : 0;
     }
+}
+
+static double boosted_mean_flips(double llr, double boost) {
+    return fmin(boost * atanh(exp(-llr)), MOST_FLIPS_OF_AN_ERROR);
+}
+
+double qb_mean_flips_of(double llr) {
+    return boosted_mean_flips(llr, 1);
+}
+
+size_t qb_count_outcomes(const qb_model *model) {
+    return model->num_variables + model->num_undetectable + model->num_heralded;
+}
+
+static qb_status weigh_outcomes(const qb_model *model, double boost, double *mean_flips) {
+    const size_t unheralded = model->num_variables + model->num_undetectable;
+    for (size_t k = 0; k < unheralded; k++) {
+        QB_TRY(qb_poll_at(k));
+        mean_flips[k] = boosted_mean_flips(model->llrs[k], boost);
+    }
+    weigh_heralded(model, boost, mean_flips + unheralded);
+    return QB_OK;
+}
+
+qb_status qb_describe_outcomes(const qb_model *model, double *mean_flips, uint32_t *errors) {
+    const size_t unheralded = model->num_variables + model->num_undetectable;
+    for (size_t k = 0; k < qb_count_outcomes(model); k++)
+        errors[k] =
+            k < unheralded ? model->likeliest_errors[k] : model->heralded[k - unheralded].error;
+    return weigh_outcomes(model, 1, mean_flips);
 }
 
 /* An error's share is its mean number of flips, so the total is a shot's mean number. */
 static qb_status weigh_errors(const qb_model *model, double boost, qb_arena *arena, odds *errors) {
-    const size_t unheralded = model->num_variables + model->num_undetectable;
-    errors->count = unheralded + model->num_heralded + 1;
+    errors->count = qb_count_outcomes(model) + 1;
     QB_TAKE(arena, errors->shares, errors->count);
-    for (size_t k = 0; k < unheralded; k++) {
-        QB_TRY(qb_poll_at(k));
-        errors->shares[k] = fmin(boost * atanh(exp(-model->llrs[k])), MOST_FLIPS_OF_AN_ERROR);
-    }
-    weigh_heralded(model, boost, errors->shares + unheralded);
+    QB_TRY(weigh_outcomes(model, boost, errors->shares));
     add_up(errors);
     return QB_OK;
 }
 
 /* Outcome k is `fewest` + k flips. Shares are relative to the likeliest's, so none overflows. */
-static qb_status weigh_flip_counts(double mean, qb_arena *arena, odds *counts, u64 *fewest_flips) {
+static qb_status weigh_flip_counts(qb_flip_count count, qb_arena *arena, odds *counts,
+                                   u64 *fewest_flips) {
+    const double mean = count.mean;
     const size_t likeliest = (size_t)mean;
-    const size_t reach = (size_t)(TAIL_DEVIATIONS * sqrt(mean)) + TAIL_FLIPS;
+    const size_t reach = count.is_exact ? 0 : (size_t)(TAIL_DEVIATIONS * sqrt(mean)) + TAIL_FLIPS;
     const size_t fewest = *fewest_flips = likeliest - qb_min(likeliest, reach);
     double *shares;
     size_t most = likeliest;
@@ -127,28 +154,30 @@ static void fill_effects(char *tables, qb_effects effects, qb_lists lists, size_
     memcpy(tables + effects.offset_at, offset, effects.row_bytes);
 }
 
-static qb_status make_tables(qb_sampler *self, const qb_model *model, double boost, qb_arena *arena,
-                             qb_arena *scratch) {
+/* If `count` is NULL, the errors' own means give it. */
+static qb_status make_tables(qb_sampler *self, const qb_model *model, double boost,
+                             const qb_flip_count *count, qb_arena *arena, qb_arena *scratch) {
     qb_sample_numbers *numbers = &self->numbers;
     odds errors, flip_counts;
     QB_TRY(weigh_errors(model, boost, scratch, &errors));
-    QB_TRY(weigh_flip_counts(errors.total, scratch, &flip_counts, &numbers->fewest_flips));
+    QB_TRY(weigh_flip_counts(count ? *count : (qb_flip_count){errors.total}, scratch, &flip_counts,
+                             &numbers->fewest_flips));
     numbers->no_error = errors.count - 1;
     numbers->first_heralded = numbers->no_error - model->num_heralded;
     numbers->heralded_at = reserve(&self->tables, model->num_heralded * 2 * sizeof(u32));
-    const size_t count = model->num_heralded ? model->num_symptoms : numbers->no_error;
+    const size_t rows = model->num_heralded ? model->num_symptoms : numbers->no_error;
     numbers->more_flips = reserve_lottery(&self->tables, flip_counts.count);
     numbers->errors = reserve_lottery(&self->tables, errors.count);
-    numbers->detectors = reserve_effects(&self->tables, model->checks, count, model->num_detectors);
+    numbers->detectors = reserve_effects(&self->tables, model->checks, rows, model->num_detectors);
     numbers->observables =
-        reserve_effects(&self->tables, model->observables, count, model->num_observables);
+        reserve_effects(&self->tables, model->observables, rows, model->num_observables);
     char *tables;
     QB_TAKE(arena, tables, self->tables.bytes);
     QB_TRY(fill_lottery(tables, numbers->more_flips, &flip_counts));
     QB_TRY(fill_lottery(tables, numbers->errors, &errors));
-    fill_effects(tables, numbers->detectors, model->checks, count, model->detector_offset);
+    fill_effects(tables, numbers->detectors, model->checks, rows, model->detector_offset);
     QB_TRY(qb_poll());
-    fill_effects(tables, numbers->observables, model->observables, count, model->observable_offset);
+    fill_effects(tables, numbers->observables, model->observables, rows, model->observable_offset);
     u32 *pairs = (u32 *)(tables + numbers->heralded_at);
     for (size_t k = 0; k < model->num_heralded; k++) {
         pairs[2 * k] = model->heralded[k].herald;
@@ -158,19 +187,46 @@ static qb_status make_tables(qb_sampler *self, const qb_model *model, double boo
     return QB_OK;
 }
 
-qb_status qb_sampler_init(qb_sampler *self, const qb_model *model, double boost, qb_arena *arena) {
+static qb_status init(qb_sampler *self, const qb_model *model, double boost,
+                      const qb_flip_count *count, qb_arena *arena) {
     *self = (qb_sampler){0};
     qb_arena scratch = {0};
-    const qb_status status = make_tables(self, model, boost, arena, &scratch);
+    const qb_status status = make_tables(self, model, boost, count, arena, &scratch);
     qb_arena_free(&scratch);
     return status;
+}
+
+qb_status qb_sampler_init(qb_sampler *self, const qb_model *model, double boost, qb_arena *arena) {
+    return init(self, model, boost, NULL, arena);
+}
+
+qb_status qb_sampler_init_with_count(qb_sampler *self, const qb_model *model, qb_flip_count count,
+                                     qb_arena *arena) {
+    return init(self, model, 1, &count, arena);
+}
+
+/* The complement keeps the shots independent of the memory strengths of the same seed. */
+static u64 key_of(uint64_t seed) {
+    return qb_mix(~seed);
+}
+
+qb_status qb_list_flips(const qb_sampler *self, uint64_t seed, uint64_t shot, size_t room,
+                        uint32_t *outcomes, uint32_t *count) {
+    const qb_sample_numbers *numbers = &self->numbers;
+    const u64 key = qb_random_at(key_of(seed), shot);
+    u32 left = qb_draw_flip_count(numbers, self->tables.host, qb_random_at(key, 0));
+    QB_REQUIRE(left <= room, QB_ERROR_LIMIT, "a shot has %u faults, in room for %zu", left, room);
+    for (*count = 0; left; left--) {
+        outcomes[*count] = qb_draw(self->tables.host, numbers->errors, qb_random_at(key, left));
+        *count += outcomes[*count] != numbers->no_error;
+    }
+    return QB_OK;
 }
 
 qb_status qb_sample(const qb_sampler *self, qb_queue *queue, qb_space space, qb_shot_range shots,
                     qb_array events, qb_array observables) {
     qb_sample_numbers numbers = self->numbers;
-    /* The complement keeps the shots independent of the memory strengths of the same seed. */
-    numbers.key = qb_mix(~shots.seed);
+    numbers.key = key_of(shots.seed);
     numbers.first_shot = shots.first;
     if (!observables.bytes)
         numbers.observables.row_bytes = 0;

@@ -25,6 +25,28 @@ typedef struct qb_sampler {
 qb_status qb_sampler_init(qb_sampler *sampler, const qb_model *model, double boost,
                           qb_arena *arena);
 
+/* The number of flips in a shot: a Poisson number of this mean or, if `is_exact`, just so many. */
+typedef struct qb_flip_count {
+    double mean;
+    bool is_exact;
+} qb_flip_count;
+
+/* Makes a sampler whose flips fall on the errors as usual, but come in another number. */
+qb_status qb_sampler_init_with_count(qb_sampler *sampler, const qb_model *model,
+                                     qb_flip_count count, qb_arena *arena);
+
+/* The mean number of flips of an unheralded error with this log-likelihood ratio. */
+double qb_mean_flips_of(double llr);
+
+/* The outcomes of a model's lottery are its variables, its undetectable errors and its heralded
+ * errors. The second function gives each one's mean number of flips, and its error. */
+size_t qb_count_outcomes(const qb_model *model);
+qb_status qb_describe_outcomes(const qb_model *model, double *mean_flips, uint32_t *errors);
+
+/* Lists the outcomes of a shot's flips, in the order in which they act. */
+qb_status qb_list_flips(const qb_sampler *sampler, uint64_t seed, uint64_t shot, size_t room,
+                        uint32_t *outcomes, uint32_t *count);
+
 typedef struct qb_shot_range {
     uint64_t seed, first;
     size_t count;

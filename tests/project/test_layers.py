@@ -8,9 +8,8 @@ import pytest
 
 from support import ROOT
 
-ORDER = (
-    "base model device stage sample relay osd compose lookup correlated window priors api io cli"
-)
+ORDER = "base model device stage sample relay osd compose lookup correlated window"
+ORDER += " priors rare api io cli"
 
 
 def including(*names):

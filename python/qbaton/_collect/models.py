@@ -45,9 +45,6 @@ def model_of_task(task: sinter.Task) -> stim.DetectorErrorModel:
     sinter samples the circuit and decodes with the task's model, but qbaton uses one model for
     both jobs. A task is refused if that difference would change its statistics.
     """
-    for mask in task.postselection_mask, task.postselected_observables_mask:
-        if mask is not None and mask.any():
-            raise ValueError(f"qbaton's sampler does not post-select; {_USE_A_DECODER}")
     circuit = _read_circuit(task.circuit_path) if task.circuit is None else task.circuit
     model, given = model_of_circuit(circuit), task.detector_error_model
     if given is not None and not _is_model_of(circuit, given, model):

@@ -11,6 +11,7 @@ import json
 from typing import Any
 
 from qbaton import _options
+from qbaton._postselection import Postselection
 
 ID_PREFIX = "qb1-"  # The prefix gives the version of the id. Rows of formats 1 and 2 share it.
 TASK_MARK = "task_"
@@ -27,7 +28,7 @@ def _format_value(value: Any) -> str:
     return str(int(value) if isinstance(value, bool) else value)
 
 
-def decoder_name(options: dict[str, Any]) -> str:
+def decoder_name(options: dict[str, Any], min_gap: float = 0) -> str:
     """Returns the name that a decoder's counts are saved under, like qbaton_relay:num_sets=60.
 
     The name lists each option that can change an answer and differs from its default. So a run can
@@ -40,7 +41,14 @@ def decoder_name(options: dict[str, Any]) -> str:
         for name, setting in sorted(settings.items())
         if setting.affects_answers and setting.value != setting.default
     ]
-    return ":".join([f"qbaton_{algorithm}", *changed])
+    discarding = [f"min_gap={_format_value(min_gap)}"] if min_gap else []
+    return ":".join([f"qbaton_{algorithm}", *changed, *discarding])
+
+
+def with_masks(model: str, postselection: Postselection) -> str:
+    """Adds a task's masks to the text that its id is made from. Without any, the text stays."""
+    masks = postselection.detectors, postselection.observables
+    return "\n".join([model, *((mask or b"").hex() for mask in masks)]) if any(masks) else model
 
 
 def strong_id(model: str, decoder: str, metadata: Any) -> str:

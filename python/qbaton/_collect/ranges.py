@@ -10,11 +10,11 @@ import uuid
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 from qbaton import _native
 from qbaton._arrays import whole_number
 from qbaton._decoder import Counts, Decoder
+from qbaton._postselection import Postselection
 
 # The length of the first range, and the largest factor by which one timing can lengthen a range.
 FEWEST_SHOTS, _GROWTH = 256, 16
@@ -49,6 +49,8 @@ class Range:
     run: uuid.UUID | None = None  # Names the call of `collect` that wants the range.
     # Dask takes calls with equal arguments for one call, and would cancel them together.
     ticket: uuid.UUID = field(default_factory=uuid.uuid4)
+    postselection: Postselection = field(default_factory=Postselection)
+    gap_curve: bool = False
 
 
 class _Worker(threading.local):
@@ -64,9 +66,11 @@ _WORKER = _Worker()
 ENDED_RUNS: set[uuid.UUID] = set()
 
 
-def timed_count(decoder: Decoder, shots: int, **where: Any) -> tuple[Counts, float]:
+def timed_count(
+    decoder: Decoder, span: _native.ShotRange, postselection: Postselection, gap_curve: bool
+) -> tuple[Counts, float]:
     start = time.perf_counter()
-    return decoder.count_failures(shots, **where), time.perf_counter() - start
+    return decoder._count(span, postselection, gap_curve), time.perf_counter() - start
 
 
 def count_range(work: Range) -> tuple[Counts, float]:
@@ -85,7 +89,8 @@ def count_range(work: Range) -> tuple[Counts, float]:
     try:
         decoder = _WORKER.decoder(work.model, work.options + _WORKER.device)
         decoder._watch.is_on = False  # `collect` warns, once for all of its workers.
-        return timed_count(decoder, work.shots, seed=work.seed, first_shot=work.first_shot)
+        span = work.seed, work.first_shot, work.shots
+        return timed_count(decoder, span, work.postselection, work.gap_curve)
     finally:
         _native.set_thread_check(None)
 

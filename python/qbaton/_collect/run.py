@@ -16,6 +16,7 @@ from qbaton._collect.progress import Progress
 from qbaton._collect.ranges import ENDED_RUNS, Range, count_range, forget_decoders
 from qbaton._convergence import ConvergenceWatch
 from qbaton._decoder import Counts
+from qbaton._postselection import checked_min_gap
 
 if TYPE_CHECKING:
     import sinter
@@ -117,6 +118,8 @@ def collect(
     executor: Executor | None = None,
     max_pending: int = 64,
     progress: bool | None = None,
+    min_gap: float = 0,
+    gap_curve: bool = False,
     decoder_seed: int | None = None,
     **options: Any,
 ) -> list[sinter.TaskStats]:
@@ -137,6 +140,8 @@ def collect(
             number of workers.
         progress: whether to show a progress bar. By default the bar is shown if standard error is
             a terminal.
+        min_gap: discards each shot whose gap is smaller. A `sinter.Task`'s masks discard too.
+        gap_curve: also counts the shots and failures at each gap, for `discard_curve`.
         decoder_seed: the decoder's option `seed`.
         options: the decoder's other options, as for `from_dem`.
 
@@ -171,11 +176,20 @@ def collect(
             "a Dask client has get_executor()"
         )
     options["seed"] = decoder_seed
-    checked_tasks = read_tasks(tasks, options, max_shots, max_errors)
+    checked_tasks = read_tasks(tasks, options, max_shots, max_errors, checked_min_gap(min_gap))
     encoded, run = _options.encode(**options), uuid.uuid4()
 
     def submit(tally: Tally, first: int, shots: int) -> _Result:
-        work = Range(tally.task.model, encoded, chosen.value, first, shots, run)
+        work = Range(
+            tally.task.model,
+            encoded,
+            chosen.value,
+            first,
+            shots,
+            run,
+            postselection=tally.task.postselection,
+            gap_curve=bool(gap_curve),
+        )
         return executor.submit(count_range, work) if executor else _count_in_this_thread(work)
 
     watch = ConvergenceWatch(encoded)

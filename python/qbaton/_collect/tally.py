@@ -12,20 +12,25 @@ from qbaton._collect.ledger import Ledger
 from qbaton._collect.ranges import RangeSizer
 from qbaton._collect.tasks import Task
 from qbaton._decoder import Counts
+from qbaton._postselection import gap_counts
 
 _RANGE_SECONDS = 10
 
 
 def _custom_counts(counts: Counts) -> collections.Counter[str]:
-    return +collections.Counter(
+    custom = collections.Counter(
         unconverged=counts.unconverged, unconverged_errors=counts.unconverged_failures
     )
+    if counts.gap_shots and counts.gap_failures:
+        custom.update(gap_counts(counts.gap_shots, counts.gap_failures))
+    return +custom
 
 
 def anonymous_stats(counts: Counts, seconds: float) -> sinter.AnonTaskStats:
     return sinter.AnonTaskStats(
         shots=counts.shots,
         errors=counts.failures,
+        discards=counts.discards,
         seconds=seconds,
         custom_counts=_custom_counts(counts),
     )
@@ -82,6 +87,7 @@ class Tally:
             row = self.account.blank._replace(
                 shots=counts.shots,
                 errors=counts.failures,
+                discards=counts.discards,
                 seconds=seconds,
                 counts={**_custom_counts(counts), **marks},
             )
