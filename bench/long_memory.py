@@ -32,7 +32,7 @@ NOISE += ["after_reset_flip_probability", "before_round_data_depolarization"]
 # At this noise, a run of 10,000 rounds still fails well under half the time.
 SURFACE_NOISE, SURFACE_ROUNDS_IN_ALL = 0.0003, 30_000_000
 # ldpc needs the detectors' 36 rounds to be the window plus a multiple of the commit.
-BICYCLE_ROUNDS, BICYCLE_SHOTS, WINDOWS = 35, 500, {"window": 6, "commit": 3}
+BICYCLE_ROUNDS, BICYCLE_SHOTS, WINDOWS = 35, 200, {"window": 6, "commit": 3}
 LDPC_OSD = {"max_iter": 30, "osd_method": "osd_cs", "osd_order": 10, "ms_scaling_factor": 0.625}
 # A child's peak counts its parent's memory at the fork, so a small process starts the program.
 PEAK_OF_CHILD = (

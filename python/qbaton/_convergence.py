@@ -19,9 +19,9 @@ REMEDY = 'preset="auto"'
 class ConvergenceWatch:
     """Gives at most one warning about the shots of a decoder with these options."""
 
-    def __init__(self, options: tuple[_native.Option, ...]) -> None:
+    def __init__(self, options: tuple[_native.Option, ...], has_windows: bool = False) -> None:
         self.is_on = True
-        self._options = options
+        self._options, self._has_windows = options, has_windows
         self._shots = self._unconverged = self._small_gpu_calls = 0
 
     def counts_gpu_call(self, shots: int) -> bool:
@@ -56,6 +56,11 @@ class ConvergenceWatch:
             if values["osd_method"] != "none" or values.get("preset") == "auto"
             else f"Use {REMEDY}, which solves every shot that the model's errors can cause"
         )
+        if self._has_windows or values["window"]:
+            advice = (
+                "A window may have committed errors that leave a later one no solution. If "
+                "window=0 solves these shots, use longer windows; if not, they do not fit the model"
+            )
         warn_caller(
             f"{place}{unconverged} of {shots} shots ({unconverged / shots:.1%}) did not converge, "
             f"so their predictions are guesses. {advice}",

@@ -142,7 +142,7 @@ class Decoder:
         self._handle, self.backend, self.device_name, self.kernel_shape = made[:4]
         self.recipe, fallback_reason = made[4:]
         self.window, self.commit = (rounds or None for rounds in _native.windows(self._handle))
-        self._lock, self._watch = threading.Lock(), ConvergenceWatch(options)
+        self._lock, self._watch = threading.Lock(), ConvergenceWatch(options, bool(self.window))
         _LIVE_DECODERS.add(self)
         if fallback_reason is not None:
             message = f"using backend {self.backend} instead of {fallback_reason}"

@@ -15,12 +15,21 @@ static qb_status take_every_error(qb_blueprint *blueprint, qb_arena *arena) {
     return QB_OK;
 }
 
-/* Preset auto takes any model, so one that does not split is kept whole. */
+static bool has_only_edges(const qb_model *graph) {
+    for (size_t v = 0; v < graph->num_variables; v++)
+        if (qb_list_length(graph->checks, v) > 2)
+            return false;
+    return true;
+}
+
+/* Preset auto takes any model, so one that does not split is kept whole. So is a graph of plain
+ * edges, unless it falls apart: its seeming pairs are only edges between two detectors of its
+ * boundary. */
 static qb_status halve_for_auto(const qb_model *graph, qb_arena *arena, qb_halves *halves) {
     const qb_status status = qb_split(graph, arena, halves);
     if (status != QB_OK && status != QB_ERROR_INVALID)
         return status;
-    if (status == QB_OK && halves->count == 2)
+    if (status == QB_OK && halves->count == 2 && !(halves->num_pairs && has_only_edges(graph)))
         return QB_OK;
     return qb_keep_whole(graph, arena, halves);
 }

@@ -7,7 +7,11 @@ qb_status qb_plan_windows(const qb_model *model, const qb_recipe *recipe, qb_are
                           qb_window_plan *plan) {
     const qb_window_settings *given = &recipe->windows;
     const qb_model *graph = qb_graph_of(model);
-    const bool auto_chooses = recipe->automatic.version && !given->is_window_given;
+    /* If some errors can happen only under a herald, a window may commit errors that the later
+     * rounds' heralds leave no way to complete. */
+    const bool hangs_on_heralds = model->num_heralded && qb_has_nearly_impossible_errors(graph);
+    const bool auto_chooses =
+        recipe->automatic.version && !given->is_window_given && !hangs_on_heralds;
     size_t window = given->window, commit = given->commit;
     *plan = (qb_window_plan){0};
     if (!window && !auto_chooses)

@@ -330,12 +330,17 @@ static void report_unconverged(const decode_run *self) {
         return;
     const bool always_converges = qb_option_value(options, OSD_METHOD).whole != QB_NO_OSD ||
                                   qb_option_value(options, PRESET).whole == AUTO;
+    const char *advice =
+        always_converges
+            ? "This decoder solves every shot that the model's errors can cause, so these shots do "
+              "not fit the model"
+            : "Use --preset auto, which solves every shot that the model's errors can cause";
+    if (qb_decoder_window(self->decoder))
+        advice =
+            "A window may have committed errors that leave a later one no solution. If "
+            "--window 0 solves these shots, use longer windows; if not, they do not fit the model";
     fprintf(stderr, "qbaton: warning: %.1f%% of the shots did not converge. %s\n",
-            100.0 * (double)self->unconverged / (double)self->total,
-            always_converges
-                ? "This decoder solves every shot that the model's errors can cause, so these "
-                  "shots do not fit the model"
-                : "Use --preset auto, which solves every shot that the model's errors can cause");
+            100.0 * (double)self->unconverged / (double)self->total, advice);
 }
 
 /* Publishes the outputs of a run that succeeded, and prints its warnings and summary. */

@@ -9,9 +9,6 @@
 /* A model with fewer errors that are two others side by side is too small to be refused. */
 enum { FEWEST_TO_JUDGE = 5 };
 
-/* A pass can raise an LLR above this to one that means that the error is ruled out. */
-enum { NEARLY_IMPOSSIBLE_LLR = 670 };
-
 /* How a variable of the whole model comes apart. */
 typedef struct cut {
     bool has_part[2];
@@ -163,13 +160,6 @@ static qb_status require_one_basis(const splitter *self) {
     return QB_OK;
 }
 
-static bool has_nearly_impossible_errors(const qb_model *model) {
-    for (size_t v = 0; v < model->num_variables; v++)
-        if (model->llrs[v] > NEARLY_IMPOSSIBLE_LLR)
-            return true;
-    return false;
-}
-
 static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena,
                        qb_halves *halves) {
     splitter self = {model};
@@ -188,14 +178,14 @@ static qb_status split(const qb_model *model, qb_arena *scratch, qb_arena *arena
     halves->has_impure_parts =
         halves->half[0].model->num_variables + halves->half[1].model->num_variables >
             model->num_variables - self.num_pairs ||
-        has_nearly_impossible_errors(model);
+        qb_has_nearly_impossible_errors(model);
     return QB_OK;
 }
 
 static qb_status keep_whole(const qb_model *model, qb_arena *scratch, qb_arena *arena,
                             qb_halves *halves) {
     splitter self = {model};
-    *halves = (qb_halves){model, 1, .has_impure_parts = has_nearly_impossible_errors(model)};
+    *halves = (qb_halves){model, 1, .has_impure_parts = qb_has_nearly_impossible_errors(model)};
     QB_TAKE(scratch, self.bases.sides, model->num_detectors);
     QB_TRY(cut_variables(&self, scratch));
     QB_TRY(build_half(&self, 0, arena, &halves->half[0]));

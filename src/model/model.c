@@ -44,6 +44,14 @@ double qb_error_llr(double probability) {
     return log((1 - p) / p);
 }
 
+bool qb_has_nearly_impossible_errors(const qb_model *model) {
+    enum { NEARLY_IMPOSSIBLE_LLR = 670 };
+    for (size_t v = 0; v < model->num_variables; v++)
+        if (model->llrs[v] > NEARLY_IMPOSSIBLE_LLR)
+            return true;
+    return false;
+}
+
 qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists) {
     const qb_lists checks = model->checks;
     qb_arena *scratch;

@@ -124,6 +124,10 @@ typedef struct qb_faults {
 
 qb_faults qb_faults_of(const qb_model *model);
 
+/* Whether a variable is ruled out, as can be in a model with every error, or is so unlikely that a
+ * small change of its prior would rule it out. */
+bool qb_has_nearly_impossible_errors(const qb_model *model);
+
 /* Lists each detector's variables. The model is a graph in the sense of qb_graph_of. */
 qb_status qb_list_variables_of_detectors(const qb_model *model, qb_arena *arena, qb_lists *lists);
 

@@ -15,8 +15,9 @@ INLINE u32 qb_board_words(qb_stop_rule rule, u32 num_shots) {
     return qb_is_race(rule) ? num_shots / rule.chains * rule.finishers : 0;
 }
 
-/* One thread calls this when a shot ends. Each word keeps the better of its entry and the one that
- * comes down to it, so chains may post at the same time. */
+/* One thread calls this when a shot ends. It is a step of an insertion sort without a lock, so that
+ * chains may post at the same time: each word keeps the larger entry by an atomic maximum, and
+ * hands the smaller on. Depths are complemented so that the smallest is the largest entry. */
 INLINE void qb_post_if_finished(GLOBAL u32 *board, qb_stop_rule rule, const qb_history *history) {
     if (!qb_is_race(rule) || history->solutions < rule.later_leg_quota)
         return;
@@ -35,7 +36,8 @@ INLINE u32 qb_deepest_useful(GLOBAL const u32 *board, qb_stop_rule rule, u32 sho
     return ~global_peek(board + ((u64)qb_input_row(rule, shot) + 1) * rule.finishers - 1);
 }
 
-/* The rule by which to end a leg. That of an outrun chain has a deadline that is past. */
+/* The rule by which to end a leg. An outrun chain gets a deadline of 1 iteration, which it has
+ * already passed, so that the stop rule ends it. */
 INLINE qb_stop_rule qb_rule_if_outrun(qb_stop_rule rule, bool is_outrun) {
     rule.deadline = is_outrun ? 1 : rule.deadline;
     return rule;

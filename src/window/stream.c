@@ -53,8 +53,9 @@ static qb_status check_length(const qb_rolling *self, bool is_last) {
     const size_t length = self->rounds_pushed + 1, own = timeline->rounds.count;
     QB_REQUIRE(!self->has_ended, QB_ERROR_INVALID, "the stream has ended; reset it to start anew");
     QB_REQUIRE(self->repeats || is_last == (length == own), QB_ERROR_INVALID,
-               "the model's rounds do not repeat, so a stream must have exactly its %zu, but "
-               "round %zu is %s. A model of a few rounds may be too short to show that it repeats",
+               "the model%s, so a stream must have exactly its %zu rounds, but round %zu is %s",
+               timeline->period ? " has a probability above 1/2"
+                                : "'s rounds do not repeat, or are too few to show it",
                own, length, is_last ? "given as the last" : "not given as the last");
     if (!is_last || (length == own && own > qb_last_window_rounds(self->windows->plan)))
         return QB_OK;
@@ -70,7 +71,8 @@ static qb_status check_length(const qb_rolling *self, bool is_last) {
     return QB_OK;
 }
 
-/* Writing a byte's worth of bits clears those that follow in the ring, which are stale. */
+/* Appends a round to each shot's ring of events. The round need not end on a byte's boundary, and
+ * the rest of its last byte is cleared, since the ring holds only long-committed rounds there. */
 static void store_round(const qb_rolling *self, const uint8_t *events, size_t count) {
     const qb_window_place place = self->step.place;
     const qb_timeline *timeline = timeline_of(self);
@@ -83,7 +85,7 @@ static void store_round(const qb_rolling *self, const uint8_t *events, size_t co
             bits |= k < row_bytes ? (unsigned)events[k] << shift : 0;
             ring[(first + k) & byte_mask] = (uint8_t)bits;
         }
-        /* Only a model that does not repeat has an offset. */
+        /* A model with an offset never counts as repeating, so its positions are the stream's. */
         for (size_t at = self->next_position; !self->repeats && at < self->next_position + count;
              at++)
             if (qb_bit(timeline->graph->detector_offset, timeline->detectors.items[at]))
@@ -200,7 +202,8 @@ qb_status qb_rolling_init(qb_rolling *self, qb_windows *windows, size_t num_shot
                          .repeats = timeline->period && !has_offsets(timeline->graph)};
     QB_REQUIRE(self->repeats || timeline->rounds.count > last, QB_ERROR_INVALID,
                "the model's %zu rounds do not repeat, and fit in one window, so there is nothing "
-               "to stream; make the decoder from a model of more rounds",
+               "to stream; make the decoder from a model of more rounds or, if its rounds were not "
+               "found, with detector_rounds",
                timeline->rounds.count);
     size_t widest = 0, ring_bits = 32;
     for (size_t round = 0; round < timeline->rounds.count; round++)

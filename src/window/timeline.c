@@ -76,9 +76,10 @@ static qb_status sort_variables(qb_timeline *self, qb_arena *arena, qb_arena *sc
     return QB_OK;
 }
 
-/* A stream learns that it has reached the tail only with its last round, so the tail's other rounds
- * must have the sizes of those that they replace. */
-static bool hides_its_tail(const qb_timeline *self, size_t end, size_t period) {
+/* The tail is the rounds from `end` on, which differ from the repeating ones. A stream takes each
+ * round for a repeating one until its last is pushed. So all of the tail's rounds but the last must
+ * have as many detectors as a repeating round in their place would. */
+static bool has_tail_of_usual_sizes(const qb_timeline *self, size_t end, size_t period) {
     for (size_t round = end; round + 1 < self->rounds.count; round++)
         if (qb_list_length(self->detectors, round) !=
             qb_list_length(self->detectors, round - period))
@@ -95,7 +96,7 @@ static void find_repetition(qb_timeline *self, size_t longest_tail) {
                 start = end - period;
             const size_t length = end - start;
             if (length <= longest || length < qb_shortest_repetition(self, period) ||
-                count - end > longest_tail || !hides_its_tail(self, end, period))
+                count - end > longest_tail || !has_tail_of_usual_sizes(self, end, period))
                 continue;
             longest = length;
             self->head = start;

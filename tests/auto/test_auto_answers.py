@@ -234,3 +234,19 @@ def test_erasures_do_not_make_a_coin_flip_look_sure():
     )
     decoder = qbaton.from_circuit(circuit, preset="auto", backend="cpu")
     assert decoder.decode_detailed([[1, 1, 0]]).gap[0] <= 3
+
+
+def test_a_narrow_repetition_code_is_not_taken_for_two_bases():
+    """Its middle error is the outer two side by side, but for the observable."""
+    pymatching = pytest.importorskip("pymatching")
+    dem = stim.Circuit.generated(
+        "repetition_code:memory",
+        distance=3,
+        rounds=20,
+        before_measure_flip_probability=0.05,
+        before_round_data_depolarization=0.0006,
+    ).detector_error_model()
+    decoder = qbaton.from_dem(dem, preset="auto")
+    events, flips = decoder.sample(20_000, seed=1)
+    matched = (pymatching.Matching(dem).decode_batch(events) != flips).sum()
+    assert (decoder.decode_batch(events) != flips).sum() < 1.1 * matched

@@ -222,3 +222,31 @@ def test_collect_names_the_windows_and_uses_them():
     assert "window=6" in windowed.decoder
     assert "window" not in plain.decoder
     assert plain.strong_id != windowed.strong_id
+
+
+def test_auto_decodes_whole_if_a_shot_s_erasures_are_all_that_can_happen():
+    """A window's open end would offer errors that the later rounds' heralds rule out."""
+    lines = []
+    for first in range(0, 5 * 40, 5):
+        left, right, *heralds = range(first, first + 5)
+        symptoms = [f"D{left} L0", f"D{left} D{right}", f"D{right}"]
+        lines += [
+            f"error[qbaton-herald=0.5](0.1) D{herald} {symptom}"
+            for herald, symptom in zip(heralds, symptoms, strict=True)
+        ]
+        lines += [f"error(0.1) D{k} D{k + 5}" for k in (left, right) if first < 5 * 39]
+    assert qbaton.from_dem("\n".join(lines), preset="auto", round_size=5).window is None
+    plain = [f"error(0.001) {line.split(maxsplit=2)[2]}" for line in lines if "herald" in line]
+    assert qbaton.from_dem("\n".join(lines + plain), preset="auto", round_size=5).window == 12
+
+
+def test_the_warning_blames_windows_that_leave_later_ones_no_solution():
+    chain = "error(0.3) D0 L0\nrepeat 30 {\n error(0.3) D0 D1\n shift_detectors 1\n}"
+    with pytest.warns(qbaton.ConvergenceWarning, match="later one no solution.*window=0"):
+        qbaton.from_dem(chain, window=3).count_failures(2000, seed=1)
+
+
+def test_a_stream_says_why_likely_errors_fix_its_length():
+    chain = "repeat 30 {\n error(0.7) D0 L0\n error(0.01) D0 D1\n shift_detectors 1\n}"
+    with pytest.raises(ValueError, match="probability above 1/2, so a stream must have exactly"):
+        qbaton.from_dem(chain, window=4).stream().finish([0])

@@ -59,7 +59,8 @@ def _check_a_lower_level(trials: Trials, evidence: Evidence, walkers: int, steps
     rates = [figure.rate for figure in Conclusion(evidence, trials.mean_faults).figures]
     shots = _CHECK_SHOTS_PER_STEP * walkers * steps * len(rates)
     level = max([1, *(k for k, rate in enumerate(rates) if rate * shots >= _CHECK_FAILURES)])
-    _sample_at(trials, evidence, level, math.ceil(min(shots, walkers / rates[level])))
+    failures = max(2 * _CHECK_FAILURES, walkers / 8)
+    _sample_at(trials, evidence, level, math.ceil(min(shots, failures / rates[level])))
 
 
 def _errors_of(trials: Trials, faults: Faults) -> Errors:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.special
@@ -65,12 +65,21 @@ def _log_binomial(n: NDArray[np.int64], k: int) -> NDArray[np.float64]:
     return logs
 
 
+def _straight_lines(xs: Any, rows: Any, weights: Any, wanted: Any) -> NDArray[np.float64]:
+    """Fits a line to each row of values at `xs`, and returns a row of its values at `wanted`."""
+    slopes, levels = np.polyfit(xs, rows.T, 1, w=weights)
+    lines: NDArray[np.float64] = levels[:, np.newaxis] + np.outer(slopes, wanted)
+    return lines
+
+
 class Spectrum:
     """The spectrum at every number of faults from `onset`, the fewest that are known to fail.
 
     If failures came from sets of `onset` faults alone, the share would grow as n choose `onset`.
-    The logarithm of the share's ratio to that is smooth, so it is what is interpolated, and what is
-    extrapolated along a straight line. Resampled replicas carry the counts' errors through.
+    The logarithm of the share's ratio to that is smooth, so it is what is interpolated. Heavier
+    sets make the ratio a polynomial in n - onset, with positive coefficients. A straight line in n
+    therefore extrapolates its logarithm too high, and one in log(n - onset + 1) too low. The
+    estimate lies halfway. Replicas lie anywhere between, and also carry the counts' errors.
     """
 
     def __init__(self, tallies: Mapping[int, Tally], onset: int) -> None:
@@ -80,20 +89,20 @@ class Spectrum:
             return
         points, onset = np.array(used), min(onset, used[0])
         shots, failures = np.array([tallies[n][:2] for n in used]).T
-        replicas = np.random.default_rng(0).beta(
-            failures + 0.5, shots - failures + 0.5, (_REPLICAS, len(used))
-        )
+        random = np.random.default_rng(0)
+        replicas = random.beta(failures + 0.5, shots - failures + 0.5, (_REPLICAS, len(used)))
         ratios = np.log([failures / shots, *replicas]) - _log_binomial(points, onset)
 
         self._faults = np.arange(onset, used[-1] + 1)
         self._is_extrapolated = self._faults < used[0]
         logs = np.array([np.interp(self._faults, points, row) for row in ratios])
         if len(used) > 1:
-            fitted = slice(_FITTED_POINTS)
-            weights = np.sqrt(failures[fitted])
-            slopes, levels = np.polyfit(points[fitted], ratios[:, fitted].T, 1, w=weights)
-            line = levels[:, np.newaxis] + np.outer(slopes, self._faults)
-            logs = np.where(self._is_extrapolated, line, logs)
+            fitted = ratios[:, :_FITTED_POINTS], np.sqrt(failures[:_FITTED_POINTS])
+            known, wanted = points[:_FITTED_POINTS] - onset, self._faults - onset
+            high = _straight_lines(known, *fitted, wanted)
+            low = _straight_lines(np.log1p(known), *fitted, np.log1p(wanted))
+            shares = np.array([0.5, *random.random(_REPLICAS)])[:, np.newaxis]
+            logs = np.where(self._is_extrapolated, low + shares * (high - low), logs)
         self._log_shares = np.minimum(logs + _log_binomial(self._faults, onset), 0)
 
     def at(self, mean_faults: float) -> Reading:

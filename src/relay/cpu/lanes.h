@@ -14,8 +14,8 @@ enum { QB_MOST_LANES = 64 };
          rest_ &= rest_ - 1)
 
 typedef struct qb_lane {
-    uint32_t iteration,
-        leg; /* The first counts within the present leg, and the second is its number. */
+    uint32_t iteration; /* Counted from the start of the present leg. */
+    uint32_t leg;
     qb_history history;
     const uint32_t *priors; /* The shot's own row of priors, or NULL. */
 } qb_lane;
