@@ -188,6 +188,30 @@ TEST(counts_are_those_of_the_sampled_shots) {
     qb_decoder_free(decoder);
 }
 
+TEST(counts_post_select_and_leave_an_older_struct_s_end_alone) {
+    enum { SHOTS = 500 };
+    qb_decoder *decoder = decoder_for(REP3, "preset", "auto");
+    uint64_t shots[QB_GAP_BINS] = {9}, failures[QB_GAP_BINS] = {9}, kept = 0, failed = 0;
+    qb_counts counts = {sizeof counts, .postselected_detectors = (const uint8_t[]){1},
+                        .gap_shots = shots, .gap_failures = failures};
+    assert_ok(qb_count_failures(decoder, 4, 0, SHOTS, &counts));
+    for (size_t bin = 0; bin < QB_GAP_BINS; bin++) {
+        kept += shots[bin];
+        failed += failures[bin];
+    }
+    assert_true(counts.discards > 50 && kept + counts.discards == SHOTS);
+    assert_true(failed > 0 && failed == counts.failures);
+
+    counts.gap_failures = NULL;
+    assert_fails(qb_count_failures(decoder, 4, 0, 1, &counts), QB_ERROR_INVALID, "only one of");
+    counts = (qb_counts){sizeof counts, .min_gap = -1, .discards = 7};
+    assert_fails(qb_count_failures(decoder, 4, 0, 1, &counts), QB_ERROR_INVALID, "min_gap is -1");
+    counts.size = offsetof(qb_counts, postselected_detectors);
+    assert_ok(qb_count_failures(decoder, 4, 0, SHOTS, &counts));
+    assert_true(counts.failures > failed && counts.discards == 7);
+    qb_decoder_free(decoder);
+}
+
 /* For REP3's shot D0, these rows make the answer {0}, {1, 2} and {1, 2}. Floats hold them exactly.
  */
 static const double DENSE[] = {0.125, 0.25, 0.25, 0, 0.25, 0.25, 0.125, 1, 0.5};
@@ -362,6 +386,7 @@ int main(void) {
         cmocka_unit_test(every_listed_default_is_accepted),
         cmocka_unit_test(a_probe_stays_within_its_buffer),
         cmocka_unit_test(counts_are_those_of_the_sampled_shots),
+        cmocka_unit_test(counts_post_select_and_leave_an_older_struct_s_end_alone),
         cmocka_unit_test(the_progress_callback_can_cancel),
         cmocka_unit_test(priors_come_in_every_form_and_last_for_one_call),
         cmocka_unit_test(the_weight_is_by_the_shots_own_priors),

@@ -4,6 +4,7 @@
 #include "cmocka_support.h"
 #include "driver_faults.h"
 
+#include "api/rare.h"
 #include "base/random.h"
 
 #include <stdatomic.h>
@@ -194,6 +195,25 @@ static uint64_t stream_rounds(const char *const *settings, size_t rounds) {
     return digest;
 }
 
+static uint64_t walk_failures(const char *const *settings, size_t count) {
+    enum { WALKERS = 4, WORDS = 40 };
+    uint32_t words[WALKERS][WORDS] = {{0}};
+    const qb_fault_lists lists = {words[0], WALKERS, WORDS};
+    const qb_postselection postselection = {(const uint8_t[]){0x80}};
+    qb_model *model;
+    qb_decoder *decoder = make_decoder(LADDER, settings, &model);
+    retry(qb_draw_clusters(decoder, 1, lists));
+    retry(qb_draw_failures(decoder, (qb_flip_count){5}, (qb_shot_range){1, 0, count},
+                           &(qb_counts){.failing_capacity = WALKERS}, lists));
+    retry(qb_walk_failures(decoder, postselection, (qb_walk){2, 3, 0.1, 0.1, 0.5, 0.9}, lists));
+    uint64_t digest = 0;
+    for (size_t k = 0; k < sizeof words / sizeof **words; k++)
+        digest = qb_mix(digest + words[k / WORDS][k % WORDS]);
+    qb_decoder_free(decoder);
+    qb_model_free(model);
+    return digest;
+}
+
 typedef uint64_t scenario(const char *const *settings, size_t count);
 
 static void fail_each_call(scenario *use, size_t shots, const char *const *settings) {
@@ -239,6 +259,10 @@ TEST(correlated_on_the_host) {
 TEST(auto_on_the_host) {
     fail_each_call(decode_correlated, 2,
                    (const char *[]){"backend", "cpu", "threads", "1", "preset", "auto", NULL});
+}
+
+TEST(a_walk_on_the_host) {
+    fail_each_call(walk_failures, 100, (const char *[]){"backend", "cpu", "algorithm", "bp", NULL});
 }
 
 #define BRIEF_WINDOWS                                                                              \
@@ -314,7 +338,8 @@ int main(int count, char **words) {
     const struct CMUnitTest host[] = {
         cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
         cmocka_unit_test(priors_on_the_host),     cmocka_unit_test(correlated_on_the_host),
-        cmocka_unit_test(auto_on_the_host),       cmocka_unit_test(a_stream_on_the_host)};
+        cmocka_unit_test(auto_on_the_host),       cmocka_unit_test(a_stream_on_the_host),
+        cmocka_unit_test(a_walk_on_the_host)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
                                       cmocka_unit_test(cuda_failing_while_tiled),
                                       cmocka_unit_test(cuda_failing_on_small_batches),

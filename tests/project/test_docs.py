@@ -56,6 +56,12 @@ def test_long_runs_and_real_time(capsys):
     assert capsys.readouterr().out.startswith("88 rounds so far flip [")
 
 
+def test_rare_failures(capsys):
+    exec(blocks("docs/estimate.md", "python")[0], names := {})
+    assert "by splitting" in capsys.readouterr().out
+    assert 1e-14 < names["result"].rate < 1e-11
+
+
 def test_getting_started_in_the_shell(tmp_path):
     _, *after_installing = blocks("docs/getting-started.md", "sh")
     environment = os.environ | {"PATH": f"{SCRIPTS}:{os.environ['PATH']}"}

@@ -297,7 +297,6 @@ MISINFORMED = sinter.Task(
         str(CIRCUIT.detector_error_model()).replace("(0.0", "(0.00")
     ),
 )
-POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.uint8))
 
 
 @pytest.mark.parametrize(
@@ -308,7 +307,6 @@ POST_SELECTING = sinter.Task(circuit=CIRCUIT, postselection_mask=np.ones(1, np.u
         ([REP3, "error(0.1) D0 L0\nH 0"], {}, ValueError, "task 1: line 2"),
         ([REP3, REP3], {}, ValueError, "task 1 repeats task 0"),
         (7, {}, TypeError, "a task is a circuit"),
-        (POST_SELECTING, {}, ValueError, "does not post-select"),
         (sinter.Task(circuit=CIRCUIT, decoder="pymatching"), {}, ValueError, "decoder pymatching"),
         (MISINFORMED, {}, ValueError, "is not its circuit's"),
         (stim.Circuit("PAULI_CHANNEL_1(0.1, 0, 0.1) 0"), {}, ValueError, "no exact model"),
@@ -341,8 +339,6 @@ def test_the_samplers_discards_and_refusal():
     stats = sampler.compiled_sampler_for_task(sinter.Task(circuit=CIRCUIT)).sample(200)
     assert (stats.shots, stats.discards) == (200, stats.custom_counts["unconverged"])
     assert stats.discards > 0
-    with pytest.raises(ValueError, match="does not post-select"):
-        sampler.compiled_sampler_for_task(POST_SELECTING)
 
 
 def test_osd_options_go_to_the_algorithms_that_can_use_them():

@@ -21,7 +21,7 @@ def test_a_wrong_path_of_the_decoding_kernel(simulator_environment, tmp_path, ti
 
 
 @pytest.mark.parametrize(
-    ("where", "step"), [("operation's output", "sample"), ("operation's counters", "count")]
+    ("where", "step"), [("operation's output", "sample"), ("operation's counters", "judge")]
 )
 def test_a_wrong_operation(simulator_environment, where, step):
     """No shot of this model fails, so its own shots would not show that failures go uncounted."""
