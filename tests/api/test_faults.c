@@ -265,8 +265,10 @@ TEST(a_walk_on_the_host) {
     fail_each_call(walk_failures, 100, (const char *[]){"backend", "cpu", "algorithm", "bp", NULL});
 }
 
+/* Starting a thread allocates, so these streams have only one. */
 #define BRIEF_WINDOWS                                                                              \
-    "window", "3", "commit", "2", "pre_iter", "1", "num_sets", "2", "set_max_iter", "1"
+    "threads", "1", "window", "3", "commit", "2", "pre_iter", "1", "num_sets", "2",                \
+        "set_max_iter", "1"
 
 TEST(a_stream_on_the_host) {
     fail_each_call(stream_rounds, 200,
