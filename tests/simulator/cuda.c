@@ -231,7 +231,8 @@ static void go_wrong(unsigned groups, unsigned local_bytes, void **arguments) {
     uint32_t *output = *(uint32_t **)arguments[QB_BUFFER_OUTPUT];
     uint32_t *counters = *(uint32_t **)arguments[QB_BUFFER_COUNTERS];
     if (!local_bytes) {
-        *(uint8_t *)output ^= goes_wrong_in("operation's output");
+        if (output && goes_wrong_in("operation's output"))
+            *(uint8_t *)output ^= 1;
         if (counters && goes_wrong_in("operation's counters"))
             counters[0] = 0;
         return;
