@@ -50,7 +50,7 @@ foreach(operation IN LISTS operations)
 endforeach()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/[^/]*|relay/cpu/kernel.c)$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/[^/]*|relay/cpu/kernel.c|belief/flood_kernel.c)$")
 add_library(qbaton_objects OBJECT ${library_sources} ${embedded_sources})
 
 function(add_qbaton_library target kind)

@@ -1,4 +1,4 @@
-# Compiles src/relay/cpu/kernel.c per instruction set and precision, and lists the objects in cpu_kernels.
+# Compiles the CPU kernels per instruction set and precision, and lists the objects in cpu_kernels.
 # Only these objects use the wider instructions, and the library picks among them at run time.
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" QBATON_TARGETS_X86)
@@ -14,13 +14,18 @@ set(flags_sse41 -msse4.1)
 set(flags_avx2 -mavx2)
 set(flags_avx512 -mavx512bw)
 
+function(add_cpu_kernel target source isa bits)
+  add_library(${target} OBJECT ${source})
+  target_compile_definitions(${target} PRIVATE QB_ISA=${isa} QB_ISA_${isa} QB_SCALAR_BITS=${bits})
+  target_compile_options(${target} PRIVATE ${flags_${isa}})
+  set(cpu_kernels ${cpu_kernels} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+endfunction()
+
 foreach(isa IN LISTS instruction_sets)
-  set_property(SOURCE src/relay/cpu/machine.c APPEND PROPERTY COMPILE_DEFINITIONS QB_HAS_${isa})
+  set_property(SOURCE src/relay/cpu/machine.c src/belief/lone.c APPEND PROPERTY COMPILE_DEFINITIONS
+               QB_HAS_${isa})
   foreach(bits 8 32 64)
-    set(target qbaton_${isa}_${bits})
-    add_library(${target} OBJECT src/relay/cpu/kernel.c)
-    target_compile_definitions(${target} PRIVATE QB_ISA=${isa} QB_ISA_${isa} QB_SCALAR_BITS=${bits})
-    target_compile_options(${target} PRIVATE ${flags_${isa}})
-    list(APPEND cpu_kernels $<TARGET_OBJECTS:${target}>)
+    add_cpu_kernel(qbaton_${isa}_${bits} src/relay/cpu/kernel.c ${isa} ${bits})
   endforeach()
+  add_cpu_kernel(qbaton_${isa}_flood src/belief/flood_kernel.c ${isa} 64)
 endforeach()

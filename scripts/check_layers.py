@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 LAYERS = (
-    "base", "model", "device", "stage", "sample", "relay", "osd", "compose", "lookup",
+    "base", "model", "device", "stage", "sample", "relay", "osd", "compose", "belief", "lookup",
     "correlated", "window", "priors", "rare", "api", "io", "cli",
 )  # fmt: skip
 SUFFIXES = {".c", ".h", ".cl"}

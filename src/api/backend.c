@@ -1,5 +1,7 @@
 #include "api/backend.h"
 
+#include "belief/flood.h"
+#include "belief/lone.h"
 #include "relay/cpu/engine.h"
 #include "relay/gpu/engine.h"
 #include "relay/reference.h"
@@ -9,10 +11,10 @@
 
 /* The fastest comes first. */
 static const qb_backend BACKENDS[] = {
-    {"cuda", qb_gpu_engine, &qb_cuda_driver},
-    {"opencl", qb_gpu_engine, &qb_opencl_driver},
-    {"cpu", qb_cpu_engine, .describe = qb_describe_cpu},
-    {"reference", qb_reference_engine, .describe = qb_describe_reference},
+    {"cuda", qb_gpu_engine, qb_flood_engine, &qb_cuda_driver},
+    {"opencl", qb_gpu_engine, qb_flood_engine, &qb_opencl_driver},
+    {"cpu", qb_cpu_engine, qb_cpu_flood_engine, .describe = qb_describe_cpu},
+    {"reference", qb_reference_engine, qb_flood_engine, .describe = qb_describe_reference},
 };
 
 const char *qb_backend_at(size_t index) {

@@ -7,7 +7,7 @@
 
 typedef struct qb_backend {
     const char *name;
-    qb_relay_engine_maker *make_relay;
+    qb_relay_engine_maker *make_relay, *make_product_sum;
     const qb_gpu_driver *driver;              /* NULL for a back end on the host. */
     qb_status (*describe)(qb_text *hardware); /* For a back end on the host, which is one device. */
 } qb_backend;

@@ -29,7 +29,15 @@ static bool counts_solutions(const qb_options *options) {
 }
 
 static bool sweeps_combinations(const qb_options *options) {
-    return chooses(options, OSD_METHOD, QB_OSD_CS) || chooses(options, OSD_METHOD, QB_LSD_CS);
+    return qb_osd_sweeps((qb_osd_method)qb_option_value(options, OSD_METHOD).whole);
+}
+
+static bool uses_seed(const qb_options *options) {
+    return draws_memory_strengths(options) || chooses(options, SCHEDULE, QB_SHUFFLED);
+}
+
+static bool has_choice_of_precision(const qb_options *options) {
+    return !qb_is_belief_variant(qb_belief_settings_of(options));
 }
 
 /* As in ldpc, a combination sweep of order 0 is no sweep. */
@@ -75,6 +83,7 @@ static option_value canonical_auto_version(const qb_options *options, option_val
 #define LIST_4(first, ...) first ", " LIST_3(__VA_ARGS__)
 #define LIST_5(first, ...) first ", " LIST_4(__VA_ARGS__)
 #define LIST_6(first, ...) first ", " LIST_5(__VA_ARGS__)
+#define LIST_7(first, ...) first ", " LIST_6(__VA_ARGS__)
 
 // clang-format off
 const qb_option QB_OPTIONS[OPTION_COUNT] = {
@@ -103,8 +112,9 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
                      "is given, backend auto does not fall back to a slower back end."},
     [PRECISION] = {
         .info.name = "precision", CHOICE(3, "fixed", "float32", "float64"),
-        .info.default_value = "fixed",
-        .info.help = "The messages' number type. fixed is the fastest."},
+        .info.default_value = "fixed", .has_effect = has_choice_of_precision,
+        .info.help = "The messages' number type. fixed is the fastest. Product-sum and the serial "
+                     "schedules always have float64."},
     [THREADS] = {
         .info.name = "threads", WHOLE(0, 4096), .info.default_value = "0",
         .subject = QB_ABOUT_MACHINE,
@@ -170,8 +180,9 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
     [SEED] = {
         .info.name = "seed", .kind = QB_OPTION_WHOLE, .highest = 0x1p64,
         .info.accepts = "a whole number from 0 to 2^64 - 1", .info.default_value = "0",
-        .subject = QB_ABOUT_MEMORY, .has_effect = draws_memory_strengths,
-        .info.help = "Picks the random memory strengths, and the jitter of correlated."},
+        .subject = QB_ABOUT_MEMORY, .has_effect = uses_seed,
+        .info.help = "Picks the random memory strengths, the jitter of correlated, and the orders "
+                     "of schedule shuffled."},
     [ALPHA] = {
         .info.name = "alpha", REAL(0, 1),
         .info.help = "Scales the checks' messages; 0 means 1 - 2^-iteration. The default is 1 for "
@@ -188,7 +199,8 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.algorithms = "bp,bposd",
         .info.help = "bp, bposd: stop at the first iteration that explains the shot."},
     [OSD_METHOD] = {
-        .info.name = "osd_method", CHOICE(5, "none", "osd_0", "osd_cs", "lsd_0", "lsd_cs"),
+        .info.name = "osd_method",
+        CHOICE(7, "none", "osd_0", "osd_cs", "lsd_0", "lsd_cs", "osd_e", "lsd_e"),
         .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .canonical = canonical_osd_method,
         .info.help = "relay, bposd, correlated: how OSD or LSD solves the shots that BP does not. "
@@ -197,8 +209,8 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.name = "osd_order", WHOLE(0, 1000), .info.default_value = "10",
         .info.algorithms = "relay,bposd,correlated", .subject = QB_ABOUT_FALLBACK,
         .has_effect = sweeps_combinations,
-        .info.help = "osd_cs, lsd_cs: the sweep tries all pairs among this many errors. 0 means "
-                     "osd_0 or lsd_0."},
+        .info.help = "osd_cs, lsd_cs: the sweep tries all pairs among this many errors. osd_e, "
+                     "lsd_e: it tries all their subsets, and the limit is 24. 0 means osd_0 or lsd_0."},
     [OSD_RANKING] = {
         .info.name = "osd_ranking", CHOICE(2, "last", "average"), .info.default_value = "last",
         .info.algorithms = "bposd", .subject = QB_ABOUT_FALLBACK,
@@ -269,6 +281,15 @@ const qb_option QB_OPTIONS[OPTION_COUNT] = {
         .info.name = "detector_rounds", TABLE(0, 1e15), .subject = QB_ABOUT_ROUNDS,
         .info.help = "For windows: a number for each detector. Those with the same number make a "
                      "round, and rounds follow in the order of their numbers."},
+    [BP_METHOD] = {
+        .info.name = "bp_method", CHOICE(2, "min_sum", "product_sum"),
+        .info.default_value = "min_sum", .info.algorithms = "bp,bposd",
+        .info.help = "bp, bposd: the checks' rule. product_sum is exact on a tree, and slower."},
+    [SCHEDULE] = {
+        .info.name = "schedule", CHOICE(3, "parallel", "serial", "shuffled"),
+        .info.default_value = "parallel", .info.algorithms = "bp,bposd",
+        .info.help = "bp, bposd: serial updates one error at a time, in the model's order, and "
+                     "shuffled in a new order in each iteration. Both run only on the CPU."},
 };
 // clang-format on
 

@@ -32,7 +32,7 @@ typedef struct qb_option {
     qb_option_kind kind;
     qb_option_subject subject;
     double lowest, highest; /* The range of each number in the value. */
-    const char *words[7];   /* A choice's values, followed by NULL. */
+    const char *words[8];   /* A choice's values, followed by NULL. */
     /* Set if this option is only a second name for another. */
     const struct qb_option *alias_of;
     /* Set if the values of other options can leave this one without effect. */

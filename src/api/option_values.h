@@ -3,6 +3,7 @@
 #ifndef QB_API_OPTION_VALUES_H
 #define QB_API_OPTION_VALUES_H
 
+#include "belief/settings.h"
 #include "osd/solver.h"
 #include "relay/settings.h"
 
@@ -46,6 +47,8 @@ typedef enum option_id {
     COMMIT,
     ROUND_SIZE,
     DETECTOR_ROUNDS,
+    BP_METHOD,
+    SCHEDULE,
     OPTION_COUNT
 } option_id;
 
@@ -74,6 +77,11 @@ struct qb_options {
 /* The value in force: the one given under the option's name or an alias, or else the default, or
  * else 0. Where two values mean the same, this is the canonical one. */
 option_value qb_option_value(const qb_options *options, option_id id);
+
+static inline qb_belief_settings qb_belief_settings_of(const qb_options *options) {
+    return (qb_belief_settings){qb_option_value(options, BP_METHOD).whole,
+                                (qb_schedule)qb_option_value(options, SCHEDULE).whole};
+}
 
 /* The word for the value in force, for an option that is a choice. */
 const char *qb_option_word(const qb_options *options, option_id id);

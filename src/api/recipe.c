@@ -129,8 +129,35 @@ static qb_status resolve_osd(const qb_options *options, bool needed, qb_osd_sett
                QB_ERROR_INVALID, "osd_order %zu needs osd_method %s, not %s", osd->order,
                qb_osd_is_localized(osd->method) ? "lsd_cs" : "osd_cs",
                qb_option_word(options, OSD_METHOD));
+    QB_REQUIRE(!qb_osd_is_exhaustive(osd->method) || osd->order <= QB_MOST_EXHAUSTIVE_ORDER,
+               QB_ERROR_LIMIT,
+               "osd_method %s tries 2^osd_order sets, so its order is at most %d, not %zu",
+               qb_option_word(options, OSD_METHOD), QB_MOST_EXHAUSTIVE_ORDER, osd->order);
     if (!osd->order)
         osd->method = qb_osd_without_sweep(osd->method);
+    return QB_OK;
+}
+
+static qb_status resolve_belief(const qb_options *options, qb_recipe *recipe) {
+    recipe->belief = qb_belief_settings_of(options);
+    if (!qb_is_belief_variant(recipe->belief))
+        return QB_OK;
+    QB_REQUIRE(!recipe->belief.is_product_sum ||
+                   !(options->given[ALPHA] || options->given[MS_SCALING_FACTOR]),
+               QB_ERROR_INVALID, "%s scales the messages of min-sum, but bp_method is product_sum",
+               qb_option_at(options->given[ALPHA] ? ALPHA : MS_SCALING_FACTOR)->name);
+    QB_REQUIRE(!recipe->relay.averages_posteriors, QB_ERROR_INVALID,
+               "osd_ranking average needs bp_method min_sum and schedule parallel");
+    recipe->relay.precision = QB_FLOAT64;
+    if (recipe->belief.schedule == QB_PARALLEL)
+        return QB_OK;
+    qb_backend_choice *where = &recipe->where;
+    QB_REQUIRE(where->backend ? !where->backend->driver : !where->names_device,
+               QB_ERROR_UNSUPPORTED, "schedule %s runs only on the CPU, so it cannot have %s%s",
+               qb_option_word(options, SCHEDULE), where->backend ? "backend " : "the option device",
+               where->backend ? where->backend->name : "");
+    if (!where->backend)
+        where->backend = qb_backend_named(qb_span_of("cpu"));
     return QB_OK;
 }
 
@@ -180,6 +207,7 @@ qb_status qb_options_resolve(const qb_options *options, qb_recipe *recipe) {
     QB_TRY(check_scopes(options));
     QB_TRY(resolve_windows(options, &recipe->windows));
     QB_TRY(resolve_scale(options, &recipe->relay.scale));
+    QB_TRY(resolve_belief(options, recipe));
     QB_TRY(resolve_osd(options, algorithm == BPOSD, &recipe->osd));
     if ((algorithm != RELAY && algorithm != CORRELATED) || recipe->automatic.version)
         return QB_OK;

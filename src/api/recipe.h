@@ -3,6 +3,7 @@
 #define QB_API_RECIPE_H
 
 #include "api/backend.h"
+#include "belief/settings.h"
 #include "correlated/settings.h"
 #include "osd/solver.h"
 #include "window/rounds.h"
@@ -29,6 +30,7 @@ typedef struct qb_recipe {
     qb_backend_choice where;
     /* For the whole model. Its explicit gammas are borrowed from the options. */
     qb_relay_settings relay;
+    qb_belief_settings belief;
     qb_osd_settings osd;
     qb_correlated_settings correlated;
     qb_screening screening;

@@ -3,6 +3,7 @@
 #include "api/auto_recipe.h"
 #include "api/blueprint.h"
 #include "api/relay_stages.h"
+#include "belief/lone.h"
 #include "compose/escalate.h"
 #include "compose/gaps.h"
 #include "compose/skip_idle.h"
@@ -26,7 +27,12 @@ typedef struct assembly {
 
 static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *placement,
                             qb_arena *arena, qb_relay_engine **engine, qb_stage **stage) {
-    QB_TRY(placement->backend->make_relay(&blueprint->problem, placement->device, arena, engine));
+    const qb_belief_settings belief = blueprint->recipe.belief;
+    qb_relay_engine_maker *make = belief.is_product_sum ? placement->backend->make_product_sum
+                                                        : placement->backend->make_relay;
+    QB_TRY(belief.schedule == QB_PARALLEL
+               ? make(&blueprint->problem, placement->device, arena, engine)
+               : qb_lone_engine(&blueprint->problem, belief, arena, engine));
     return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
 

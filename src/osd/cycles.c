@@ -101,7 +101,7 @@ static int compare_moves(const void *left, const void *right) {
                                 : qb_compare_u32(&a->second, &b->second);
 }
 
-qb_status qb_cycles_sweep(qb_cycles *self, const qb_parities *parities, size_t order) {
+qb_status qb_cycles_list(qb_cycles *self, const qb_parities *parities) {
     self->starts.count = self->items.count = 0;
     QB_PUSH(self->starts, 0);
     QB_RESERVE(self->uses, self->steps.count);
@@ -109,6 +109,30 @@ qb_status qb_cycles_sweep(qb_cycles *self, const qb_parities *parities, size_t o
         QB_TRY(poll_if_large(self));
         QB_TRY(list_cycles(self, parities, first, qb_min(64, self->choices.count - first)));
     }
+    return QB_OK;
+}
+
+/* A Gray code reaches each subset by adding one cycle to the last. */
+qb_status qb_cycles_try_all(const qb_cycles *self) {
+    const size_t count = self->starts.count - 1;
+    uint32_t subset = 0, best = 0;
+    int64_t change = 0, least = 0;
+    for (uint32_t step = 1; !(step >> count); step++) {
+        QB_TRY(qb_poll_at(step));
+        change += add_cycle(self, __builtin_ctz(step));
+        subset = step ^ step >> 1;
+        if (change < least || (change == least && subset < best)) {
+            least = change;
+            best = subset;
+        }
+    }
+    for (size_t cycle = 0; cycle < count; cycle++)
+        if ((subset ^ best) >> cycle & 1)
+            add_cycle(self, cycle);
+    return QB_OK;
+}
+
+qb_status qb_cycles_sweep(qb_cycles *self, size_t order) {
     for (;;) {
         QB_TRY(list_moves(self, order));
         if (!self->moves.count)

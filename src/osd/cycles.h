@@ -1,6 +1,6 @@
-/* The combination sweep inside one cluster. Each of the cluster's variables outside its basis makes
- * a *cycle* with some of the basis: a set of variables that together flip no detector. The sweep
- * adds to the solution each cycle, and each pair among the first few, that makes it lighter. */
+/* The sweeps inside one cluster of LSD, or of the whole shot for OSD-E. Each of the cluster's
+ * variables outside its basis makes a *cycle* with some of the basis: a set of variables that
+ * together flip no detector. A sweep adds cycles to the solution where that makes it lighter. */
 #ifndef QB_OSD_CYCLES_H
 #define QB_OSD_CYCLES_H
 
@@ -35,7 +35,14 @@ typedef struct qb_cycles {
 
 void qb_cycles_free(qb_cycles *cycles);
 
+/* Lists the cycle of each choice that follows the steps'. */
+qb_status qb_cycles_list(qb_cycles *cycles, const qb_parities *parities);
+
 /* Changes `choices` until no cycle, and no pair among the first `order`, lightens the solution. */
-qb_status qb_cycles_sweep(qb_cycles *cycles, const qb_parities *parities, size_t order);
+qb_status qb_cycles_sweep(qb_cycles *cycles, size_t order);
+
+/* Adds to the solution the subset of the cycles that makes it lightest. On a tie that is the first
+ * when subsets are counted in binary, with the first cycle as the lowest bit. */
+qb_status qb_cycles_try_all(const qb_cycles *cycles);
 
 #endif

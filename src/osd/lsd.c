@@ -125,10 +125,14 @@ static qb_status sweep_cluster(qb_lsd_solver *self, uint32_t root) {
         QB_PUSH(cycles->steps, step);
         QB_PUSH(cycles->choices, choice_of(clusters, step.variable, self->in_solution[k]));
     }
-    for (size_t k = 0; k < self->outside.count; k++)
+    const bool tries_all = qb_osd_is_exhaustive(self->settings.method);
+    const size_t others = qb_min(self->outside.count, tries_all ? self->settings.order : SIZE_MAX);
+    if (!others)
+        return QB_OK;
+    for (size_t k = 0; k < others; k++)
         QB_PUSH(cycles->choices, choice_of(clusters, self->outside.items[k], false));
-    return self->outside.count ? qb_cycles_sweep(cycles, &clusters->parities, self->settings.order)
-                               : QB_OK;
+    QB_TRY(qb_cycles_list(cycles, &clusters->parities));
+    return tries_all ? qb_cycles_try_all(cycles) : qb_cycles_sweep(cycles, self->settings.order);
 }
 
 static qb_status sweep_clusters(qb_lsd_solver *self, uint32_t *record, qb_record_layout layout) {

@@ -5,7 +5,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum qb_osd_method { QB_NO_OSD, QB_OSD_0, QB_OSD_CS, QB_LSD_0, QB_LSD_CS } qb_osd_method;
+/* In the order of the words of the option osd_method. */
+typedef enum qb_osd_method {
+    QB_NO_OSD,
+    QB_OSD_0,
+    QB_OSD_CS,
+    QB_LSD_0,
+    QB_LSD_CS,
+    QB_OSD_E,
+    QB_LSD_E
+} qb_osd_method;
+
+enum { QB_MOST_EXHAUSTIVE_ORDER = 24 };
 
 typedef struct qb_osd_settings {
     qb_osd_method method;
@@ -13,12 +24,16 @@ typedef struct qb_osd_settings {
 } qb_osd_settings;
 
 static inline bool qb_osd_is_localized(qb_osd_method method) {
-    return method == QB_LSD_0 || method == QB_LSD_CS;
+    return method == QB_LSD_0 || method == QB_LSD_CS || method == QB_LSD_E;
 }
 
-/* The same method with no combination sweep, which is what an order of 0 means, as in ldpc. */
+static inline bool qb_osd_is_exhaustive(qb_osd_method method) {
+    return method == QB_OSD_E || method == QB_LSD_E;
+}
+
+/* The same method with no sweep of either kind, which is what an order of 0 means, as in ldpc. */
 static inline qb_osd_method qb_osd_without_sweep(qb_osd_method method) {
-    return method == QB_OSD_CS ? QB_OSD_0 : method == QB_LSD_CS ? QB_LSD_0 : method;
+    return method == QB_NO_OSD ? method : qb_osd_is_localized(method) ? QB_LSD_0 : QB_OSD_0;
 }
 
 static inline bool qb_osd_sweeps(qb_osd_method method) {

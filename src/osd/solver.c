@@ -13,6 +13,7 @@ static qb_status prepare(qb_osd_solver *self) {
     QB_TRY(qb_basis_init(&self->basis, model, arena));
     if (self->settings.method == QB_OSD_CS)
         QB_TRY(qb_sweep_init(&self->sweep, model, self->settings.order, arena));
+    QB_TAKE(arena, self->no_events, qb_bytes_for(model->num_detectors));
     QB_TAKE(arena, self->keys, model->num_variables);
     QB_TAKE(arena, self->ranking, model->num_variables);
     QB_TAKE(arena, self->spare, model->num_variables);
@@ -24,6 +25,7 @@ static qb_status prepare(qb_osd_solver *self) {
 
 void qb_osd_solver_free(qb_osd_solver *self) {
     free(self->basis.pool.items);
+    qb_cycles_free(&self->cycles);
     qb_arena_free(&self->arena);
 }
 
@@ -65,18 +67,71 @@ static size_t drop_ruled_out(const qb_osd_solver *self, const uint32_t *priors) 
 
 /* The solution is the variables of the pivots in `rows`, and those of `extra`. It is no leg's
  * solution, so the record's count of solutions and its gap stay 0. */
-static void write_answer(const qb_osd_solver *self, const qb_candidate *extra, size_t num_rows,
-                         uint32_t *record, qb_record_layout layout) {
+static void write_answer(const qb_osd_solver *self, const uint32_t *extra, size_t num_extra,
+                         size_t num_rows, uint32_t *record, qb_record_layout layout) {
     uint64_t weight = 0;
     qb_record_clear_flips(record, layout);
-    for (size_t k = 0; k < num_rows + extra->count; k++) {
-        const uint32_t variable = k < num_rows ? self->basis.pivots[self->rows[k]].variable
-                                               : extra->variables[k - num_rows];
+    for (size_t k = 0; k < num_rows + num_extra; k++) {
+        const uint32_t variable =
+            k < num_rows ? self->basis.pivots[self->rows[k]].variable : extra[k - num_rows];
         qb_record_flip(record, layout, self->model, variable);
         weight += qb_weight_in(self->model, self->sweep.priors, variable);
     }
     qb_record_set_weight(record, weight);
     record[QB_RECORD_CONVERGED] = true;
+}
+
+static qb_choice choice_outside_solution(const qb_osd_solver *self, uint32_t variable) {
+    return (qb_choice){qb_weight_in(self->model, self->sweep.priors, variable), variable};
+}
+
+/* Lists the cycles of the first `outside` variables of the ranking. The basis's solution has the
+ * first `num_rows` of `rows`. */
+static qb_status list_cycles(qb_osd_solver *self, size_t outside, size_t num_rows) {
+    qb_basis *basis = &self->basis;
+    qb_cycles *cycles = &self->cycles;
+    const size_t first_outside = self->model->num_detectors;
+    cycles->choices.count = cycles->starts.count = cycles->items.count = 0;
+    QB_RESERVE(cycles->choices, first_outside + outside);
+    qb_choice *choices = cycles->choices.items;
+    for (size_t k = 0; k < basis->rank; k++)
+        choices[basis->rows[k]] =
+            choice_outside_solution(self, basis->pivots[basis->rows[k]].variable);
+    for (size_t k = 0; k < num_rows; k++) {
+        choices[self->rows[k]].in_solution = true;
+        choices[self->rows[k]].change *= -1;
+    }
+    QB_PUSH(cycles->starts, 0);
+    for (size_t k = 0; k < outside; k++) {
+        choices[first_outside + k] = choice_outside_solution(self, self->ranking[k]);
+        QB_PUSH(cycles->items, (uint32_t)(first_outside + k));
+        QB_RESERVE(cycles->items, basis->rank);
+        qb_basis_aim(basis, self->no_events, &self->ranking[k], 1);
+        cycles->items.count += qb_basis_express(basis, cycles->items.items + cycles->items.count);
+        QB_PUSH(cycles->starts, cycles->items.count);
+    }
+    return QB_OK;
+}
+
+/* Leaves in `chosen` the variables outside the basis that OSD-E flips. */
+static qb_status search_exhaustively(qb_osd_solver *self, size_t outside, size_t num_rows,
+                                     uint32_t *chosen, size_t *num_chosen) {
+    QB_TRY(list_cycles(self, outside, num_rows));
+    QB_TRY(qb_cycles_try_all(&self->cycles));
+    for (size_t k = 0; k < outside; k++)
+        if (self->cycles.choices.items[self->model->num_detectors + k].in_solution)
+            chosen[(*num_chosen)++] = self->ranking[k];
+    return QB_OK;
+}
+
+/* The variables that the basis does not take move to the front of the ranking. */
+static qb_status offer(qb_osd_solver *self, size_t *offered, size_t *outside) {
+    const uint32_t variable = self->ranking[*offered];
+    QB_TRY(qb_poll_at(*offered));
+    QB_TRY(qb_basis_offer(&self->basis, variable));
+    if (self->basis.rank + *outside == (*offered)++)
+        self->ranking[(*outside)++] = variable;
+    return QB_OK;
 }
 
 qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) {
@@ -94,25 +149,31 @@ qb_status qb_osd_solve(qb_osd_solver *self, const qb_batch *batch, size_t shot) 
     qb_basis_clear(basis);
     qb_basis_aim(basis, self->syndrome, NULL, 0);
 
-    /* The variables that the basis does not take move to the front of the ranking. */
-    size_t offered = 0, outside = 0;
-    for (; !qb_basis_spans_target(basis); offered++) {
+    size_t offered = 0, outside = 0, num_extra = 0;
+    while (!qb_basis_spans_target(basis)) {
         if (offered == ranked)
             return QB_OK;
-        QB_TRY(qb_poll_at(offered));
-        QB_TRY(qb_basis_offer(basis, self->ranking[offered]));
-        if (basis->rank + outside == offered)
-            self->ranking[outside++] = self->ranking[offered];
+        QB_TRY(offer(self, &offered, &outside));
     }
     size_t num_rows = qb_basis_express(basis, self->rows);
-    qb_candidate extra = {0};
+    uint32_t extra[QB_MOST_EXHAUSTIVE_ORDER];
     if (self->settings.method == QB_OSD_CS) {
+        qb_candidate best;
         QB_TRY(qb_sweep_complete(&self->sweep, basis, self->ranking, offered, ranked, &outside));
         QB_TRY(qb_sweep_choose(&self->sweep, basis, self->ranking, outside, self->rows, num_rows,
-                               &extra));
-        qb_basis_aim(basis, self->syndrome, extra.variables, extra.count);
+                               &best));
+        memcpy(extra, best.variables, sizeof best.variables);
+        num_extra = best.count;
+    } else if (self->settings.method == QB_OSD_E) {
+        while (outside < self->settings.order && offered < ranked)
+            QB_TRY(offer(self, &offered, &outside));
+        QB_TRY(search_exhaustively(self, qb_min(outside, self->settings.order), num_rows, extra,
+                                   &num_extra));
+    }
+    if (qb_osd_sweeps(self->settings.method)) {
+        qb_basis_aim(basis, self->syndrome, extra, num_extra);
         num_rows = qb_basis_express(basis, self->rows);
     }
-    write_answer(self, &extra, num_rows, record, batch->layout);
+    write_answer(self, extra, num_extra, num_rows, record, batch->layout);
     return QB_OK;
 }

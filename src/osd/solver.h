@@ -2,6 +2,7 @@
 #ifndef QB_OSD_SOLVER_H
 #define QB_OSD_SOLVER_H
 
+#include "osd/cycles.h"
 #include "osd/settings.h"
 #include "osd/sweep.h"
 #include "stage/batch.h"
@@ -17,9 +18,10 @@ typedef struct qb_osd_solver {
     bool ready;
     qb_basis basis;
     qb_sweep sweep;
+    qb_cycles cycles;                 /* For OSD-E. A pivot's choice is at its row. */
     uint32_t *keys, *ranking, *spare; /* Per variable. */
     uint32_t *rows;                   /* Per detector. */
-    uint8_t *syndrome;
+    uint8_t *syndrome, *no_events;
 } qb_osd_solver;
 
 void qb_osd_solver_free(qb_osd_solver *solver);

@@ -205,8 +205,6 @@ static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, cons
     return QB_OK;
 }
 
-static const char HARDWARE[] = "one CPU core, scalar";
-
 qb_status qb_reference_engine(const qb_problem *problem, qb_device *device, qb_arena *arena,
                               qb_relay_engine **engine) {
     (void)device;
@@ -215,7 +213,7 @@ qb_status qb_reference_engine(const qb_problem *problem, qb_device *device, qb_a
     QB_TAKE(arena, self, 1);
     self->engine = (qb_relay_engine){.decode = decode,
                                      .chunking = qb_host_chunking(problem->settings.threads),
-                                     .hardware = HARDWARE};
+                                     .hardware = QB_REFERENCE_HARDWARE};
     *engine = &self->engine;
     self->problem = problem;
     self->model = model;
@@ -234,5 +232,5 @@ qb_status qb_reference_engine(const qb_problem *problem, qb_device *device, qb_a
 }
 
 qb_status qb_describe_reference(qb_text *hardware) {
-    return qb_text_append(hardware, "%s", HARDWARE);
+    return qb_text_append(hardware, QB_REFERENCE_HARDWARE);
 }

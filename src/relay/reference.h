@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "relay/engine.h"
 
+#define QB_REFERENCE_HARDWARE "one CPU core, scalar"
+
 qb_relay_engine_maker qb_reference_engine;
 
 /* Appends what the back end runs on. */

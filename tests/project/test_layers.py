@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT
 
-ORDER = "base model device stage sample relay osd compose lookup correlated window"
+ORDER = "base model device stage sample relay osd compose belief lookup correlated window"
 ORDER += " priors rare api io cli"
 
 

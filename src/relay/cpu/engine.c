@@ -41,9 +41,6 @@ static void free_workers(void *object) {
         qb_arena_free(&self->workers[k].arena);
 }
 
-#define DESCRIPTION(set, threads)                                                                  \
-    "%s, %zu thread%s", (set)->name, threads, (threads) == 1 ? "" : "s"
-
 qb_status qb_cpu_engine(const qb_problem *problem, qb_device *device, qb_arena *arena,
                         qb_relay_engine **engine) {
     (void)device;
@@ -57,7 +54,7 @@ qb_status qb_cpu_engine(const qb_problem *problem, qb_device *device, qb_arena *
     *engine = &self->engine;
     self->kernel = set->kernels[settings->precision];
     self->threads = settings->threads;
-    snprintf(self->hardware, sizeof self->hardware, DESCRIPTION(set, self->threads));
+    snprintf(self->hardware, sizeof self->hardware, QB_DESCRIBE_CPU(set->name, self->threads));
     QB_TAKE(arena, self->workers, self->threads);
     QB_TRY(qb_arena_defer(arena, free_workers, self));
     return qb_cpu_layout_init(&self->layout, problem, self->kernel->lanes, arena);
@@ -65,5 +62,6 @@ qb_status qb_cpu_engine(const qb_problem *problem, qb_device *device, qb_arena *
 
 qb_status qb_describe_cpu(qb_text *hardware) {
     const size_t threads = qb_usable_cores();
-    return qb_text_append(hardware, DESCRIPTION(qb_best_instruction_set(QB_VECTORS_ANY), threads));
+    return qb_text_append(hardware,
+                          QB_DESCRIBE_CPU(qb_best_instruction_set(QB_VECTORS_ANY)->name, threads));
 }

@@ -3,20 +3,13 @@
 #define DEFINE_SET(isa, name, level)                                                               \
     extern const qb_cpu_kernel QB_CPU_KERNEL_NAME(isa, 8), QB_CPU_KERNEL_NAME(isa, 32),            \
         QB_CPU_KERNEL_NAME(isa, 64);                                                               \
-    static const qb_instruction_set isa = {                                                        \
-        name,                                                                                      \
-        level,                                                                                     \
-        {&QB_CPU_KERNEL_NAME(isa, 8), &QB_CPU_KERNEL_NAME(isa, 32), &QB_CPU_KERNEL_NAME(isa, 64)}}
+    static const qb_instruction_set isa = {name,                                                   \
+                                           level,                                                  \
+                                           {&QB_CPU_KERNEL_NAME(isa, 8),                           \
+                                            &QB_CPU_KERNEL_NAME(isa, 32),                          \
+                                            &QB_CPU_KERNEL_NAME(isa, 64)}};
 
-DEFINE_SET(portable, "portable", QB_VECTORS_PORTABLE);
-#ifdef QB_HAS_avx2
-DEFINE_SET(sse41, "sse4.1", QB_VECTORS_128);
-DEFINE_SET(avx2, "avx2", QB_VECTORS_256);
-DEFINE_SET(avx512, "avx512", QB_VECTORS_512);
-#endif
-#ifdef QB_HAS_neon
-DEFINE_SET(neon, "neon", QB_VECTORS_128);
-#endif
+QB_FOR_EACH_INSTRUCTION_SET(DEFINE_SET)
 
 const qb_instruction_set *qb_best_instruction_set(qb_vector_level cap) {
     const qb_instruction_set *const supported[] = {
