@@ -29,7 +29,8 @@
 
 /* Each file lists its own functions, and module.c adds them to the module. */
 extern PyMethodDef ARRAY_FUNCTIONS[], BACKEND_FUNCTIONS[], DECODER_FUNCTIONS[], FAILURE_FUNCTIONS[],
-    MODEL_FUNCTIONS[], OPTION_FUNCTIONS[], RESULT_FUNCTIONS[], STREAM_FUNCTIONS[];
+    MODEL_FUNCTIONS[], OPTION_FUNCTIONS[], RESULT_FUNCTIONS[], STREAM_FUNCTIONS[],
+    VECTOR_FUNCTIONS[];
 
 /* Raises the exception for a failed status, with qb_last_error() as its message. Returns NULL. */
 PyObject *raise_status(qb_status status);

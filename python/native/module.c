@@ -7,7 +7,7 @@
 static int fill_module(PyObject *module) {
     PyMethodDef *const lists[] = {ARRAY_FUNCTIONS,   BACKEND_FUNCTIONS, DECODER_FUNCTIONS,
                                   FAILURE_FUNCTIONS, MODEL_FUNCTIONS,   OPTION_FUNCTIONS,
-                                  RESULT_FUNCTIONS,  STREAM_FUNCTIONS};
+                                  RESULT_FUNCTIONS,  STREAM_FUNCTIONS,  VECTOR_FUNCTIONS};
     for (size_t k = 0; k < QB_COUNT_OF(lists); k++)
         if (PyModule_AddFunctions(module, lists[k]) != 0)
             return -1;

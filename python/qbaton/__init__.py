@@ -10,6 +10,7 @@ from qbaton import _native
 from qbaton._collect.ranges import device_pool
 from qbaton._collect.run import collect
 from qbaton._decoder import Counts, Decoder, Results
+from qbaton._error_decoder import ErrorDecoder
 from qbaton._errors import BackendError, ConvergenceWarning, DoubtWarning, FallbackWarning
 from qbaton._estimate.plot import plot_estimates
 from qbaton._estimate.result import Estimate, Rate
@@ -34,6 +35,7 @@ __all__ = [
     "Decoder",
     "DiscardCurve",
     "DoubtWarning",
+    "ErrorDecoder",
     "Estimate",
     "FallbackWarning",
     "Rate",

@@ -70,6 +70,13 @@ def decode(
     /,
 ) -> None: ...
 
+# Sets the estimate's entries in `errors`, which starts as zeros. `one` is a 1 in the dtype of both
+# arrays. Returns the packed syndrome, the iterations, and whether BP solved it. A syndrome of zeros
+# is not decoded.
+def decode_vector(
+    decoder: Handle, model: Model, syndrome: Any, one: bytes, priors: Any, errors: Any, /
+) -> tuple[bytes, int, bool]: ...
+
 # Writes the indices of the first failed shots to `failing`, and the shots and then the failures in
 # each bin of the gap to `bins`, which may be None. Both are arrays of uint64.
 def count_failures(
