@@ -1,5 +1,7 @@
 """`qbaton.ldpc` beside ldpc, with the same arguments and shots: their answers and their speeds."""
 
+import collections
+
 import ldpc
 import numpy as np
 
@@ -69,15 +71,13 @@ def compare(arguments, workload, model, count, kind, settings):
     differing = np.flatnonzero((errors["ldpc"] != errors["loop"]).any(axis=1))
     record["differing"] = len(differing)
     if kind == "BpDecoder":
-        record["differing_without_a_tie"] = sum(
-            not has_tie(checks, settings, shots[k]) for k in differing
-        )
+        causes = [cause_of_difference(checks, settings, shots[k]) for k in differing]
+        record["causes"] = dict(collections.Counter(causes))
     return record
 
 
-def has_tie(checks, settings, shot):
-    """Whether the first decision on which the two differ has a posterior within 1e-6 of 0, or
-    follows a message of ldpc's that has rounded to infinity."""
+def cause_of_difference(checks, settings, shot):
+    """Looks at the first iteration in which the decisions differ, or ldpc's numbers overflow."""
     for iterations in range(1, settings["max_iter"] + 1):
         both = [
             package.BpDecoder(checks, **settings | {"max_iter": iterations})
@@ -86,10 +86,10 @@ def has_tie(checks, settings, shot):
         differs = both[0].decode(shot) != both[1].decode(shot)
         theirs = both[0].log_prob_ratios
         if not np.isfinite(theirs).all():
-            return True
+            return "infinity or NaN in ldpc"
         if differs.any():
-            return bool(abs(theirs[differs]).max() < 1e-6)
-    return False
+            return "tie" if abs(theirs[differs]).max() < 1e-6 else "other"
+    return "other"
 
 
 def main():

@@ -1,4 +1,4 @@
-"""`estimate` on bicycle codes: its time and its interval, and its agreement with direct sampling."""
+"""`estimate` on bicycle codes: its time, its interval, and its agreement with direct sampling."""
 
 import dataclasses
 import json

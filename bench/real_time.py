@@ -31,12 +31,12 @@ BALANCED, FAST = {"preset": "balanced"}, {"algorithm": "correlated", "preset": "
 WINDOWS = {"window": 12, "commit": 9}
 # Each is a circuit, its rounds, the shots, and the decoders that get those shots.
 LONG_RUNS = {
-    "xz-48": ("gross_xz_p0.003", 48, 1 << 17, [BALANCED | WINDOWS, BALANCED]),
+    "xz-48": ("gross_xz_p0.003", 48, 1 << 16, [BALANCED | WINDOWS, BALANCED]),
     "xz-120": ("gross_xz_p0.003", 120, 1 << 18, [BALANCED | WINDOWS]),
-    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 17, [BALANCED | WINDOWS]),
-    "xyz-12": ("gross_xyz_p0.003", 12, 1 << 23, [FAST]),
+    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 16, [BALANCED | WINDOWS]),
+    "xyz-12": ("gross_xyz_p0.003", 12, 1 << 22, [FAST]),
     "xyz-120": ("gross_xyz_p0.003", 120, 1 << 18, [FAST | WINDOWS]),
-    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 17, [FAST | WINDOWS]),
+    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 16, [FAST | WINDOWS]),
 }
 RACE = {"stopping_criterion": "adaptive", "num_sets": 2000}
 # Each is the shots in a call, the number of calls, and the decoders.

@@ -67,7 +67,7 @@ install_for_tests() {
     install_qbaton '.[cuda]' --requirement tests/requirements.txt
     # Other decoders to compare with. Not every platform has their wheels, so the tests of a missing
     # one are skipped, unless QBATON_REQUIRE_PEERS is set.
-    for peer in ldpc pymatching relay-bp tesseract-decoder; do
+    for peer in ldpc pymatching qldpc quits relay-bp tesseract-decoder; do
         pip install --quiet --only-binary "$peer" "$peer" && continue
         if [ -n "${QBATON_REQUIRE_PEERS:-}" ]; then
             echo "Could not install $peer, which the tests compare with." >&2

@@ -69,8 +69,7 @@ static qb_status seat_checks(const banding *self, qb_band_tables *tables) {
                 check | (qb_bit(self->model->detector_offset, check) ? QB_INVERTED_SEAT : 0);
             for (size_t k = 0; k < degree; k++)
                 WRITABLE(u32, slots)
-                [edges.items[edges.starts[check] + k]] =
-                    starts[band] + (u32)(k * self->width + lane);
+            [edges.items[edges.starts[check] + k]] = starts[band] + (u32)(k * self->width + lane);
         }
     }
     return QB_OK;

@@ -10,6 +10,7 @@
 
 /* A thread takes shots, and polls, after about this many edges' updates. */
 enum { EDGES_AT_ONCE = 1 << 15 };
+enum { MOST_LANES = 8 };
 
 typedef struct worker {
     _Alignas(64) qb_arena arena;
@@ -44,8 +45,8 @@ static qb_status prepare(const job *work, worker *self) {
     qb_lone_shot *shot = &self->shot;
     if (shot->state)
         return QB_OK;
-    QB_TAKE(&self->arena, self->own_priors, work->batch->priors.bytes ? model->num_variables : 0);
-    QB_TAKE(&self->arena, shot->posteriors, model->num_variables);
+    QB_TAKE(&self->arena, self->own_priors, model->num_variables + MOST_LANES);
+    QB_TAKE(&self->arena, shot->posteriors, model->num_variables + MOST_LANES);
     QB_TAKE(&self->arena, shot->is_flipped, model->num_variables);
     QB_TAKE(&self->arena, shot->is_unexplained, model->num_detectors);
     return owner->method->create(work->problem, owner->settings, owner->tables.host, &self->arena,
@@ -156,7 +157,7 @@ qb_status qb_lone_engine(const qb_problem *problem, qb_belief_settings settings,
         .threads = threads};
     snprintf(self->hardware, sizeof self->hardware,
              QB_DESCRIBE_CPU(is_parallel ? set->name : "scalar", threads));
-    QB_TAKE(arena, self->priors, problem->model->num_variables);
+    QB_TAKE(arena, self->priors, problem->model->num_variables + MOST_LANES);
     for (size_t v = 0; v < problem->model->num_variables; v++)
         self->priors[v] = prior_from(settings, qb_prior(problem, v));
     if (self->method->band_width)

@@ -10,7 +10,8 @@
 typedef struct qb_lone_shot {
     const qb_problem *problem;
     const uint8_t *events;
-    /* For each variable, as odds for product-sum and as log-likelihood ratios for min-sum. */
+    /* For each variable, as odds for product-sum and as log-likelihood ratios for min-sum. Both
+     * have room for a whole vector past their ends. */
     const double *priors;
     double *posteriors;
 

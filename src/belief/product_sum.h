@@ -4,8 +4,7 @@
  *
  * A variable's total is its prior's odds times the odds that all its checks send. What it tells one
  * check is that total over the check's own odds. This file is portable to devices that have
- * doubles. A CPU kernel first defines the three macros below for vectors, with a check in each
- * lane. */
+ * doubles. A CPU kernel first defines the macros below for vectors. */
 #ifndef QB_BELIEF_PRODUCT_SUM_H
 #define QB_BELIEF_PRODUCT_SUM_H
 
@@ -15,6 +14,7 @@
 #define QB_REAL double
 #define QB_CONSTANT(value) (value)
 #define QB_AT_LEAST(value, least) ((value) > (least) ? (value) : (least))
+#define QB_AT_MOST(value, most) ((value) < (most) ? (value) : (most))
 #endif
 
 /* A check's odds lie between this and its inverse, which is a log-likelihood ratio of 173. */
@@ -51,10 +51,9 @@ INLINE QB_REAL qb_odds_sent(qb_parity others) {
 }
 
 /* Takes one more check's odds into a total. */
-INLINE double qb_total_with(double total, double sent) {
-    const double product = total * sent, most = 1 / QB_LEAST_TOTAL;
-    const double capped = product < most ? product : most;
-    return capped > QB_LEAST_TOTAL ? capped : QB_LEAST_TOTAL;
+INLINE QB_REAL qb_total_with(QB_REAL total, QB_REAL sent) {
+    const QB_REAL capped = QB_AT_MOST(total * sent, QB_CONSTANT(1 / QB_LEAST_TOTAL));
+    return QB_AT_LEAST(capped, QB_CONSTANT(QB_LEAST_TOTAL));
 }
 
 #endif

@@ -241,6 +241,17 @@ TEST(threads_with_relay_and_osd) {
                                     "1", "set_max_iter", "1", "osd_method", "osd_cs", NULL});
 }
 
+TEST(other_rules_and_schedules) {
+    const char *const choices[][3] = {{"reference", "parallel", "osd_e"},
+                                      {"cpu", "parallel", "osd_e"},
+                                      {"cpu", "shuffled", "lsd_e"}};
+    for (size_t k = 0; k < 3; k++)
+        fail_each_call(use_everything, MOST_SHOTS,
+                       (const char *[]){"backend", choices[k][0], "schedule", choices[k][1],
+                                        "osd_method", choices[k][2], "algorithm", "bposd",
+                                        "bp_method", "product_sum", "max_iter", "1", NULL});
+}
+
 TEST(priors_on_the_host) {
     fail_each_call(decode_with_priors, 2,
                    (const char *[]){"backend", "cpu", "algorithm", "bposd", NULL});
@@ -341,7 +352,7 @@ int main(int count, char **words) {
         cmocka_unit_test(the_reference_with_osd), cmocka_unit_test(threads_with_relay_and_osd),
         cmocka_unit_test(priors_on_the_host),     cmocka_unit_test(correlated_on_the_host),
         cmocka_unit_test(auto_on_the_host),       cmocka_unit_test(a_stream_on_the_host),
-        cmocka_unit_test(a_walk_on_the_host)};
+        cmocka_unit_test(a_walk_on_the_host),     cmocka_unit_test(other_rules_and_schedules)};
     const struct CMUnitTest cuda[] = {cmocka_unit_test(cuda_out_of_memory),
                                       cmocka_unit_test(cuda_failing_while_tiled),
                                       cmocka_unit_test(cuda_failing_on_small_batches),

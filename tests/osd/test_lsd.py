@@ -63,7 +63,14 @@ def sweep(solution, cycles, weights, order):
     return solution
 
 
-def plain_lsd(checks, priors, posteriors, shot, order):
+def try_all(solution, cycles, weights, order):
+    candidates = [solution]
+    for cycle in cycles[:order]:
+        candidates += [each ^ cycle for each in candidates]
+    return min(candidates, key=lambda each: sum(weights[v] for v in each))
+
+
+def plain_lsd(checks, priors, posteriors, shot, order, sweep=sweep):
     """Returns the solution's variables, or None if there is none. An order of 0 means lsd_0."""
     ranking = np.argsort(posteriors.clip(-3e38, 3e38).astype(np.float32), kind="stable")
     columns = {int(v): as_integer(checks[:, v]) for v in ranking if priors[v]}
@@ -127,6 +134,19 @@ def test_against_the_definition(seed, order, own_priors):
             np.testing.assert_array_equal(checks @ results["errors"][k] % 2, shots[k])
             weight = np.log(1 / rows[k][list(expected)] - 1).sum()
             assert results["weight"][k] == pytest.approx(weight, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_exhaustive_sweep_against_its_definition(seed):
+    checks, priors, shots = random_model(seed)
+    options = {"algorithm": "bposd", "max_iter": 2, "osd_method": "lsd_e", "osd_order": 6}
+    results = everything(qbaton.from_matrices(checks, priors, backend="cpu", **options), shots)
+    unsolved = np.flatnonzero(results["solutions"] == 0)
+    assert len(unsolved)
+    for k in unsolved:
+        expected = plain_lsd(checks, priors, results["posteriors"][k], shots[k], 6, try_all)
+        assert results["converged"][k] == (expected is not None)
+        assert expected is None or set(np.flatnonzero(results["errors"][k])) == expected
 
 
 def test_the_sweep_only_lightens_and_every_observable_is_predicted():

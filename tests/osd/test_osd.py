@@ -13,9 +13,9 @@ from qbaton import circuits
 from support import REP3, assert_same_bits, bb72, everything, interrupted_after, matrices, sample
 
 
-def dense_osd(checks, weights, posteriors, shot, order):
+def dense_osd(checks, weights, posteriors, shot, order, exhaustive=False):
     """OSD by dense Gaussian elimination. Returns the weight of the lightest candidate, or None if
-    the shot has no solution. An order of None means OSD-0, and a number means OSD-CS."""
+    the shot has no solution. An order of None means OSD-0, and a number OSD-CS or OSD-E."""
     ranking = np.argsort(posteriors.clip(-3e38, 3e38).astype(np.float32), kind="stable")
     rows, weights, pivots = np.column_stack([checks[:, ranking], shot]), weights[ranking], []
     for column in range(len(ranking)):
@@ -29,7 +29,10 @@ def dense_osd(checks, weights, posteriors, shot, order):
         return None
     rows, outside = rows[: len(pivots)], sorted(set(range(len(ranking))) - set(pivots))
     candidates = [[]]
-    if order is not None:
+    if exhaustive:
+        first = outside[:order]
+        candidates += [[*s] for k in range(order) for s in itertools.combinations(first, k + 1)]
+    elif order is not None:
         candidates += [[k] for k in outside] + [
             *map(list, itertools.combinations(outside[:order], 2))
         ]
@@ -55,11 +58,14 @@ def random_model(seed):
     return checks, priors, shots.astype(np.uint8)
 
 
-@pytest.mark.parametrize("order", [None, 1, 12])
+@pytest.mark.parametrize(
+    ("method", "order"),
+    [("osd_0", None), ("osd_cs", 1), ("osd_cs", 12), ("osd_e", 1), ("osd_e", 7)],
+)
 @pytest.mark.parametrize("seed", range(15))
-def test_against_dense_elimination(seed, order):
+def test_against_dense_elimination(seed, method, order):
     checks, priors, shots = random_model(seed)
-    options = {"osd_method": "osd_0" if order is None else "osd_cs", "osd_order": order}
+    options = {"osd_method": method, "osd_order": order}
     precision = ["fixed", "float32", "float64"][seed % 3]
     decoder = qbaton.from_matrices(checks, priors, None, "bposd", "cpu", precision, **options)
     results = decoder.decode_detailed(shots, errors=True, posteriors=True)
@@ -68,12 +74,16 @@ def test_against_dense_elimination(seed, order):
     np.testing.assert_array_equal(results.converged, explained)
     np.testing.assert_allclose(results.weight, results.errors @ weights, atol=1e-3)
     for k in np.flatnonzero(results.solutions == 0):
-        expected = dense_osd(checks, weights, results.posteriors[k], shots[k], order)
+        expected = dense_osd(
+            checks, weights, results.posteriors[k], shots[k], order, method == "osd_e"
+        )
         assert results.converged[k] == (expected is not None)
         assert expected is None or results.weight[k] == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize(("method", "order"), [("osd_0", 0), ("osd_cs", 0), ("osd_cs", 10)])
+@pytest.mark.parametrize(
+    ("method", "order"), [("osd_0", 0), ("osd_cs", 0), ("osd_cs", 10), ("osd_e", 6)]
+)
 def test_against_ldpc(method, order):
     ldpc = pytest.importorskip("ldpc", reason="ldpc has no wheel for this Python")
     checks, priors, _ = matrices(bb72(0.005))
@@ -183,7 +193,7 @@ def test_ctrl_c_ends_a_batch():
         ({"algorithm": "bp", "osd_method": "osd_0"}, "correlated, but the algorithm is bp"),
         ({"algorithm": "bposd", "osd_method": "none"}, "needs osd_method osd_0 or osd_cs"),
         ({"algorithm": "bposd", "osd_method": "osd_0", "osd_order": 3}, "needs osd_method osd_cs"),
-        ({"algorithm": "bposd", "osd_method": "osd_e"}, "lsd_0 or lsd_cs, not 'osd_e'"),
+        ({"algorithm": "bposd", "osd_method": "osd_x"}, "osd_e or lsd_e, not 'osd_x'"),
         ({"osd_order": 3}, "osd_order 3 needs osd_method osd_cs, not none"),
         ({"osd_method": "osd_cs", "osd_ranking": "average"}, "option of algorithm bposd"),
     ],

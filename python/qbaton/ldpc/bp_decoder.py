@@ -40,7 +40,7 @@ class BpDecoder(BpDecoderBase):
     @functools.cached_property
     def _edges(self) -> tuple[NDArray[np.uint32], NDArray[np.int_]]:
         """Each edge's check and bit."""
-        degrees = np.diff(np.frombuffer(self._checks[2], np.intp))
+        degrees = np.diff(np.frombuffer(self._checks[2], np.intp)).astype(int)
         return np.frombuffer(self._checks[3], np.uint32), np.arange(self.bit_count).repeat(degrees)
 
     def _syndromes_of(self, vectors: Array) -> NDArray[np.uint8]:
@@ -57,7 +57,7 @@ class BpDecoder(BpDecoderBase):
         if not self._is_received(len(vector)):
             return self._decode(vector)
         errors = self._decode(self._syndromes_of([vector])[0], vector.copy())
-        return np.not_equal(errors, vector).astype(vector.dtype)
+        return np.asarray(errors != vector, vector.dtype)
 
     def decode_batch(self, input_vectors: Array) -> NDArray[np.uint8]:
         """Decodes each row as `decode` would, on all cores or a GPU. No attribute changes."""

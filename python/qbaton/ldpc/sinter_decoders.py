@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import numpy as np
-import sinter
 import stim
 from numpy.typing import NDArray
 
@@ -46,7 +45,8 @@ class _SinterDecoder(SinterDecoder):
     serial_schedule_order: Array | None
 
     def __init__(self, **settings: Any) -> None:
-        vars(self).update(settings)
+        for name, value in settings.items():
+            setattr(self, name, value)
         self._names = tuple(settings)
         self._decoder: qbaton.Decoder | None = None
         self._options_for(1)
@@ -59,7 +59,8 @@ class _SinterDecoder(SinterDecoder):
         return {name: getattr(self, name) for name in self._names}
 
     def _options_for(self, columns: int) -> dict[str, Any]:
-        settings = self._settings() | {"serial_schedule_order": None}
+        settings = self._settings()
+        settings["serial_schedule_order"] = None
         settings["max_iter"] = settings["max_iter"] or columns
         return self._KIND([[1]], error_rate=0.1, **settings)._options()
 
@@ -79,7 +80,7 @@ class _SinterDecoder(SinterDecoder):
         return self._decoder.decode_detailed(syndromes).observables
 
     def decode(self, syndrome: Array) -> NDArray[np.uint8]:
-        flips: NDArray[np.uint8] = self.decode_batch([syndrome])[0]
+        flips: NDArray[np.uint8] = self.decode_batch(np.asarray(syndrome)[np.newaxis])[0]
         return flips
 
 

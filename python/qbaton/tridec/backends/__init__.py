@@ -1,1 +1,5 @@
-"""tridec's lower-level classes. Of these, qbaton provides only the megakernel classes."""
+"""tridec's lower-level classes. All of them run qbaton's decoders."""
+
+from qbaton.tridec.backends.bp_numpy import BpBaseline
+
+__all__ = ["BpBaseline"]
