@@ -9,7 +9,7 @@ import stim
 
 import qbaton
 from code_families import color_code, toric_code
-from harness import parser, processor, write_receipt
+from harness import earlier_cases, parser, processor, write_receipt
 from qbaton import adapters
 from qbaton.codes import CssCode, hypergraph_product
 
@@ -57,9 +57,10 @@ def generated(task, distance, rounds, p):
 
 
 AUTO, BPOSD = {"preset": "auto"}, {"algorithm": "bposd"}
-# Each is a model and a decoder. Settings were chosen on the first four, with other seeds.
+# Each is a model and a decoder. No setting of `estimate` was chosen on these.
 CASES = {
     "chain of 11": lambda: (chain([0.003] * 11), BPOSD | {"precision": "float32"}),
+    "chain of 13": lambda: (chain([0.0025] * 13), BPOSD | {"precision": "float32"}),
     "toric, 4 by 4": lambda: (toric_code(4).code_capacity(1e-5), BPOSD),
     "repetition circuit, d = 5": lambda: (generated("repetition_code:memory", 5, 3, 1e-5), BPOSD),
     "two chains, close rivals": lambda: (chain([0.002] * 9) + chain([6e-5] * 5, 8, 1), BPOSD),
@@ -104,14 +105,16 @@ def main():
     command_line = parser(__doc__)
     command_line.add_argument("--seeds", type=int, default=100)
     command_line.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    command_line.add_argument("--walkers", type=int, default=2048)
+    command_line.add_argument("--walkers", type=int, default=256)
     arguments = command_line.parse_args()
-    settings, runs = {"walkers": arguments.walkers}, []
+    settings = {"walkers": arguments.walkers}
+    cases = earlier_cases(arguments, "exact-rates", processor())
     with ProcessPoolExecutor() as pool:
         for name in arguments.cases:
-            runs.append(measure(name, range(1000, 1000 + arguments.seeds), settings, pool.map))
-            print(runs[-1], flush=True)
-            write_receipt(arguments, "exact-rates", processor(), [], settings | {"runs": runs})
+            seeds = range(1000, 1000 + arguments.seeds)
+            cases[name] = settings | measure(name, seeds, settings, pool.map)
+            print(cases[name], flush=True)
+            write_receipt(arguments, "exact-rates", processor(), [], {"cases": cases})
 
 
 if __name__ == "__main__":

@@ -208,6 +208,12 @@ def processor():
     return found[1] if found else platform.machine()
 
 
+def earlier_cases(arguments, benchmark, device):
+    """The cases of this device's receipt, so that a run of only some keeps the rest."""
+    receipts = (json.loads(path.read_text()) for path in arguments.receipts.glob(f"{benchmark}.*"))
+    return next((each["cases"] for each in receipts if each["device"] == device), {})
+
+
 def write_receipt(arguments, benchmark, device, packages, content):
     """Replaces the receipt of this benchmark on this device."""
     commit = arguments.commit or subprocess.check_output(

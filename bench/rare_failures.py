@@ -1,11 +1,10 @@
 """`estimate` on bicycle codes: its time, its interval, and its agreement with direct sampling."""
 
 import dataclasses
-import json
 import warnings
 
 import qbaton
-from harness import SAMPLER_SEED, circuit_named, parser, timed, write_receipt
+from harness import SAMPLER_SEED, circuit_named, earlier_cases, parser, timed, write_receipt
 
 BALANCED, CORRELATED = {"preset": "balanced"}, {"algorithm": "correlated"}
 # Each is a circuit, a decoder, the settings of the estimate, and the failures to sample beside it.
@@ -47,9 +46,7 @@ def main():
     command_line.add_argument("--shots", type=int, default=10**10, help="the most to sample")
     arguments = command_line.parse_args()
     device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
-    # Cases that this run does not repeat are kept.
-    earlier = [json.loads(path.read_text()) for path in arguments.receipts.glob("rare.*.json")]
-    cases = next((each["cases"] for each in earlier if each["device"] == device), {})
+    cases = earlier_cases(arguments, "rare", device)
     for name in arguments.cases:
         cases[name] = run_case(arguments, *CASES[name])
         write_receipt(arguments, "rare", device, [], {"cases": cases})

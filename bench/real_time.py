@@ -5,7 +5,6 @@ seed. The timing from C builds two programs with CMake, unless --timers names th
 """
 
 import functools
-import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from harness import (
     Workload,
     build_timers,
     circuit_named,
+    earlier_cases,
     pack,
     parser,
     run_record,
@@ -31,12 +31,12 @@ BALANCED, FAST = {"preset": "balanced"}, {"algorithm": "correlated", "preset": "
 WINDOWS = {"window": 12, "commit": 9}
 # Each is a circuit, its rounds, the shots, and the decoders that get those shots.
 LONG_RUNS = {
-    "xz-48": ("gross_xz_p0.003", 48, 1 << 16, [BALANCED | WINDOWS, BALANCED]),
+    "xz-48": ("gross_xz_p0.003", 48, 1 << 17, [BALANCED | WINDOWS, BALANCED]),
     "xz-120": ("gross_xz_p0.003", 120, 1 << 18, [BALANCED | WINDOWS]),
-    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 16, [BALANCED | WINDOWS]),
-    "xyz-12": ("gross_xyz_p0.003", 12, 1 << 22, [FAST]),
+    "xz-1200": ("gross_xz_p0.003", 1200, 1 << 17, [BALANCED | WINDOWS]),
+    "xyz-12": ("gross_xyz_p0.003", 12, 1 << 23, [FAST]),
     "xyz-120": ("gross_xyz_p0.003", 120, 1 << 18, [FAST | WINDOWS]),
-    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 16, [FAST | WINDOWS]),
+    "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 17, [FAST | WINDOWS]),
 }
 RACE = {"stopping_criterion": "adaptive", "num_sets": 2000}
 # Each is the shots in a call, the number of calls, and the decoders.
@@ -169,9 +169,7 @@ def main():
     if not arguments.timers and set(arguments.cases) - set(LONG_RUNS):
         arguments.timers = build_timers()
     device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
-    # Cases that this run does not repeat are kept.
-    earlier = [json.loads(path.read_text()) for path in arguments.receipts.glob("real-time.*.json")]
-    cases = next((each["cases"] for each in earlier if each["device"] == device), {})
+    cases = earlier_cases(arguments, "real-time", device)
     for name in arguments.cases:
         cases[name] = []
         for record in CASES[name](arguments):
