@@ -122,6 +122,21 @@ def test_a_memory_of_any_length_is_the_circuit_s_own(monkeypatch):
     assert (qbaton.from_dem(models[1]).decode_batch(events) == flips).all(axis=1).sum() >= 7
 
 
+def test_ldpc_layer_gives_both_packages_the_same_shots(tmp_path):
+    pytest.importorskip("ldpc", reason="it has no wheel for this Python")
+    command = [
+        sys.executable,
+        ROOT / "bench/ldpc_layer.py",
+        "--workloads=hypergraph",
+        "--halvings=7",
+    ]
+    subprocess.run([*command, "--receipts", tmp_path, "--commit=test"], check=True)
+    (receipt,) = tmp_path.glob("ldpc-layer.*.json")
+    runs = json.loads(receipt.read_text())["runs"]
+    assert runs[0]["differing"] == 0 < runs[0]["ldpc"]["failures_on_the_peers_shots"]
+    assert not any("other" in run.get("causes", {}) for run in runs)
+
+
 def test_long_memory_gives_every_decoder_the_same_shots(tmp_path):
     for peer in "ldpc", "pymatching":
         pytest.importorskip(peer, reason="it has no wheel for this Python")

@@ -56,6 +56,11 @@ def test_long_runs_and_real_time(capsys):
     assert capsys.readouterr().out.startswith("88 rounds so far flip [")
 
 
+def test_switching_from_ldpc(capsys):
+    exec(blocks("docs/ldpc.md", "python")[0], {})
+    assert capsys.readouterr().out.endswith(" True\n")
+
+
 def test_rare_failures(capsys):
     exec(blocks("docs/estimate.md", "python")[0], names := {})
     assert "by splitting" in capsys.readouterr().out
