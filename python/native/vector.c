@@ -1,11 +1,14 @@
-/* Decodes one unpacked syndrome of any dtype. Scripts written for ldpc do that in a loop, and on a
- * small code NumPy would take longer to check, pack and unpack a shot than BP takes to solve it. */
+/* Decodes one unpacked syndrome of any integer dtype. Scripts written for ldpc do that in a loop,
+ * and on a small code NumPy would take longer to check, pack and unpack a shot than BP takes to
+ * solve it. */
 #include "arrays.h"
 #include "interruptible.h"
 
 #include "base/bits.h"
 
-/* An array of 0 and 1 in some dtype. In every dtype, 0 is all zero bytes. */
+#include <string.h>
+
+/* An array of 0 and 1 in some integer dtype. In each, 0 is all zero bytes. */
 typedef struct vector {
     char *entries;
     size_t count;

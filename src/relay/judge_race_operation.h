@@ -15,7 +15,8 @@ typedef struct qb_judge_race_numbers {
     u32 prediction_words;        /* These start at QB_RECORD_OBSERVABLES. */
 } qb_judge_race_numbers;
 
-#define QB_FOR_EACH_CHAIN(numbers, first, chain)                                                   \
+/* The body sees each chain's record as `chain`. */
+#define QB_FOR_EACH_CHAIN(numbers, first)                                                          \
     for (GLOBAL const u32 *chain = (first);                                                        \
          chain < (first) + (u64)(numbers)->rule.chains * (numbers)->chain_words;                   \
          chain += (numbers)->chain_words)
@@ -24,7 +25,7 @@ typedef struct qb_judge_race_numbers {
 INLINE u32 qb_race_depth(const qb_judge_race_numbers *numbers, GLOBAL const u32 *first) {
     for (u32 depth = 0, finished = 0;;) {
         u32 next = ~0U, at_next = 0, deepest = 0;
-        QB_FOR_EACH_CHAIN(numbers, first, chain) {
+        QB_FOR_EACH_CHAIN(numbers, first) {
             const u32 own = chain[QB_RECORD_ITERATIONS];
             deepest = own > deepest ? own : deepest;
             if (chain[QB_RECORD_SOLUTIONS] < numbers->rule.later_leg_quota || own <= depth ||
@@ -68,7 +69,7 @@ INLINE void qb_judge_race_item(const qb_judge_race_numbers *numbers, qb_buffers 
     const u32 depth = qb_race_depth(numbers, first);
     GLOBAL const u32 *best = first; /* Without a solution, this has the first leg's guess. */
     u32 legs = 1, solutions = 0;
-    QB_FOR_EACH_CHAIN(numbers, first, chain) {
+    QB_FOR_EACH_CHAIN(numbers, first) {
         if (chain[QB_RECORD_ITERATIONS] > depth)
             continue;
         if (chain[QB_RECORD_SOLUTIONS] && (!solutions || qb_is_better_chain(chain, best)))
@@ -77,7 +78,7 @@ INLINE void qb_judge_race_item(const qb_judge_race_numbers *numbers, qb_buffers 
         solutions += chain[QB_RECORD_SOLUTIONS];
     }
     u64 gap = solutions ? QB_NO_RIVAL : 0;
-    QB_FOR_EACH_CHAIN(numbers, first, chain) {
+    QB_FOR_EACH_CHAIN(numbers, first) {
         if (chain[QB_RECORD_ITERATIONS] > depth || !chain[QB_RECORD_SOLUTIONS])
             continue;
         const u64 own = qb_chain_gap(numbers, chain, best);
