@@ -45,6 +45,11 @@ def test_an_extrapolated_spectrum_says_so():
     assert "by extrapolation" in str(uneven)
 
 
+@pytest.mark.parametrize("model", ["error(1e-9) L0", "error(0.5) L0\nerror(0.1) D0"])
+def test_a_spectrum_that_is_too_jagged_to_interpolate_is_left_out(model):
+    assert qbaton.estimate(model, **QUICK).spectrum == []
+
+
 def test_the_lightest_sets_fail_in_the_user_s_numbering():
     """The first columns are impossible, undetectable or repeated, so they shift all numbers."""
     checks, priors, observables = matrices(CHAIN)
@@ -125,6 +130,13 @@ def test_a_resumed_run_is_the_run_that_was_never_stopped(tmp_path):
     assert qbaton.estimate((REP3, {"p": 0.1}), save=save, **BPOSD) == other
 
 
+def test_other_steps_do_not_resume_what_may_have_mixed_poorly(tmp_path):
+    arguments = {"relative_error": 9, "steps": 40, **QUICK}
+    qbaton.estimate(CHAIN, relative_error=9, save=(save := tmp_path / "saved.json"), **QUICK)
+    again = qbaton.estimate(CHAIN, save=save, **arguments)
+    assert timeless(again) == timeless(qbaton.estimate(CHAIN, **arguments))
+
+
 def test_the_file_of_format_1_resumes(tmp_path, request):
     save = tmp_path / "saved.json"
     save.write_bytes((request.config.rootpath / "tests/data/estimate-format-1.json").read_bytes())
@@ -156,10 +168,11 @@ def test_a_damaged_entry_is_refused(tmp_path):
         qbaton.estimate(REP3, save=save, **QUICK)
 
 
-def test_a_run_that_has_no_time_gives_no_rate():
+@pytest.mark.parametrize("seconds", [1e-9, 1.5])
+def test_a_run_that_has_no_time_gives_no_rate(seconds):
     start = time.monotonic()
     with pytest.warns(qbaton.DoubtWarning, match="before any walkers came down"):
-        result = qbaton.estimate(bb72(1e-5), seed=1, walkers=1 << 16, max_seconds=1.5)
+        result = qbaton.estimate(bb72(1e-5), seed=1, walkers=1 << 16, max_seconds=seconds)
     assert time.monotonic() - start < 30
     assert math.isnan(result.rate)
     assert result.low == 0 < result.high
@@ -169,7 +182,7 @@ def test_ctrl_c_ends_it_and_keeps_what_was_saved(tmp_path):
     save = tmp_path / "saved.json"
     first = qbaton.estimate(CHAIN, relative_error=9, save=save, **QUICK)
     with interrupted_after(0.5):
-        qbaton.estimate(CHAIN, relative_error=1e-6, save=save, **QUICK)
+        qbaton.estimate(CHAIN, relative_error=1e-200, save=save, **QUICK)
     assert qbaton.estimate(CHAIN, relative_error=9, save=save, **QUICK).walkers >= first.walkers
 
 
@@ -191,6 +204,7 @@ def test_the_progress_bar(capsys):
         (REP3, {"start_noise": 0.5}, ValueError, "must be 1 or more"),
         (REP3, {"start_noise": 1e9}, ValueError, "the limit is 8192"),
         (CHAIN, {"start_noise": 2}, ValueError, "none of 8192 shots failed"),
+        (chain([1e-100] * 7), QUICK, ValueError, "too low for floating point"),
         (REP3, {"nosuch": 1}, TypeError, "nosuch"),
     ],
 )
@@ -230,6 +244,7 @@ def test_the_command(tmp_path):
     [
         ([], 3, "DOUBTFUL: no shot failed"),
         (["--plot", "nowhere/a.png"], 1, "there is no folder nowhere"),
+        (["--plot", "a.foo", "--save", "nowhere/a.json"], 1, "--plot: a.foo"),
         (["--save", "nowhere/a.json"], 1, "nowhere/a.json"),
         (["--relative-error=-1"], 1, "relative_error must be more than 0"),
     ],

@@ -70,6 +70,12 @@ def test_a_group_that_carries_the_estimate_is_caught(sound):
     assert "have not mixed" in " ".join(conclude(evidence).doubts)
 
 
+def test_overlooked_sets_count_per_kept_shot(sound):
+    evidence = copy.deepcopy(sound)
+    evidence.samples[-1], evidence.overlooked = Tally(10**4, 0, 9000), {(0,): 1e-9}
+    assert "add 1e-08 to the rate" in " ".join(conclude(evidence).doubts)
+
+
 def test_a_level_that_should_have_failed_and_never_did_is_caught(sound):
     evidence = copy.deepcopy(sound)
     evidence.samples[1] = Tally(10**6, 0)

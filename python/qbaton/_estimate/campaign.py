@@ -15,6 +15,7 @@ from qbaton._estimate import passes, splitting
 from qbaton._estimate.conclusion import Conclusion
 from qbaton._estimate.evidence import Evidence, EvidenceFile
 from qbaton._estimate.result import Estimate
+from qbaton._estimate.run import DEFAULT_STEPS
 from qbaton._estimate.trials import Tally, Trials
 
 
@@ -39,7 +40,9 @@ class Campaign:
                 f"start_noise {plan.start_noise:g} gives a shot {faults:.0f} faults, but the limit "
                 f"is {splitting.MOST_FAULTS}"
             )
+        # Users change these two after a doubt, so the doubted evidence must not be resumed.
         key = task.mark + ("" if plan.start_noise is None else f"_from_{plan.start_noise!r}")
+        key += "" if plan.steps == DEFAULT_STEPS else f"_steps_{plan.steps}"
         labels = {"decoder": task.decoder, "metadata": task.metadata}
         self._file = None if plan.save is None else EvidenceFile(plan.save, key, labels)
         self._evidence = self._file.read() if self._file else None

@@ -61,22 +61,30 @@ def _print(result: Estimate, as_json: bool) -> None:
     _command_line.print_results([text])
 
 
+def _figure_for(path: Path) -> Any:
+    """Refuses a plot that could not be saved before the run, which may take hours."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(layout="constrained")
+    if not path.parent.is_dir():
+        raise ValueError(f"--plot: there is no folder {path.parent}")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise ValueError(f"--plot: {path} must end in an image format, such as .png or .svg")
+    return figure
+
+
 def _run(given: argparse.Namespace, options: dict[str, str]) -> int:
     import sinter
 
     settings = {name: value for name in _ARGUMENTS if (value := getattr(given, name)) is not None}
     settings |= options | {"progress": False if given.quiet else None}
     collected = sinter.read_stats_from_csv_files(given.collected) if given.collected else []
-    if given.plot and not Path(given.plot).parent.is_dir():
-        raise ValueError(f"--plot: there is no folder {Path(given.plot).parent}")
+    figure = _figure_for(Path(given.plot)) if given.plot else None
     results = []
     for task in list(task_flags.interruptible_tasks(given)):
         results.append(estimate(task, **settings))
         _print(results[-1], given.json)
-    if given.plot:
-        from matplotlib.figure import Figure
-
-        figure = Figure(layout="constrained")
+    if figure:
         plot_estimates(results, collected, ax=figure.add_subplot())
         figure.savefig(given.plot)
     return _EXIT_DOUBTFUL if any(result.doubts for result in results) else 0

@@ -23,6 +23,7 @@ _DISAGREEMENT = 3.5  # In standard errors.
 _FEWEST_TO_COMPARE = 10
 _MOST_EXTRAPOLATED_SHARE, _MOST_EXTRAPOLATION_ERROR = 0.1, 10
 _LISTED_SETS = 32
+_LOWEST_RATE = 1e-300
 
 
 class _Figure(NamedTuple):
@@ -74,6 +75,8 @@ class Conclusion:
         means = groups.mean(axis=1)
         variances = groups.var(axis=1, ddof=1) / (GROUPS * means**2) + 1 / top.failures
         rates = top.failures / top.shots * means * np.exp(scales)
+        if rates.min() < _LOWEST_RATE:
+            raise ValueError(f"the rate is below {_LOWEST_RATE:g}, too low for floating point")
         self.figures = list(map(_Figure, rates.tolist(), np.sqrt(variances).tolist()))
         self._effective_groups = groups[-1].sum() ** 2 / (groups[-1] ** 2).sum()
         self.has_mixed = bool(self._effective_groups >= _FEWEST_EFFECTIVE_GROUPS)
@@ -114,12 +117,19 @@ class Conclusion:
         )
         return True
 
+    def _sample_to_test(self, level: int, rate: float) -> _Figure | None:
+        """The level's sampled figure, if it has enough shots to tell whether `rate` is wrong."""
+        shots, failures, _ = self._evidence.samples[level]
+        seen, expected = failures + 0.5, rate * shots
+        if max(failures, expected) < _FEWEST_TO_COMPARE:
+            return None
+        # With the counts' geometric mean, a test of logarithms is close to Poisson's exact one.
+        return _Figure(seen / shots, (seen * (expected + 0.5)) ** -0.25)
+
     def _check_against_samples(self) -> None:
         for level in range(len(self.figures) - 1, 0, -1):
-            shots, failures, _ = self._evidence.samples[level]
-            larger = max(failures, self.figures[level].rate * shots)
-            sampled = _Figure((failures + 0.5) / shots, 1 / math.sqrt(larger + 0.5))
-            if larger >= _FEWEST_TO_COMPARE and self._compare(level, sampled, "sampling"):
+            sampled = self._sample_to_test(level, self.figures[level].rate)
+            if sampled and self._compare(level, sampled, "sampling"):
                 return
 
     def _check_against_spectrum(self) -> list[Rate]:
@@ -130,11 +140,14 @@ class Conclusion:
         readings = [spectrum.at(noise * self._mean_faults) for noise in evidence.noises]
         figures = [_Figure(*reading[:2]) for reading in readings]
         is_measured = [each.extrapolated_share < _MOST_EXTRAPOLATED_SHARE for each in readings]
+        # Interpolation between the numbers of faults has an error of its own.
+        loose = [_Figure(rate, math.hypot(log_error, 0.05)) for rate, log_error in figures]
+        # Repeated faults cancel, so a model of a few errors may fail only at odd numbers of them.
+        if (top := self._sample_to_test(0, loose[0].rate)) and top.disagrees_with(loose[0]):
+            return []
         if self.figures and any(is_measured):
             level = int(np.flatnonzero(is_measured)[-1])
-            # Interpolation between the numbers of faults has an error of its own.
-            loose = _Figure(figures[level].rate, math.hypot(figures[level].log_error, 0.05))
-            self._compare(level, loose, "the failure spectrum")
+            self._compare(level, loose[level], "the failure spectrum")
         methods = ["spectrum" if each else "extrapolation" for each in is_measured]
         rates = [
             self._rate(*each) for each in zip(range(len(figures)), figures, methods, strict=True)
@@ -157,12 +170,14 @@ class Conclusion:
         return min(map(lambda tally: _sampled(tally, 1).high, self._evidence.samples))
 
     def _check_overlooked_sets(self) -> None:
-        floor, best = sum(self._evidence.overlooked.values()), self.best
+        evidence, best = self._evidence, self.best
+        shots, _, discards = evidence.samples[-1]
+        floor = sum(evidence.overlooked.values()) * shots / max(shots - discards, 1)
         if floor > best.rate / 2 and (best.method == "splitting" or not best.low):
             self._doubt(
-                f"the walkers missed sets of {min(map(len, self._evidence.overlooked))} errors "
-                f"that fail. Those that were found add {floor:.3g} to the rate, and there may be "
-                "more. Try a lower start_noise",
+                f"{best.method} missed sets of {min(map(len, evidence.overlooked))} errors that "
+                f"fail. Those that were found add {floor:.3g} to the rate, and there may be more"
+                + (". Try a lower start_noise" if evidence.descents else ""),
                 rate=best.rate + floor,
                 low=max(self._final.low, floor / 2),
                 high=max(self._sampled_bound(), self._final.high, 2 * floor),
@@ -170,7 +185,7 @@ class Conclusion:
 
     def _check_progress(self) -> None:
         evidence = self._evidence
-        if not any(tally.failures for tally in evidence.samples):
+        if evidence.samples[0].shots and not any(tally.failures for tally in evidence.samples):
             self._doubt("no shot failed at any noise that was tried, so only the interval is known")
         elif not evidence.descents and not self.best.low:
             self._doubt(

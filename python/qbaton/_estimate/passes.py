@@ -41,7 +41,7 @@ def next_size(
         if error <= relative_error and conclusion.has_mixed:
             return 0
         ratio = math.log1p(error) / math.log1p(relative_error)
-        wanted = so_far * (1.2 * ratio**2 - 1) if conclusion.has_mixed else math.inf
+        wanted = so_far * (1.2 * ratio * ratio - 1) if conclusion.has_mixed else math.inf
         size = max(least, min(max(wanted, so_far / 2), _MOST_GROWTH * so_far, _MOST_WALKERS))
         # A small pass takes a GPU almost as long as the last did, so its time is not scaled down.
         fitting = 0.9 * seconds_left / descents[-1].seconds * descents[-1].walkers

@@ -20,6 +20,7 @@ from qbaton._postselection import checked_min_gap
 if TYPE_CHECKING:
     from qbaton._estimate.campaign import Campaign
 
+DEFAULT_STEPS = 24
 _MOST_WALKERS, _MOST_STEPS = 1 << 22, 1 << 16
 
 
@@ -74,7 +75,7 @@ def estimate(
     save: os.PathLike[str] | str | None = None,
     progress: bool | None = None,
     walkers: int = 2048,
-    steps: int = 24,
+    steps: int = DEFAULT_STEPS,
     start_noise: float | None = None,
     min_gap: float = 0,
     decoder_seed: int | None = None,
