@@ -60,9 +60,10 @@ class ErrorDecoder:
         return rows
 
     def _row(self, field: str, syndrome: Array) -> NDArray[np.uint8]:
-        row: NDArray[np.uint8] = self._rows(
-            field, _arrays.numbers(syndrome, "syndrome").reshape(1, -1)
-        )[0]
+        shot = _arrays.numbers(syndrome, "syndrome")
+        if shot.squeeze().ndim > 1:
+            raise ValueError(f"one syndrome cannot have shape {shot.shape}; use decode_batch")
+        row: NDArray[np.uint8] = self._rows(field, shot.reshape(1, -1))[0]
         return row
 
     def decode(self, syndrome: Array) -> NDArray[np.uint8]:

@@ -93,6 +93,13 @@ def test_decode_keeps_the_dtype(dtype):
     np.testing.assert_array_equal(errors, np.array([0, 0, 1, 0, 0], dtype), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.longdouble])
+def test_a_negative_zero_is_a_zero(dtype):
+    decoder = ldpc.BpOsdDecoder(CHAIN, error_rate=0.1, input_vector_type="auto")
+    errors = decoder.decode(np.array([-0.0, 1, 1, 0], dtype))
+    np.testing.assert_array_equal(errors, np.array([0, 0, 1, 0, 0], dtype), strict=True)
+
+
 def test_attributes_describe_the_last_shot_whatever_changes_later():
     decoder, syndrome = ldpc.BpOsdDecoder(CHAIN, error_rate=0.1), np.array([0, 1, 0, 0])
     assert (decoder.converge, decoder.iter, decoder.decoding.any()) == (False, 0, False)
@@ -154,6 +161,8 @@ def test_an_order_that_ldpc_drops_draws_a_warning():
     assert decoder.lsd_order == 0
     with pytest.raises(NotImplementedError, match="do_stats"):
         decoder.set_do_stats(True)
+    with pytest.raises(NotImplementedError, match="statistics"):
+        decoder.reset_cluster_stats()
 
 
 @pytest.mark.parametrize(
@@ -211,6 +220,19 @@ def test_the_sinter_decoder_gives_ldpcs_predictions(original, is_serial):
         for package in (ldpc, original)
     )
     assert (ours != theirs).sum() <= 2 < flips.sum() / 10  # OSD breaks ties in its own way.
+
+
+def test_a_sinter_decoder_ignores_no_setting():
+    decoder = ldpc.sinter_decoders.SinterLsdDecoder()
+    decoder.lsd_method, decoder.lsd_order = "lsd_cs", 3
+    assert decoder._options_for(1)["osd_order"] == 3
+    with pytest.raises(ValueError, match="channel_probs"):
+        ldpc.SinterBpOsdDecoder(channel_probs=[0.1])
+
+
+def test_an_error_decoder_does_not_join_rows_into_one_shot():
+    with pytest.raises(ValueError, match="decode_batch"):
+        qbaton.ErrorDecoder(CHAIN, backend="cpu").decode([[1, 0], [0, 1]])
 
 
 def test_sinter_collects_with_both_decoders_and_counts_their_events():

@@ -7,6 +7,7 @@
 [0, 1, 0]
 """
 
+import importlib
 from typing import Any
 
 from qbaton.ldpc.bp_decoder import BpDecoder
@@ -23,8 +24,7 @@ __all__ = ["BpDecoder", "BpLsdDecoder", "BpOsdDecoder", "bp_decoder", "bposd_dec
 
 def __getattr__(name: str) -> Any:
     """Imports sinter only for those who ask for its decoders."""
-    if name not in ("SinterBpOsdDecoder", "SinterLsdDecoder"):
+    if name not in ("sinter_decoders", "SinterBpOsdDecoder", "SinterLsdDecoder"):
         raise AttributeError(f"qbaton.ldpc has no {name}; it has only ldpc's BP decoders")
-    import qbaton.ldpc.sinter_decoders
-
-    return getattr(qbaton.ldpc.sinter_decoders, name)
+    module = importlib.import_module("qbaton.ldpc.sinter_decoders")
+    return module if name == "sinter_decoders" else getattr(module, name)

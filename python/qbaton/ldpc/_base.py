@@ -29,7 +29,7 @@ class BpDecoderBase:
     schedule = Setting(word({"parallel": "p,0", "serial": "s,1"}, lacked="serial_relative,sr,2"))
     ms_scaling_factor = Setting(real)
     random_serial_schedule = Setting(lambda _, value: bool(value))
-    input_vector_type = Setting(word({"syndrome": "s,0"}, lacked="received_vector,r,1"))
+    input_vector_type = Setting(word({"syndrome": "s,0,auto,a,2"}, lacked="received_vector,r,1"))
 
     _DEFAULT_INPUT: ClassVar[str] = "syndrome"
 

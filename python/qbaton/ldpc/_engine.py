@@ -38,7 +38,7 @@ def _tags_of_copies(columns: list[bytes]) -> _native.Matrix:
 
 @functools.cache
 def _one_in(dtype: np.dtype[Any]) -> bytes:
-    if dtype.kind not in "biuf":
+    if dtype.kind not in "biu":
         raise TypeError(f"a syndrome must be an array of real numbers, not of {dtype}")
     return np.ones(1, dtype).tobytes()
 
@@ -102,6 +102,11 @@ class Engine:
     ) -> tuple[NDArray[Any], Shot]:
         """Returns the errors, in the syndrome's dtype. New priors go with the shot, since callers
         that change them mostly do so for every shot, and a new decoder would cost far more."""
+        if syndrome.dtype.kind == "f":
+            # The C code compares bytes, in which -0.0 is not 0.0 and a long double has padding.
+            bits = np.where((syndrome == 0) | (syndrome == 1), syndrome, 2).astype(np.uint8)
+            errors, shot = self.decode(bits, priors, received)
+            return errors.astype(syndrome.dtype), shot
         if self._lone is None:
             self._lone = self._decoder(priors, {"backend": self._lone_backend})
         decoder, own_priors = self._lone

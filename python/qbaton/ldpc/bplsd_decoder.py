@@ -69,6 +69,8 @@ class BpLsdDecoder(BpDecoderBase):
     def set_do_stats(self, value: bool) -> None:
         self.do_stats = value
 
-    @property
-    def statistics(self) -> NoReturn:
+    def reset_cluster_stats(self, *_: Any, **__: Any) -> NoReturn:
         raise lacking("LSD's statistics")
+
+    set_additional_stat_fields = reset_cluster_stats
+    statistics = property(reset_cluster_stats)

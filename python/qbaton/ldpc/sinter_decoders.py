@@ -47,7 +47,6 @@ class _SinterDecoder(SinterDecoder):
     def __init__(self, **settings: Any) -> None:
         for name, value in settings.items():
             setattr(self, name, value)
-        self._names = tuple(settings)
         self._decoder: qbaton.Decoder | None = None
         self._options_for(1)
 
@@ -56,10 +55,13 @@ class _SinterDecoder(SinterDecoder):
         return f"qbaton.ldpc.{type(self).__name__}({listed})"
 
     def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._names}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _options_for(self, columns: int) -> dict[str, Any]:
         settings = self._settings()
+        if priors := settings.keys() & {"error_rate", "error_channel", "channel_probs"}:
+            raise ValueError(f"a sinter decoder takes its priors from the model, not {min(priors)}")
+        settings.pop("discard_unconverged", None)
         settings["serial_schedule_order"] = None
         settings["max_iter"] = settings["max_iter"] or columns
         return self._KIND([[1]], error_rate=0.1, **settings)._options()
