@@ -134,7 +134,7 @@ class SinterDecoder(_OptionHolder, sinter.Decoder):  # type: ignore[misc]
         """
         if self.discard_unconverged or self.min_gap:
             raise ValueError(
-                "sinter's files cannot hold discards; turn discard_unconverged and min_gap off"
+                "sinter's files cannot hold discards; turn discard_unconverged off, and min_gap too"
             )
         compiled = self.compile_decoder_for_dem(dem=stim.DetectorErrorModel.from_file(dem_path))
         width = packed_bytes(num_dets)
@@ -192,9 +192,14 @@ class SinterSampler(_OptionHolder, sinter.Sampler):  # type: ignore[misc]
     """
 
     def __init__(
-        self, algorithm: str = "relay", *, gap_curve: bool = False, **options: Any
+        self,
+        algorithm: str = "relay",
+        *,
+        discard_unconverged: bool = False,
+        gap_curve: bool = False,
+        **options: Any,
     ) -> None:
-        super().__init__(algorithm, **options)
+        super().__init__(algorithm, discard_unconverged=discard_unconverged, **options)
         self.gap_curve = bool(gap_curve)
         if self.gap_curve and self.discard_unconverged:
             raise ValueError("gap_curve has unconverged shots at 0; turn discard_unconverged off")

@@ -81,7 +81,7 @@ def test_it_starts_from_the_noise_that_is_given():
 def test_errors_that_are_likelier_than_not():
     dem = chain([1e-4, 1 - 1e-4, 1e-4, 1, 1e-4, 1e-4])
     result = qbaton.estimate(chain([1e-4, 1 - 1e-4, 1e-4]), **QUICK)
-    assert result.low < 3e-8 < result.high
+    assert result.rate == pytest.approx(3e-8, rel=0.3)
     with pytest.warns(qbaton.DoubtWarning, match="no shot failed at any noise"):
         never = qbaton.estimate(dem, **QUICK)
     assert never.rate == never.low == exact_rate(dem, BPOSD) == 0 < never.high < 1e-3

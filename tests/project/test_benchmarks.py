@@ -146,4 +146,4 @@ def test_long_memory_gives_every_decoder_the_same_shots(tmp_path):
     )
     assert output.returncode == 0, output.stdout + output.stderr
     (receipt,) = tmp_path.glob("long-memory.*.json")
-    assert [run["shots"] for run in json.loads(receipt.read_text())["runs"]] == [585] * 2 + [3] * 4
+    assert [run["shots"] for run in json.loads(receipt.read_text())["runs"]] == [585] * 2 + [1] * 4

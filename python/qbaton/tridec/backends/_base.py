@@ -1,13 +1,12 @@
 """What tridec's lower-level classes have in common.
 
-As in tridec, each method takes a `device`. Here the device may always be "cpu", and None stands for
-the class's own default.
+As in tridec, each method takes a `device`. Here the device may always be "cpu".
 """
 
 from __future__ import annotations
 
 import time
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import stim
@@ -26,7 +25,6 @@ class Backend:
     """The part that all classes share. It keeps a decoder for each device and set of options."""
 
     dem: stim.DetectorErrorModel | None = None
-    _default_device: ClassVar[str] = "cuda"
 
     def __init__(self, H: Any, priors: ArrayLike, ms: float, options: dict[str, Any]) -> None:
         _options.resolve(**options)  # Refuses bad options now; decoders are made on first use.
@@ -52,7 +50,6 @@ class Backend:
     def _decode(
         self, shots: ArrayLike, device: object, options: dict[str, Any], posteriors: bool = False
     ) -> qbaton.Results:
-        device = self._default_device if device is None else device
         key = repr((device, options))
         if key not in self._decoders:
             place = place_of("torch", device)
@@ -74,7 +71,7 @@ class Backend:
             raise RuntimeError("decode_batch needs an observable map; use from_dem")
         return self._decode(dets, device, self._options)
 
-    def decode_batch(self, dets: ArrayLike, device: object = None) -> NDArray[np.bool_]:
+    def decode_batch(self, dets: ArrayLike, device: object = "cuda") -> NDArray[np.bool_]:
         """Each shot's observable flips."""
         return self._predict(dets, device).observables.view(np.bool_)
 
@@ -128,7 +125,7 @@ class MinSum(Backend):
         self,
         syndromes: ArrayLike,
         n_iter: int | None = None,
-        device: object = None,
+        device: object = "cuda",
         return_messages: bool = False,
     ) -> Any:
         """Each shot's posteriors, or a dict of `posterior`, `hard`, `mu` and `nu`.
@@ -144,7 +141,7 @@ class MinSum(Backend):
         self,
         syndrome: ArrayLike,
         n_iter: int | None = None,
-        device: object = None,
+        device: object = "cuda",
         return_messages: bool = False,
     ) -> dict[str, Any]:
         """One shot's `posterior` and `hard` decisions, and on request `bit_to_check` and
@@ -159,3 +156,28 @@ class MinSum(Backend):
             for name, key in ("bit_to_check", "mu"), ("check_to_bit", "nu"):
                 result[name] = dict(zip(edges, rows[key][0].tolist(), strict=True))
         return result
+
+
+class MinSumOnCpu(MinSum):
+    """`MinSum` for the classes whose default device in tridec is "cpu"."""
+
+    def decode_batch(self, dets: ArrayLike, device: object = "cpu") -> NDArray[np.bool_]:
+        return super().decode_batch(dets, device)
+
+    def run_iterations_batch(
+        self,
+        syndromes: ArrayLike,
+        n_iter: int | None = None,
+        device: object = "cpu",
+        return_messages: bool = False,
+    ) -> Any:
+        return super().run_iterations_batch(syndromes, n_iter, device, return_messages)
+
+    def run_iterations(
+        self,
+        syndrome: ArrayLike,
+        n_iter: int | None = None,
+        device: object = "cpu",
+        return_messages: bool = False,
+    ) -> dict[str, Any]:
+        return super().run_iterations(syndrome, n_iter, device, return_messages)

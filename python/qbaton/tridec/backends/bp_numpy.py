@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qbaton.tridec.backends._base import MinSum
+from qbaton.tridec.backends._base import MinSumOnCpu
 
 __all__ = ["BpBaseline"]
 
 
-class BpBaseline(MinSum):
+class BpBaseline(MinSumOnCpu):
     """Min-sum BP in float64."""
-
-    _default_device = "cpu"
 
     def __init__(
         self,
@@ -34,7 +32,7 @@ class BpBaseline(MinSum):
         self, syndrome: ArrayLike, n_iter: int | None = None, return_messages: bool = False
     ) -> dict[str, Any]:
         """As for the other classes, but without a device."""
-        return super().run_iterations(syndrome, n_iter, None, return_messages)
+        return super().run_iterations(syndrome, n_iter, "cpu", return_messages)
 
     def decode(self, syndrome: ArrayLike, max_iter: int | None = None) -> NDArray[np.uint8]:
         """One shot's error estimate."""

@@ -6,15 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from qbaton.tridec.backends._base import MinSum
+from qbaton.tridec.backends._base import MinSumOnCpu
 
 __all__ = ["BpGpu"]
 
 
-class BpGpu(MinSum):
+class BpGpu(MinSumOnCpu):
     """Min-sum BP. `dtype` is torch's, NumPy's or a name. The default device is "cpu"."""
-
-    _default_device = "cpu"
 
     def __init__(
         self,
