@@ -199,7 +199,7 @@ static uint64_t walk_failures(const char *const *settings, size_t count) {
     enum { WALKERS = 4, WORDS = 40 };
     uint32_t words[WALKERS][WORDS] = {{0}};
     const qb_fault_lists lists = {words[0], WALKERS, WORDS};
-    const qb_postselection postselection = {(const uint8_t[]){0x80}};
+    const qb_postselection postselection = {(const uint8_t[3]){0x80}};
     qb_model *model;
     qb_decoder *decoder = make_decoder(LADDER, settings, &model);
     retry(qb_draw_clusters(decoder, 1, lists));
