@@ -3,6 +3,8 @@
 
 #include "api/backend.h"
 
+#include <string.h>
+
 static bool can_run(const char *name) {
     return qb_backend_probe(name, NULL, 0) == QB_OK;
 }
@@ -35,8 +37,21 @@ static PyObject *first_gpu_backend(PyObject *Py_UNUSED(module), PyObject *Py_UNU
     return Py_NewRef(Py_None);
 }
 
+static PyObject *describe_devices(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name))
+        return NULL;
+    char lines[8192];
+    PyThreadState *thread = PyEval_SaveThread();
+    const qb_status status = qb_backend_probe(name, lines, sizeof lines);
+    PyEval_RestoreThread(thread);
+    return status == QB_OK ? PyUnicode_DecodeUTF8(lines, (Py_ssize_t)strlen(lines), "replace")
+                           : raise_status(status);
+}
+
 PyMethodDef BACKEND_FUNCTIONS[] = {
     {"available_backends", available_backends, METH_NOARGS},
+    {"describe_devices", describe_devices, METH_VARARGS},
     {"first_gpu_backend", first_gpu_backend, METH_NOARGS},
     {0},
 };

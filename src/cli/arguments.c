@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define REQUIRE_USAGE(condition, ...) QB_REQUIRE(condition, QB_ERROR_INVALID, __VA_ARGS__)
-#define COMMAND_NAMES "predict, count_mistakes, collect, estimate, fit, info or tune"
+#define COMMAND_NAMES "predict, count_mistakes, collect, estimate, fit, info, selftest or tune"
 
 enum { DECODING = PREDICT | COUNT_MISTAKES, HELP_COLUMNS = 100 };
 
@@ -193,6 +193,7 @@ void print_help(command topic) {
          "  qbaton estimate --help                    Measure error rates too low to sample.\n"
          "  qbaton fit --dem FILE [options]           Print the options that suit a model.\n"
          "  qbaton info [--dem FILE] [options]        Show the devices and a model's size.\n"
+         "  qbaton selftest [--help]                  Check and time every kernel on a device.\n"
          "  qbaton tune --dem FILE [options]          Find and keep the GPU's fastest kernel "
          "shape.\n"
          "  qbaton --version\n\n"

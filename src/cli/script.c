@@ -1,6 +1,5 @@
-/* The commands collect, estimate and fit are written in Python, so this program hands each to a
- * script that the Python package installs. It is sought in this program's folder, and then on the
- * PATH. */
+/* Some commands are written in Python, so this program hands each to a script that the Python
+ * package installs. It is sought in this program's folder, and then on the PATH. */
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -10,7 +9,7 @@
 
 bool is_script_command(const char *word) {
     return strcmp(word, "collect") == 0 || strcmp(word, "estimate") == 0 ||
-           strcmp(word, "fit") == 0;
+           strcmp(word, "fit") == 0 || strcmp(word, "selftest") == 0;
 }
 
 qb_status run_script(char **argv) {

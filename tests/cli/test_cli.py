@@ -206,7 +206,7 @@ def test_unsolvable_shots_are_flagged(folder, backend):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("", "expected predict, count_mistakes, collect, estimate, fit, info or tune"),
+        ("", "expected predict, count_mistakes, collect, estimate, fit, info, selftest or tune"),
         ("decode", "unknown command 'decode'"),
         ("predict", "predict needs --dem"),
         ("predict --dem", "--dem needs a value"),
