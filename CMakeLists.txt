@@ -33,12 +33,14 @@ include(cmake/outside_headers.cmake)
 use_header(xxhash.h xxhash)
 include(cmake/cpu_kernels.cmake)
 include(cmake/embed.cmake)
-embed_text(qb_cuda_prelude device/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h)
+embed_text(qb_cuda_prelude device/kernels prelude_cuda.h arithmetic_ptx.h memory_ptx.h
+           blocks_cuda.h)
 embed_text(qb_opencl_prelude device/kernels prelude_opencl.h arithmetic_ptx.h arithmetic_opencl.h)
 set(shared_kernel_files interface.h words.cl rules.cl job.cl)
-embed_text(qb_resident_source relay/gpu/kernels ${shared_kernel_files} resident/state.cl
-           resident/checks.cl resident/variables.cl resident/decisions.cl resident/legs.cl
-           resident/main.cl)
+set(before_rows ${shared_kernel_files} resident/state.cl resident/variables.cl resident/decisions.cl)
+set(after_rows resident/legs.cl resident/main.cl)
+embed_text(qb_resident_source relay/gpu/kernels ${before_rows} resident/whole_rows.cl ${after_rows})
+embed_text(qb_sliced_source relay/gpu/kernels ${before_rows} resident/sliced_rows.cl ${after_rows})
 embed_text(qb_tiled_source relay/gpu/kernels ${shared_kernel_files} tiled/state.cl
            tiled/checks.cl tiled/variables.cl tiled/legs.cl tiled/main.cl)
 embed_text(qb_each_item_source device/kernels each_item.cl)

@@ -28,6 +28,9 @@ typedef struct qb_gpu_limits {
     size_t memory_bytes, buffer_bytes;
     bool has_watchdog, has_float64;
     bool reads_host_memory; /* The address of pinned memory also serves as a buffer. */
+    /* A group may have this many blocks beyond its first, each within the limits above, on a unit of
+     * its own and able to reach the others' local memory. */
+    size_t further_blocks;
 } qb_gpu_limits;
 
 typedef struct qb_gpu_info {
@@ -39,7 +42,8 @@ typedef struct qb_gpu_info {
 /* A kernel's text is the defines, the driver's prelude and the source. */
 typedef struct qb_gpu_program {
     const char *defines, *source;
-    size_t threads, groups_per_unit, local_bytes;
+    size_t threads, groups_per_unit, local_bytes; /* These describe one of a group's blocks. */
+    size_t blocks;
 } qb_gpu_program;
 
 typedef struct qb_gpu_launch {

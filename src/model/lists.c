@@ -39,3 +39,15 @@ qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb
     }
     return QB_OK;
 }
+
+qb_status qb_sort_by_first_item(qb_lists lists, size_t count, size_t num_items, qb_arena *arena,
+                                uint32_t **order) {
+    uint32_t *firsts;
+    qb_lists sorted;
+    QB_TAKE(arena, firsts, count);
+    for (size_t k = 0; k < count; k++)
+        firsts[k] = lists.items[lists.starts[k]];
+    QB_TRY(qb_list_by_key(firsts, count, num_items, arena, &sorted));
+    *order = sorted.items;
+    return QB_OK;
+}

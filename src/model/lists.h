@@ -29,4 +29,9 @@ qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t
 qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb_arena *arena,
                          qb_lists *lists);
 
+/* Makes an array of the indices of `count` lists, sorted by each list's first item. No list may be
+ * empty, and all items must be below `num_items`. */
+qb_status qb_sort_by_first_item(qb_lists lists, size_t count, size_t num_items, qb_arena *arena,
+                                uint32_t **order);
+
 #endif

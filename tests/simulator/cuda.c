@@ -85,6 +85,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
         [QB_CU_SHARED_BYTES_PER_BLOCK_OPT_IN] = 227 * 1024,
         [QB_CU_BLOCKS_PER_MULTIPROCESSOR] = capability == 90 ? 32 : 16,
         [QB_CU_RESERVED_SHARED_BYTES_PER_BLOCK] = 1024,
+        [QB_CU_CLUSTER_LAUNCH] = capability >= 90,
     };
     return is_missing(device) ? INVALID : GIVES(value, values[attribute]);
 }
@@ -145,9 +146,11 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
     return strcmp(name, "run") != 0 ? INVALID : GIVES(function, dlsym(module, "simulate"));
 }
 
-int cuFuncSetAttribute(void *function, int attribute, int bytes) {
+int cuFuncSetAttribute(void *function, int attribute, int value) {
     (void)function;
-    return attribute == QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES && bytes <= 227 * 1024 ? 0
+    if (attribute == QB_CU_FUNCTION_LARGE_CLUSTERS_ALLOWED)
+        return 0;
+    return attribute == QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES && value <= 227 * 1024 ? 0
                                                                                        : INVALID;
 }
 
@@ -156,6 +159,11 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int
     (void)function;
     return GIVES(blocks,
                  threads <= setting("SIMULATOR_LARGEST_BLOCK", 1024) && bytes <= 227 * 1024);
+}
+
+int cuOccupancyMaxActiveClusters(int *clusters, void *function, const qb_cu_launch_config *config) {
+    (void)function;
+    return GIVES(clusters, config->grid[0] <= (unsigned)setting("SIMULATOR_LARGEST_CLUSTER", 16) ? 2 : 0);
 }
 
 int cuMemAllocHost_v2(void **memory, size_t bytes) {

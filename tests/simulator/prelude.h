@@ -21,20 +21,29 @@ typedef uint64_t u64;
 #define MAY_ALIAS
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define KERNEL static void run
-#define DECLARE_LOCAL(type, name) type *const name = (type *)local_bytes
+#define DECLARE_LOCAL(type, name) type *const name = (type *)local_bytes[running_thread / BLOCK_SIZE]
 
-static _Alignas(16) u8 local_bytes[LOCAL_BYTES + 1];
+enum { BLOCK_SIZE = THREADS / BLOCKS };
+
+static _Alignas(16) u8 local_bytes[BLOCKS][LOCAL_BYTES / 16 * 16 + 16];
 static u32 running_thread, running_group, groups;
+static u32 at_group_barrier; /* How many threads wait there. */
 static ucontext_t scheduler, threads[THREADS];
 
 #define thread_index() running_thread
 #define group_index() running_group
 #define group_count() groups
-#define group_barrier() swapcontext(&threads[running_thread], &scheduler)
+#define index_in_block() (running_thread % BLOCK_SIZE)
+#define block_barrier() swapcontext(&threads[running_thread], &scheduler)
+#define group_barrier() (at_group_barrier++, block_barrier())
+#define exchange_barrier group_barrier
+#define in_block(pointer, block) \
+    ((__typeof__(pointer))(local_bytes[block] + ((u8 *)(pointer)-local_bytes[running_thread / BLOCK_SIZE])))
 #define local_add(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
 #define global_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
 #define local_or(at, value) __atomic_fetch_or(at, value, __ATOMIC_RELAXED)
 #define global_add local_add
+#define local_xor global_xor
 /* Only the threads of one group, which take turns, ever meet at a word. */
 #define global_min(at, value)                                                                      \
     ({                                                                                             \
@@ -53,8 +62,8 @@ static ucontext_t scheduler, threads[THREADS];
 #define global_barrier group_barrier
 #define xor_if(wanted, at, bits) ((wanted) ? global_xor(at, bits) : 0)
 #define highest_bit(bits) (31 - __builtin_clz(bits))
-#define index_by_half(words, pair, half, bytes)                                                    \
-    ((word *)((u8 *)(words) + (bytes) * ((pair) >> 16 * (half)&0xffff)))
+#define kept_packed(a, zero) ((a) | (zero))
+#define index_by_half(words, pair, half, zero) ((words) + (zero) + ((pair) >> 16 * (half)&0xffff))
 
 #if SCALAR_BITS == 64
 typedef u64 word;
@@ -103,6 +112,9 @@ INLINE word word_least(word a, word b) {
     LANEWISE((fabs(AT(a)) < fabs(AT(b)) ? fabs(AT(a)) : fabs(AT(b))) *
              (LEAST_MULTIPLIES_SIGNS ? copysign(1, AT(a)) * copysign(1, AT(b)) : 1));
 }
+
+#define word_magnitude(a) (a)
+#define least_magnitude word_least
 
 INLINE word word_spread(word a, int from) {
     LANEWISE((view){a}.numbers[from]);

@@ -14,6 +14,7 @@ enum {
     QB_CU_STREAM_NON_BLOCKING = 1,
     QB_CU_POINTER_DEVICE_ORDINAL = 9,
     QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
+    QB_CU_FUNCTION_LARGE_CLUSTERS_ALLOWED = 14,
 };
 
 typedef enum qb_cu_attribute {
@@ -30,7 +31,14 @@ typedef enum qb_cu_attribute {
     QB_CU_SHARED_BYTES_PER_BLOCK_OPT_IN = 97,
     QB_CU_BLOCKS_PER_MULTIPROCESSOR = 106,
     QB_CU_RESERVED_SHARED_BYTES_PER_BLOCK = 111,
+    QB_CU_CLUSTER_LAUNCH = 120,
 } qb_cu_attribute;
+
+typedef struct qb_cu_launch_config {
+    unsigned grid[3], block[3], shared_bytes;
+    void *stream, *attributes;
+    unsigned num_attributes;
+} qb_cu_launch_config;
 
 /* Contexts, modules, functions and streams are pointers; a device is an int. */
 #define QB_CUDA_FUNCTIONS(X)                                                                       \
@@ -52,6 +60,7 @@ typedef enum qb_cu_attribute {
     X(cuModuleGetFunction, void **, void *, const char *)                                          \
     X(cuFuncSetAttribute, void *, int, int)                                                        \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, void *, int, size_t)                     \
+    X(cuOccupancyMaxActiveClusters, int *, void *, const qb_cu_launch_config *) \
     X(cuMemAlloc_v2, uint64_t *, size_t)                                                           \
     X(cuMemFree_v2, uint64_t)                                                                      \
     X(cuMemAllocHost_v2, void **, size_t)                                                          \

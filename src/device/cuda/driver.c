@@ -7,7 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { REGISTERS_PER_THREAD = 255 };
+enum {
+    REGISTERS_PER_THREAD = 255,
+    /* Every GPU that has clusters takes the portable size. Those for data centres take the larger. */
+    PORTABLE_CLUSTER = 8,
+    LARGE_CLUSTER = 16,
+};
 
 struct qb_gpu {
     int ordinal, device, capability;
@@ -19,7 +24,7 @@ struct qb_gpu_kernel {
     qb_arena arena;
     qb_span image;
     void *module, *function;
-    unsigned threads, local_bytes;
+    unsigned threads, local_bytes, blocks;
 };
 
 /* Each call borrows the device's primary context and then restores the thread's own, so a decoder
@@ -37,7 +42,7 @@ static int leave(int result) {
 
 static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
     qb_gpu_limits *limits = &info->limits;
-    size_t major, minor, timeout, unified;
+    size_t major, minor, timeout, unified, has_clusters;
     const struct {
         qb_cu_attribute attribute;
         size_t *value;
@@ -46,6 +51,7 @@ static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
         {QB_CU_CAPABILITY_MINOR, &minor},
         {QB_CU_KERNEL_EXEC_TIMEOUT, &timeout},
         {QB_CU_UNIFIED_ADDRESSING, &unified},
+        {QB_CU_CLUSTER_LAUNCH, &has_clusters},
         {QB_CU_MULTIPROCESSORS, &limits->units},
         {QB_CU_WARP_SIZE, &limits->warp_threads},
         {QB_CU_THREADS_PER_BLOCK, &limits->group_threads},
@@ -65,6 +71,8 @@ static qb_status read_device(int device, qb_gpu_info *info, int *capability) {
     limits->has_watchdog = timeout;
     limits->has_float64 = true;
     limits->reads_host_memory = unified;
+    if (has_clusters)
+        limits->further_blocks = (major == 9 || major == 10 ? LARGE_CLUSTER : PORTABLE_CLUSTER) - 1;
     QB_CUDA_TRY(cuDeviceTotalMem_v2, &limits->memory_bytes, device);
     limits->buffer_bytes = limits->memory_bytes;
     *capability = (int)(10 * major + minor);
@@ -91,6 +99,8 @@ static qb_status open_gpu(size_t ordinal, qb_gpu **opened, qb_gpu_info *info) {
     const char *architecture = getenv("QBATON_CUDA_ARCH");
     snprintf(info->toolchain, sizeof info->toolchain, "CUDA %d, NVRTC %d, sm_%d as %s",
              driver_version, nvrtc_version, gpu->capability, architecture ? architecture : "");
+    if (architecture && *architecture)
+        info->limits.further_blocks = 0; /* Older architectures have no clusters. */
     gpu->units = info->limits.units;
     QB_CUDA_TRY(cuDevicePrimaryCtxRetain, &gpu->context, gpu->device);
     for (size_t queue = 0; queue < QB_GPU_QUEUES; queue++)
@@ -107,6 +117,20 @@ static void close_gpu(qb_gpu *gpu) {
     free(gpu);
 }
 
+static qb_status count_resident_groups(const qb_gpu *gpu, const qb_gpu_kernel *kernel, size_t *groups) {
+    int count = 0;
+    QB_TRY(CALL(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, kernel->function,
+                (int)kernel->threads, kernel->local_bytes));
+    *groups = gpu->units * (size_t)count;
+    if (kernel->blocks == 1 || !count)
+        return QB_OK;
+    /* A cluster's blocks must be in one part of the chip, so some multiprocessors may stay idle. */
+    const qb_cu_launch_config config = {{kernel->blocks, 1, 1}, {kernel->threads, 1, 1}, kernel->local_bytes};
+    QB_TRY(CALL(gpu, cuOccupancyMaxActiveClusters, &count, kernel->function, &config));
+    *groups = (size_t)count;
+    return QB_OK;
+}
+
 static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binary,
                        qb_gpu_kernel **built, size_t *resident_groups) {
     qb_gpu_kernel *kernel;
@@ -114,20 +138,18 @@ static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binar
     *built = kernel;
     kernel->threads = (unsigned)program->threads;
     kernel->local_bytes = (unsigned)program->local_bytes;
+    kernel->blocks = (unsigned)program->blocks;
     if (!binary.at)
         QB_TRY(qb_nvrtc_compile(program->defines, program->source, gpu->capability, &kernel->arena,
                                 &kernel->image));
-    int per_unit = 0;
     QB_TRY(CALL(gpu, cuModuleLoadData, &kernel->module, binary.at ? binary.at : kernel->image.at));
     QB_TRY(CALL(gpu, cuModuleGetFunction, &kernel->function, kernel->module, "run"));
     QB_TRY(CALL(gpu, cuFuncSetAttribute, kernel->function, QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES,
                 (int)program->local_bytes));
-    QB_TRY(CALL(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor, &per_unit, kernel->function,
-                (int)program->threads, program->local_bytes));
-    if (per_unit == 0)
-        return QB_ERROR_UNSUPPORTED;
-    *resident_groups = gpu->units * (size_t)per_unit;
-    return QB_OK;
+    if (program->blocks > PORTABLE_CLUSTER)
+        QB_TRY(CALL(gpu, cuFuncSetAttribute, kernel->function, QB_CU_FUNCTION_LARGE_CLUSTERS_ALLOWED, 1));
+    QB_TRY(count_resident_groups(gpu, kernel, resident_groups));
+    return *resident_groups ? QB_OK : QB_ERROR_UNSUPPORTED;
 }
 
 static qb_status save(const qb_gpu_kernel *kernel, qb_arena *arena, qb_span *binary) {
@@ -193,7 +215,7 @@ static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
     void *arguments[QB_BUFFERS + 1] = {[QB_BUFFERS] = (void *)call->numbers};
     for (size_t k = 0; k < QB_BUFFERS; k++)
         arguments[k] = (void *)&call->buffers[k];
-    return CALL(gpu, cuLaunchKernel, kernel->function, (unsigned)call->groups, 1, 1,
+    return CALL(gpu, cuLaunchKernel, kernel->function, (unsigned)call->groups * kernel->blocks, 1, 1,
                 kernel->threads, 1, 1, kernel->local_bytes, gpu->streams[queue], arguments, NULL);
 }
 

@@ -3,6 +3,7 @@
 #if !PTX_CAPABILITY
 
 #define LEAST_MULTIPLIES_SIGNS 0
+#define kept_packed(a, zero) ((a) | (zero))
 
 INLINE u32 highest_bit(u32 bits) {
     return 31 - clz(bits);
@@ -32,17 +33,28 @@ typedef union Halves {
 #else
 /* A device without arithmetic on half floats can still load and store them, so this version
  * computes in floats. */
-#define NUMBERS_OF floats_of
-#define WORD_OF halves_of
+#define COMPUTES_IN_FLOATS 1
+#define NUMBERS_OF operand_of
+#define WORD_OF word_of
+#define operand_add(a, b) ((a) + (b))
+#define operand_subtract(a, b) ((a) - (b))
 
-INLINE float2 floats_of(word a) {
+typedef float2 operand;
+
+/* The product is exact, and the floats near the rounder are exactly the integers. */
+INLINE operand rounded_product(operand factor, operand a) {
+    const float rounder = 0x1.8p23F;
+    return fma(factor, a, (operand)rounder) - rounder;
+}
+
+INLINE operand operand_of(word a) {
     const u16 halves[2] = {(u16)a, (u16)(a >> 16)};
     return vload_half2(0, (const __private half *)halves);
 }
 
-INLINE word halves_of(float2 numbers) {
+INLINE word word_of(operand a) {
     u16 halves[2];
-    vstore_half2_rte(numbers, 0, (__private half *)halves);
+    vstore_half2_rte(a, 0, (__private half *)halves);
     return halves[0] | (u32)halves[1] << 16;
 }
 #endif
@@ -58,10 +70,11 @@ INLINE word word_subtract(word a, word b) {
 /* Floating-point magnitudes are in the same order as their bits read as integers, so these
  * comparisons need no floating point. */
 #if SCALAR_BITS == 16
-#define MAGNITUDES(a) as_short2((a)&0x7fff7fffU)
+#define word_magnitude(a) ((a)&0x7fff7fffU)
+#define MAGNITUDES(a) as_short2(word_magnitude(a))
 
-INLINE word word_least(word a, word b) {
-    return as_uint(min(MAGNITUDES(a), MAGNITUDES(b)));
+INLINE word least_magnitude(word a, word b) {
+    return as_uint(min(as_short2(a), as_short2(b)));
 }
 
 INLINE u32 word_smaller(word a, word b) {
@@ -93,21 +106,21 @@ INLINE word word_from_floats(float first, float second) {
 #endif
 }
 
-/* For the operands that the kernels use, the product and the sum are exact in floats. The result is
- * thus rounded only once, as a fused operation's is. */
 INLINE word word_multiply_add(word a, word b, word c) {
+#if HAS_HALF_FLOATS && defined(cl_khr_fp16)
+    return WORD_OF(fma(NUMBERS_OF(a), NUMBERS_OF(b), NUMBERS_OF(c)));
+#else
+    /* For the operands that the kernels use, rounding first to floats changes no result. */
     return word_from_floats(word_to_float(a, 0) * word_to_float(b, 0) + word_to_float(c, 0),
                             word_to_float(a, 1) * word_to_float(b, 1) + word_to_float(c, 1));
+#endif
 }
 #else
-#define MAGNITUDES(a) ((a) & ~(word)0 >> 1)
-
-INLINE word word_least(word a, word b) {
-    return min(MAGNITUDES(a), MAGNITUDES(b));
-}
+#define word_magnitude(a) ((a) & ~(word)0 >> 1)
+#define least_magnitude min
 
 INLINE u32 word_smaller(word a, word b) {
-    return MAGNITUDES(a) < MAGNITUDES(b) ? ~0U : 0;
+    return word_magnitude(a) < word_magnitude(b) ? ~0U : 0;
 }
 
 INLINE u32 word_not_positive(word a) {
@@ -118,5 +131,9 @@ INLINE word word_multiply(word a, word b) {
     return WORD_OF(NUMBERS_OF(a) * NUMBERS_OF(b));
 }
 #endif
+
+INLINE word word_least(word a, word b) {
+    return least_magnitude(word_magnitude(a), word_magnitude(b));
+}
 
 #endif

@@ -69,6 +69,12 @@ INLINE word word_least(word a, word b) {
 }
 #endif
 
+/* Arithmetic instructions unpack their operands for nothing, so the compiler leaves them packed. */
+#define kept_packed(a, zero) (a)
+
+#define word_magnitude(a) (a)
+#define least_magnitude word_least
+
 INLINE u32 word_not_positive(word a) {
     u32 mask;
     asm("set.le.u32" TYPE " %0, %1, %2;" : "=r"(mask) : REGISTER(a), REGISTER((word)0));

@@ -3,9 +3,9 @@
 
 /* Dynamic shared memory has no constant address, so adding its base to an offset would cost an
  * instruction. Here scale_half adds the base as it scales the index. */
-INLINE word *index_by_half(word *words, u32 pair, int which, u32 bytes) {
+INLINE word *index_by_half(word *words, u32 pair, int which, u32 zero) {
     return (word *)__cvta_shared_to_generic(
-        scale_half(pair, which, bytes, (u32)__cvta_generic_to_shared(words)));
+        scale_half(pair, which, sizeof(word), (u32)__cvta_generic_to_shared(words + zero)));
 }
 
 /* Returns a word of local memory, or 0 if it is not wanted. This and the next two functions use

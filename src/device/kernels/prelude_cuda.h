@@ -17,7 +17,7 @@ typedef u32 word;
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define MAY_ALIAS
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, GROUPS_PER_UNIT) run
+#define KERNEL extern "C" __global__ void CLUSTER __launch_bounds__(THREADS / BLOCKS, GROUPS_PER_UNIT) run
 #define PTX_CAPABILITY (__CUDA_ARCH__ / 10)
 
 /* Only dynamic shared memory may exceed 48 KB. */
@@ -25,12 +25,8 @@ typedef u32 word;
     extern __shared__ __align__(16) u8 local_bytes[];                                              \
     type *const name = (type *)local_bytes
 
-#define thread_index() threadIdx.x
-#define group_index() blockIdx.x
-#define group_count() gridDim.x
-#define group_barrier() __syncthreads()
-#define global_barrier() __syncthreads()
 #define local_or atomicOr
+#define local_xor atomicXor
 #define local_add atomicAdd
 #define global_add atomicAdd
 #define global_min atomicMin

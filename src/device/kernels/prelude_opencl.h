@@ -37,8 +37,13 @@ typedef uint4 four_words;
 #define group_index() ((u32)get_group_id(0))
 #define group_count() ((u32)get_num_groups(0))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define index_in_block thread_index
+#define block_barrier group_barrier
+#define exchange_barrier group_barrier
+#define in_block(pointer, block) (pointer)
 #define global_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define local_or atomic_or
+#define local_xor atomic_xor
 #define local_add atomic_add
 #define global_add atomic_add
 #define global_min atomic_min
@@ -47,8 +52,8 @@ typedef uint4 four_words;
 /* OpenCL promises no order between a plain read and another group's atomic write. */
 #define global_peek(at) atomic_or((GLOBAL u32 *)(at), 0U)
 #define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
-#define index_by_half(words, pair, which, bytes)                                                   \
-    ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(pair, which, bytes, 0)))
+#define index_by_half(words, pair, which, zero) \
+    ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(kept_packed(pair, zero), which, sizeof(word), PTX_CAPABILITY ? (zero) : 0)))
 
 INLINE word load_if(bool wanted, LOCAL const word *from) {
     return wanted ? *from : 0;

@@ -166,6 +166,13 @@ static void know_intel_gpu(qb_opencl_device *device) {
     limits->units = qb_divide_up(limits->units, per_subslice ? per_subslice : 8);
 }
 
+static void know_amd(qb_opencl_device *device) {
+    qb_gpu_limits *limits = &device->info.limits;
+    limits->warp_threads =
+        qb_max(limits->warp_threads, number_of(device->id, QB_CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+    limits->thread_registers = 256;
+}
+
 static qb_status choose_arithmetic(qb_opencl_device *device) {
     const char *text = getenv("QBATON_OPENCL_ARITHMETIC");
     if (!text || !*text)
@@ -199,8 +206,7 @@ static qb_status describe(qb_opencl_device *device, qb_arena *arena) {
     if (device->is_gpu && number_of(device->id, QB_CL_DEVICE_VENDOR_ID) == QB_PCI_INTEL)
         know_intel_gpu(device);
     if (strstr(extensions, "cl_amd_device_attribute_query"))
-        info->limits.warp_threads = qb_max(info->limits.warp_threads,
-                                           number_of(device->id, QB_CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+        know_amd(device);
     QB_TRY(choose_arithmetic(device));
     snprintf(info->name, sizeof info->name, "%s", name);
     snprintf(info->toolchain, sizeof info->toolchain, "%s arithmetic, driver %s, %s, %s",

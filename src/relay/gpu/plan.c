@@ -12,6 +12,21 @@ qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count) 
     return QB_OK;
 }
 
+qb_status qb_plan_define_list(qb_plan *plan, const char *name, const uint32_t *items,
+                              size_t count) {
+    QB_TRY(qb_text_append(&plan->defines, "#define %s", name));
+    for (size_t k = 0; k < count; k++)
+        QB_TRY(qb_text_append(&plan->defines, " %u,", items[k]));
+    return qb_text_append(&plan->defines, "\n");
+}
+
+qb_status qb_plan_define_loop(qb_plan *plan, const char *name, size_t count) {
+    QB_TRY(qb_text_append(&plan->defines, "#define %s(X)", name));
+    for (size_t k = 0; k < count; k++)
+        QB_TRY(qb_text_append(&plan->defines, " X(%zu)", k));
+    return qb_text_append(&plan->defines, "\n");
+}
+
 static qb_status place(qb_plan *plan, const char *name, size_t *used, size_t bytes) {
     QB_TRY(qb_text_append(&plan->defines, "#define %s_AT %zu\n", name, *used));
     *used += qb_round_up(bytes, ALIGNMENT);
@@ -40,5 +55,5 @@ void qb_plan_free(qb_plan *plan) {
 
 qb_gpu_program qb_plan_program(const qb_plan *plan) {
     return (qb_gpu_program){plan->defines.items, plan->source, plan->shape.threads,
-                            plan->shape.groups_per_unit, plan->local_bytes};
+                            plan->shape.groups_per_unit, plan->local_bytes, qb_wish_or(plan->shape.blocks, 1)};
 }

@@ -29,7 +29,7 @@ typedef struct qb_plan {
     qb_shape shape;
     const char *source;
     qb_text defines; /* The #define lines that precede the source. They hold only numbers. */
-    size_t local_bytes, scratch_bytes; /* The local and the device memory that each group needs. */
+    size_t local_bytes, scratch_bytes; /* A block's local memory, and a group's device memory. */
 
     /* All tables share one buffer on the device. The gammas can be very large, so the plan only
      * reserves their place, at `gammas_offset`, and qb_fill_gammas makes them later. */
@@ -50,6 +50,12 @@ typedef struct qb_define {
 } qb_define;
 
 qb_status qb_plan_define(qb_plan *plan, const qb_define *defines, size_t count);
+
+/* Defines `name` as the items with commas between them, to initialize an array with. */
+qb_status qb_plan_define_list(qb_plan *plan, const char *name, const uint32_t *items, size_t count);
+
+/* Defines name(X) as X(0) X(1) and so on, `count` times: a loop that is sure to be unrolled. */
+qb_status qb_plan_define_loop(qb_plan *plan, const char *name, size_t count);
 
 /* Each of these reserves a place, in the tables' buffer or in a group's scratch memory, and defines
  * <name>_AT as its offset for the kernel. A table's data is not copied, so it must last as long as

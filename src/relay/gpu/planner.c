@@ -28,7 +28,8 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
     const qb_precision precision = settings->precision;
     const qb_define defines[] = {
         {"SCALAR_BITS", 8 * qb_scalar_bytes(precision)},
-        {"THREADS", plan->shape.threads},
+        {"THREADS", qb_group_threads(&plan->shape)},
+{"BLOCKS", qb_wish_or(plan->shape.blocks, 1)},
         {"GROUPS_PER_UNIT", plan->shape.groups_per_unit},
         {"LOCAL_BYTES", plan->local_bytes},
         {"SHOT_BYTES", qb_bytes_for(problem->model->num_detectors)},
@@ -52,7 +53,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
 
 size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape) {
     return shape->groups_per_unit * qb_word_lanes(problem->settings.precision) *
-           (problem->model->num_edges + problem->model->num_detectors +
+           ((problem->model->num_edges + problem->model->num_detectors) / qb_wish_or(shape->blocks, 1) +
             WORK_PER_THREAD * shape->threads);
 }
 
@@ -86,7 +87,10 @@ qb_status qb_plan_init(qb_plan *plan, const qb_problem *problem, const qb_gpu_li
                QB_ERROR_UNSUPPORTED,
                "this device has no double precision; use precision fixed or float32, or backend "
                "cpu for float64");
-    QB_TRY(lay_out(plan, problem, limits, wish));
+    qb_gpu_limits held = *limits;
+    if (wish->local_kib != QB_OPEN)
+        held.group_local_bytes = qb_min(held.group_local_bytes, 1024 * wish->local_kib);
+    QB_TRY(lay_out(plan, problem, &held, wish));
     QB_TRY(qb_add_variable_tables(plan, problem));
     const size_t legs = problem->settings.stop.later_legs + (size_t)1;
     QB_TRY(qb_plan_add_gammas(plan, legs * qb_leg_bytes(plan, problem)));

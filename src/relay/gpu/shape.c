@@ -16,7 +16,10 @@ static const knob KNOBS[] = {
     KNOB(tiled, 0, 1),
     KNOB(threads, 1, 1024),
     KNOB(groups_per_unit, 1, 32),
+    KNOB(local_kib, 1, 256),
     KNOB(launch_iterations, 1, 1 << 30),
+    KNOB(blocks, 1, QB_MOST_BLOCKS),
+    KNOB(slices, 0, QB_MOST_SLICES),
     KNOB(kept_quads, 1, QB_MOST_KEPT_QUADS),
     KNOB(lookahead, 0, 16),
     KNOB(unpack_once, 0, 1),
@@ -39,7 +42,8 @@ qb_shape qb_open_shape(void) {
 static bool suits(const qb_shape *shape, const qb_gpu_limits *limits) {
     return (shape->threads == QB_OPEN || (shape->threads <= limits->group_threads &&
                                           shape->threads % limits->warp_threads == 0)) &&
-           qb_wish_or(shape->groups_per_unit, 1) <= limits->unit_groups;
+           qb_wish_or(shape->groups_per_unit, 1) <= limits->unit_groups &&
+ qb_wish_or(shape->blocks, 1) <= 1 + limits->further_blocks;
 }
 
 static bool turn_knob(qb_span item, qb_shape *shape) {

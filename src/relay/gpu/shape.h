@@ -1,8 +1,9 @@
 /* A kernel's shape is the choices that set its speed and never change its answers.
  *
- * A group is the threads that share local memory (a block, in CUDA), and a unit is a
- * multiprocessor, which runs several groups at once. resident/layout.h and tiled/layout.h explain
- * each kernel's rows, quads, rounds, tiles and pieces. */
+ * A group is the threads that decode a shot together. It is usually one block, which is the threads
+ * that share local memory, but on some devices it may be several (a cluster, in CUDA). A unit is a
+ * multiprocessor, which runs several blocks at once. resident/layout.h and tiled/layout.h explain
+ * each kernel's rows, quads, rounds, slices, tiles and pieces. */
 #ifndef QB_RELAY_GPU_SHAPE_H
 #define QB_RELAY_GPU_SHAPE_H
 
@@ -13,22 +14,23 @@
 
 typedef struct qb_shape {
     size_t tiled; /* 1 for the tiled kernel, and 0 for the resident one. */
-    size_t threads, groups_per_unit;
+    size_t threads, groups_per_unit; /* If a group has several blocks, these count blocks' threads, and blocks. */
+    size_t local_kib; /* Holds a block to less local memory than the device has. */
     size_t launch_iterations; /* The iterations that a group may run before it ends a launch. */
 
-    /* These four are for the resident kernel. The first is how many quads of a check's row stay in
-     * registers between the row's two sweeps. */
-    size_t kept_quads;
+    /* These are for the resident kernel. */
+    size_t blocks;
+    size_t slices;     /* 0 keeps the rows whole. As a wish, any other number is the fewest. */
+    size_t kept_quads; /* The quads of a whole row that stay in registers between its two sweeps. */
     size_t lookahead;   /* The rounds by which the variables' loads run ahead of their stores. */
     size_t unpack_once; /* 1 gives each edge's address a register, and 0 packs two in one. */
     size_t hash_bits;   /* The width of the hash that tells when a shot may be solved. */
 
-    /* These two are for the tiled kernel. The first is the most local memory that a group takes. */
-    size_t tile_kib;
+    size_t tile_kib; /* The most local memory that a group of the tiled kernel takes. */
     size_t piece_quads; /* The most quads in a piece, which is one thread's share of a check. */
 } qb_shape;
 
-enum { QB_MOST_KEPT_QUADS = 16, QB_MOST_PIECE_QUADS = 32 };
+enum { QB_MOST_KEPT_QUADS = 16, QB_MOST_PIECE_QUADS = 32, QB_MOST_BLOCKS = 16, QB_MOST_SLICES = 16 };
 
 qb_shape qb_open_shape(void);
 
@@ -41,6 +43,17 @@ qb_status qb_shape_spell(const qb_shape *shape, qb_text *text);
 
 static inline size_t qb_wish_or(size_t wish, size_t otherwise) {
     return wish == QB_OPEN ? otherwise : wish;
+}
+
+static inline size_t qb_group_threads(const qb_shape *shape) {
+    return qb_wish_or(shape->blocks, 1) * shape->threads;
+}
+
+/* A block's threads take its items in rounds. Returns round * (the group's threads) + thread for
+ * one of those items, where the threads are numbered through all blocks. */
+static inline size_t qb_place_in_group(const qb_shape *shape, size_t block, size_t item) {
+    return item / shape->threads * qb_group_threads(shape) + block * shape->threads +
+           item % shape->threads;
 }
 
 #endif

@@ -2,6 +2,6 @@
 #ifndef QB_RELAY_GPU_SOURCES_H
 #define QB_RELAY_GPU_SOURCES_H
 
-extern const char qb_resident_source[], qb_tiled_source[];
+extern const char qb_resident_source[], qb_sliced_source[], qb_tiled_source[];
 
 #endif

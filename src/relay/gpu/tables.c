@@ -112,6 +112,8 @@ qb_status qb_add_variable_tables(qb_plan *plan, const qb_problem *problem) {
     const size_t count = plan->positions.count;
     uint32_t *weights, *classes;
     QB_TRY(add_numbers(plan, problem));
+    QB_TRY(qb_plan_add_table(plan, "DETECTOR_OFFSET", problem->model->detector_offset,
+                             qb_bytes_for(problem->model->num_detectors)));
     QB_TRY(qb_plan_add_table(plan, "VARIABLES", variables, count * sizeof *variables));
     QB_NEW_TABLE(plan, "WEIGHTS", weights, count);
     QB_NEW_TABLE(plan, "CLASSES", classes, count);

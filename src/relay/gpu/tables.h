@@ -7,6 +7,7 @@
 /* Adds these tables to the plan. qb_positions in plan.h explains positions.
  *   PRIORS       each position's prior, packed as qb_positions says
  *   SCALES       a word with the scale for each of a leg's first QB_SCALE_STEPS iterations
+ *   DETECTOR_OFFSET  the model's, as packed bits
  *   VARIABLES    each position's variable in the model, or QB_NONE
  *   WEIGHTS      each position's weight
  *   CLASSES      each position's logical class

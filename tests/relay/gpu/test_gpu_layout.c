@@ -62,13 +62,13 @@ TEST(edges_have_words_of_their_own_with_few_bank_conflicts) {
     qb_resident_layout plan;
     const qb_shape open = qb_open_shape();
     assert_ok(qb_resident_layout_init(&plan, &problem, &HOPPER, &open, &arena));
-    const size_t seats = plan.slots * plan.shape.threads;
-    uint8_t *owners = qb_arena_take(&arena, plan.message_words, 1);
+    const size_t seats = plan.seats.slots * plan.shape.threads;
+    uint8_t *owners = qb_arena_take(&arena, plan.rows.message_words, 1);
     uint8_t *loads = qb_arena_take(&arena, seats, 1);
     for (size_t edge = 0; edge < problem.model->num_edges; edge++) {
-        assert_in_range(plan.edge_words[edge], 0, plan.message_words - 1);
-        assert_int_equal(owners[plan.edge_words[edge]]++, 0);
-        loads[plan.edge_seats[edge] / 32 * 32 + plan.edge_words[edge] % 32]++;
+        assert_in_range(plan.rows.edge_words[edge], 0, plan.rows.message_words - 1);
+        assert_int_equal(owners[plan.rows.edge_words[edge]]++, 0);
+        loads[plan.seats.edge_seats[edge] / 32 * 32 + plan.rows.edge_words[edge] % 32]++;
     }
     size_t turns = 0;
     for (size_t first = 0; first < seats; first += 32) {

@@ -31,7 +31,7 @@ typedef struct qb_decode_numbers {
 /* This stands in a table where there is no detector or no variable. */
 #define QB_NONE 0xffffffffU
 
-/* The bytes of local memory that a group has for all that does not grow with the model. */
+/* The bytes of local memory that a block has for all that does not grow with the model. */
 enum { QB_CONTROL_BYTES = 224 };
 
 /* The values of a kernel's SCALING: the checks' messages are multiplied by 1, by a constant, or by
@@ -43,7 +43,19 @@ enum { QB_CONTROL_BYTES = 224 };
 /* In the resident kernel's table ROWS, an entry has the row's detector in its low 16 bits and the
  * detector's hash in the next 15. The top bit is set if the model's offset inverts the detector. */
 #define QB_ROW_INVERTED 0x80000000U
-#define QB_NO_ROW 0xffffU
+
+/* This stands in a table of 16-bit entries where there is none. */
+#define QB_NO_ENTRY 0xffffU
+
+/* An entry of the resident kernel's table SIBLINGS has a row in this many low bits, and above them
+ * the block that has it. */
+enum { QB_SIBLING_ROW_BITS = 12 };
+
+/* A sliced row's summary at the start of a leg. `minima` has the smallest prior as a half float in
+ * its low half, and the next in its high half. `place` is as in sliced_rows.cl's Summary. */
+typedef struct qb_fresh_row {
+    u32 minima, place;
+} qb_fresh_row;
 
 /* In the tiled kernel, a variable with more than QB_MOST_LISTED_EDGES edges is called wide. It
  * takes a slower loop, and its list has QB_WIDE in place of its degree. */

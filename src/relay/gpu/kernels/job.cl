@@ -23,9 +23,12 @@ INLINE u32 take_shot(const Job *job) {
     return LANES * group_count() + global_add(job->counters + QB_SHOTS_TAKEN, 1U);
 }
 
+INLINE GLOBAL const u8 *events_of(const Job *job, u32 shot) {
+    return job->shots + qb_input_row(job->numbers.stop, shot) * SHOT_BYTES;
+}
+
 INLINE u32 event_of(const Job *job, u32 shot, u32 detector) {
-    const u32 row = qb_input_row(job->numbers.stop, shot);
-    return job->shots[row * SHOT_BYTES + detector / 8] >> detector % 8 & 1;
+    return events_of(job, shot)[detector / 8] >> detector % 8 & 1;
 }
 
 INLINE GLOBAL u32 *record_of(const Job *job, u32 shot) {

@@ -1,17 +1,21 @@
 /* The steps of min-sum and Relay-BP that both kernels take on words in registers. */
 
 typedef struct Minima {
-    word smallest, second; /* The two smallest magnitudes among the messages absorbed so far. */
+    word smallest, second; /* The two smallest magnitudes so far, in the form that word_magnitude gives. */
     /* The xor of the messages' signs. Where LEAST_MULTIPLIES_SIGNS, the sign of `smallest` carries
      * it too. */
     word parity;
 } Minima;
 
-INLINE void absorb(Minima *minima, word message) {
-    const word smallest = word_least(minima->smallest, message);
+INLINE void absorb_magnitude(Minima *minima, word magnitude) {
+    const word smallest = least_magnitude(minima->smallest, magnitude);
     /* The xor of two magnitudes with the smaller of them is the larger, which saves a maximum. */
-    minima->second = word_least(minima->second, minima->smallest ^ message ^ smallest);
+    minima->second = least_magnitude(minima->second, minima->smallest ^ magnitude ^ smallest);
     minima->smallest = smallest;
+}
+
+INLINE void absorb(Minima *minima, word message) {
+    absorb_magnitude(minima, word_magnitude(message));
 }
 
 INLINE word scaled(word scale, word answer) {
@@ -30,17 +34,22 @@ INLINE word current_scale(GLOBAL const word *scales, const u32 *iterations_run) 
 }
 
 /* Returns `from`, moved by `share` of the way toward the clamped posterior. */
-INLINE word drawn_toward(word posterior, word from, word share) {
+INLINE operand drawn_toward(word posterior, word from, word share) {
     const word memory = clamp_magnitude(posterior, POSTERIOR_LIMIT);
 #if LANES == 2
-    return word_add(from, multiply(share, word_subtract(memory, from)));
+    const operand way = operand_subtract(operand_of(memory), operand_of(from));
+    return operand_add(operand_of(from), rounded_product(operand_of(share), way));
 #else
     return word_add(multiply(word_subtract(ONE, share), from), multiply(share, memory));
 #endif
 }
 
-INLINE word bias_of(word prior, word gamma, word posterior) {
-    return HAS_MEMORY ? drawn_toward(posterior, prior, gamma) : prior;
+INLINE operand bias_of(word prior, word gamma, word posterior) {
+    return HAS_MEMORY ? drawn_toward(posterior, prior, gamma) : operand_of(prior);
+}
+
+INLINE word average_with(word posterior, word average) {
+    return word_of(drawn_toward(posterior, average, AVERAGE_SHARE));
 }
 
 #if LANES == 2
@@ -64,20 +73,20 @@ INLINE float sum_widely(word bias, const word *messages, int degree, int lane) {
 
 /* Updates a variable: replaces each message by the bias plus the other messages, and returns the
  * posterior, which is the sum of all. */
-INLINE word exchange(word bias, word *messages, int degree) {
-    word total = bias;
+INLINE word exchange(operand bias, word *messages, int degree) {
+    operand total = bias;
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++)
         if (k < degree)
-            total = word_add(total, messages[k]);
+            total = operand_add(total, operand_of(messages[k]));
     if (degree > MOST_EXACT_TERMS)
-        total = word_from_floats(sum_widely(bias, messages, degree, 0),
-                                 sum_widely(bias, messages, degree, 1));
+        total = operand_of(word_from_floats(sum_widely(word_of(bias), messages, degree, 0),
+                                            sum_widely(word_of(bias), messages, degree, 1)));
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++)
         if (k < degree)
-            messages[k] = word_subtract(total, messages[k]);
-    return total;
+            messages[k] = word_of(operand_subtract(total, operand_of(messages[k])));
+    return word_of(total);
 }
 #else
 /* Updates a variable as the fixed `exchange` above does. Floating-point sums depend on their order,

@@ -39,20 +39,46 @@ INLINE void store_lane(LOCAL word *to, int lane, scalar value) {
 }
 
 #if LANES == 1
+typedef word operand;
+#define operand_of(a) (a)
+#define word_of(a) (a)
 #define word_spread(a, lane) (a)
 #define word_insert(old, lane, from, from_lane) (from)
 #endif
+
+/* Chooses between two words lane by lane. `mask` has the form that word_smaller returns. */
+INLINE word word_select(u32 mask, word where_set, word elsewhere) {
+    return LANES == 2 ? (where_set & mask) | (elsewhere & ~mask) : mask ? where_set : elsewhere;
+}
 
 INLINE word clamp_magnitude(word a, word limit) {
     return word_least(a, limit) | (LEAST_MULTIPLIES_SIGNS ? 0 : a & SIGN_BITS);
 }
 
-INLINE word multiply(word factor, word a) {
-#if LANES == 2
-    /* The half floats between 1024 and 2048 are exactly the integers, so adding 1536 and
-     * subtracting it again rounds the product to an integer. */
+#ifndef COMPUTES_IN_FLOATS
+#define COMPUTES_IN_FLOATS 0
+#endif
+
+#if LANES == 2 && !COMPUTES_IN_FLOATS
+/* A chain of arithmetic on half floats works on operands. They are just words, except on a device
+ * that must compute in floats, which thus converts only at the chain's ends. */
+typedef word operand;
+#define operand_of(a) (a)
+#define word_of(a) (a)
+#define operand_add word_add
+#define operand_subtract word_subtract
+
+/* The half floats between 1024 and 2048 are exactly the integers, so adding 1536 and subtracting it
+ * again rounds the product to an integer. */
+INLINE operand rounded_product(operand factor, operand a) {
     const word rounder = 0x66006600U;
     return word_subtract(word_multiply_add(factor, a, rounder), rounder);
+}
+#endif
+
+INLINE word multiply(word factor, word a) {
+#if LANES == 2
+    return word_of(rounded_product(operand_of(factor), operand_of(a)));
 #else
     return word_multiply(factor, a);
 #endif

@@ -1,7 +1,7 @@
 /* Where the resident kernel keeps each check, variable and message.
  *
- * Each edge's message is one word of local memory. A check's messages are consecutive and form its
- * row, which is read in quads of four words. A variable's messages are thus scattered.
+ * Each edge's message is one word of local memory. A check's messages form its row, which one
+ * thread reads in quads of four words. A variable's messages are thus scattered.
  *
  * The rows are sorted by falling degree. So are the variables, and a variable's place in that order
  * is its position. A group's threads work through either list in rounds: in round r, thread t has
@@ -9,35 +9,30 @@
  *
  * The edges of a thread's variables are numbered through all rounds, and those numbers are its
  * slots. Every thread has the same slots: round r has as many as the highest degree in that round,
- * and a variable of lower degree leaves the last of them empty. */
+ * and a variable of lower degree leaves the last of them empty.
+ *
+ * A model that is too large for this has two ways out:
+ *
+ * - The group is spread over several blocks, each with a unit's registers and local memory. A block
+ *   has a share of the variables and their messages, and sorts its own. whole_rows.h says more.
+ * - The rounds of variables are cut into slices, whose messages take turns in local memory. That
+ *   suits a device that has far more registers than local memory. sliced_rows.h says more. */
 #ifndef QB_RELAY_GPU_RESIDENT_LAYOUT_H
 #define QB_RELAY_GPU_RESIDENT_LAYOUT_H
 
+#include "relay/gpu/resident/seats.h"
 #include "relay/gpu/resident/shape.h"
-
-/* A band is consecutive rows that the same unrolled code updates. It holds the rows of whole warps,
- * so that no warp diverges. Its rows start `stride` words apart, and their degrees range from
- * `shortest` to `longest`. */
-typedef struct qb_band {
-    size_t first_row, rows, first_word, stride, shortest, longest;
-} qb_band;
+#include "relay/gpu/resident/sliced_rows.h"
+#include "relay/gpu/resident/whole_rows.h"
 
 typedef struct qb_resident_layout {
     qb_shape shape;
-    size_t word_bytes, message_words, local_bytes;
-
-    size_t row_rounds, num_bands;
-    qb_band *bands;
-    uint32_t *checks_by_row, *rows_by_check;
-
-    size_t rounds, slots, min_degree, max_degree;
-    uint32_t *variables_by_position; /* The last round is filled up with QB_NONE. */
-    uint32_t *round_starts;          /* Each round's first slot, and then the number of slots. */
-    /* For each slot, how many threads have an edge in it. They are always the first threads. */
-    uint32_t *slot_threads;
-
-    uint32_t *edge_seats; /* Each edge's seat for banks.h, which is slot * threads + thread. */
-    uint32_t *edge_words; /* The index of each edge's message in local memory. */
+    size_t local_bytes; /* Of each block. */
+    qb_seats seats;
+    qb_rows rows;
+    /* The shape's `slices` says which of these two describes the rows further. */
+    qb_whole_rows whole;
+    qb_sliced_rows sliced;
 } qb_resident_layout;
 
 /* Fails with QB_ERROR_UNSUPPORTED if a shot does not fit on chip. */

@@ -13,6 +13,8 @@ enum {
     ENOUGH_WARPS = 16,
     /* With 5 bits, false matches made the gross code 3% slower on an H100. */
     HASH_BITS = 8,
+    /* A sliced row's registers, beside those for its signs and its padding. */
+    SUMMARY_REGISTERS = 11,
 };
 
 static size_t word_registers(const qb_workload *workload) {
@@ -23,34 +25,39 @@ static size_t slots_of(const qb_workload *workload, size_t threads) {
     return qb_divide_up(workload->edges, threads) + 2;
 }
 
+static size_t row_registers(const qb_workload *workload, bool is_sliced) {
+    const size_t words = workload->longest_row * 9 / 8;
+    return is_sliced ? SUMMARY_REGISTERS + qb_divide_up(words, 16) + qb_divide_up(words, 32) : 1;
+}
+
 /* Estimates the registers that a thread holds throughout a launch, if its addresses are packed two
  * to a register. */
-static size_t state_registers(const qb_workload *workload, size_t threads) {
+static size_t state_registers(const qb_workload *workload, size_t threads, bool is_sliced) {
     const size_t rounds = qb_divide_up(workload->variables, threads);
     const size_t priors = workload->precision == QB_FIXED && !workload->has_shot_priors
                               ? qb_divide_up(rounds, 2)
                               : rounds;
     const size_t words =
-        priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->checks, threads);
+        priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->rows, threads) * row_registers(workload, is_sliced);
     const size_t hashes = qb_divide_up(rounds, 16 / HASH_BITS);
     return SPARE_REGISTERS + slots_of(workload, threads) / 2 + hashes +
            words * word_registers(workload);
 }
 
-static size_t row_quads(const qb_workload *workload) {
-    return qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
+/* The quads that a row would best keep in registers. A sliced row is read only once. */
+static size_t row_quads(const qb_workload *workload, bool is_sliced) {
+    return is_sliced ? 1 : qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
 }
 
 /* Completes a shape for a given number of threads. It takes as many groups as fit on a unit, and
  * then spends the registers that are left on kept quads and unpacked addresses. */
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
                           const qb_shape *wish) {
-    const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads);
-    const size_t local_bytes = workload->message_bytes + workload->variables / 4 +
-                               4 * qb_round_up(workload->checks, threads) +
-                               limits->reserved_local_bytes + 256;
+    const bool is_sliced = wish->slices;
+    const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads, is_sliced);
+    const size_t local_bytes = workload->local_bytes + limits->reserved_local_bytes;
     size_t groups = limits->unit_registers /
-                    (threads * qb_round_up(state + quad * row_quads(workload), REGISTER_GRAIN));
+                    (threads * qb_round_up(state + quad * row_quads(workload, is_sliced), REGISTER_GRAIN));
     groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
     groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
     groups = qb_wish_or(wish->groups_per_unit, groups);
@@ -63,7 +70,7 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.threads = threads;
     shape.groups_per_unit = groups;
     shape.kept_quads =
-        qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload))));
+        qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload, is_sliced))));
     /* A unit with few warps needs more loads in flight. With 256 threads on an H100, a lookahead of
      * 1 measured 3% slower than 2. */
     shape.lookahead =
@@ -86,16 +93,17 @@ static double slowdown_with(size_t warps) {
  * rows be read twice. [[72,12,6]] measured 12% slower with 256 than with 128, because every warp
  * repeats the work at a leg's end. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
-    const size_t threads = shape.threads, state = state_registers(workload, threads);
+    const bool is_sliced = shape.slices;
+    const size_t threads = shape.threads, state = state_registers(workload, threads, is_sliced);
     const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),
                                  limits->thread_registers);
     const size_t spilled = state + 4 > budget ? state + 4 - budget : 0;
-    const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload);
+    const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload, is_sliced);
     const double work =
         (double)workload->edges * (4 + reread) + (double)(threads * (8 + 3 * spilled));
     const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
     const size_t busy_warps =
-        qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->checks, limits->warp_threads));
+        qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->rows, limits->warp_threads));
     return work * (slowdown_with(warps) + slowdown_with(busy_warps));
 }
 

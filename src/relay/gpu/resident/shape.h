@@ -8,9 +8,9 @@
 #include "relay/gpu/shape.h"
 #include "relay/problem.h"
 
-/* The facts about a problem on which the choice of a shape depends. */
+/* The facts about a problem on which the choice of a shape depends. The counts are one block's. */
 typedef struct qb_workload {
-    size_t variables, edges, checks, longest_row, message_bytes;
+    size_t variables, edges, rows, longest_row, local_bytes;
     qb_precision precision;
     /* This is also set if posteriors are averaged, since gammas and averages each take another
      * register for every variable. */
@@ -18,6 +18,7 @@ typedef struct qb_workload {
     bool has_shot_priors; /* The lanes then cannot share their priors. */
 } qb_workload;
 
+/* The wish's `blocks` and `slices` must not be open. */
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,
                            const qb_shape *wish);
 

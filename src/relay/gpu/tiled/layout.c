@@ -48,17 +48,14 @@ static qb_status cut_tiles(planner *self) {
     const qb_model *model = self->model;
     const qb_lists checks = model->checks;
     tally *tallies;
-    qb_lists order;
+    uint32_t *order, tile = 0;
     QB_TAKE(self->arena, tallies, model->num_detectors);
     QB_TAKE(self->arena, self->variable_tiles, model->num_variables);
-    uint32_t *first_checks = self->variable_tiles, tile = 0;
-    for (size_t v = 0; v < model->num_variables; v++)
-        first_checks[v] = checks.items[checks.starts[v]];
-    QB_TRY(qb_list_by_key(first_checks, model->num_variables, model->num_detectors, self->arena,
-                          &order));
+    QB_TRY(qb_sort_by_first_item(checks, model->num_variables, model->num_detectors, self->arena,
+                                 &order));
     for (size_t k = 0, words = 0; k < model->num_variables; k++) {
         QB_TRY(qb_poll_at(k));
-        const uint32_t variable = order.items[k];
+        const uint32_t variable = order[k];
         words += words_added(self, tallies, variable, tile);
         if (words > self->layout->word_limit)
             words = words_added(self, tallies, variable, ++tile);

@@ -37,6 +37,7 @@ static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,
                              qb_precision precision) {
     qb_shape shape = *wish;
     shape.tiled = 1;
+    shape.blocks = shape.slices = QB_OPEN;
     shape.groups_per_unit =
         qb_wish_or(wish->groups_per_unit, qb_min(USUAL_GROUPS, limits->unit_groups));
     const size_t share =
@@ -164,8 +165,6 @@ static qb_status add_check_side(qb_plan *plan, const qb_tiled_layout *layout,
                              (model->num_detectors + 1) * sizeof(uint32_t)));
     QB_TRY(
         qb_plan_add_table(plan, "CHECK_PIECES", layout->piece_indices, count * sizeof(uint32_t)));
-    QB_TRY(qb_plan_add_table(plan, "DETECTOR_OFFSET", model->detector_offset,
-                             qb_bytes_for(model->num_detectors)));
     QB_NEW_TABLE(plan, "PIECES", pieces, count);
     QB_NEW_TABLE(plan, "FRESH_PAIRS", pairs, count * 2 * word_bytes);
     QB_NEW_TABLE(plan, "FRESH_PLACES", places, count);

@@ -1,7 +1,7 @@
 /* The convergence test, which has two steps. Every iteration updates a short linear hash of the
  * unexplained checks, which threads compute from their registers. Only if the hash is 0, or the leg
- * is out of iterations, are the decisions settled and the unexplained checks counted exactly. A
- * false match thus costs time and changes no answer. Counting in every iteration measured 16%
+ * is out of iterations, are the decisions settled and the unexplained checks found exactly. A
+ * false match thus costs time and changes no answer. Finding them in every iteration measured 16%
  * slower on the gross code and 8% on [[72,12,6]]. */
 
 /* Adds the change in this thread's decisions to chip->mismatch. Folding this into the variables'
@@ -20,31 +20,57 @@ INLINE void update_hash(Thread *me, LOCAL Chip *chip) {
     me->hash = hash;
 }
 
-/* Toggles one lane's residual at each of a variable's checks, and returns the amount to add to
- * chip->unexplained. */
-INLINE u32 toggle_checks(LOCAL Chip *chip, const Job *job, u32 position, u32 lane_bit) {
-    u32 pairs[HALVES(MAX_DEGREE)], change = 0;
+/* Counts an iteration, and posts what the group needs to tell whether a leg may be over. `useful`
+ * has the iterations that each lane's leg may run before its chain is outrun. */
+INLINE void post_progress(Thread *me, LOCAL Chip *chip, const u32 *useful) {
+    u32 outrun = 0;
+    if (EARLY_EXIT)
+        update_hash(me, chip);
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        me->iterations_run[lane]++;
+        me->iterations_left[lane]--;
+        outrun |= (u32)(me->iterations_run[lane] > useful[lane]) << lane;
+    }
+    if (QB_TIMED && me->index == 0)
+        chip->ledger.outrun = outrun;
+}
+
+/* Toggles one lane's residual at each of a variable's checks. */
+INLINE void toggle_checks(LOCAL u32 *residuals, const Job *job, u32 position) {
+    u32 pairs[HALVES(MAX_DEGREE)];
     UNROLL
     for (int k = 0; k < HALVES(MAX_DEGREE); k++)
-        pairs[k] = TABLE_OF(job, u32, VARIABLE_ROWS)[position * HALVES(MAX_DEGREE) + k];
+        pairs[k] = TABLE_OF(job, u32, VARIABLE_CHECKS)[position * HALVES(MAX_DEGREE) + k];
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++) {
-        const u32 row = pairs[k / 2] >> 16 * (k % 2) & 0xffff;
-        const u32 toggled = k < MIN_DEGREE || row != QB_NO_ROW ? lane_bit : 0;
-        change += toggled - 2 * (xor_if(toggled, chip->residuals + row, toggled) & toggled);
+        const u32 check = pairs[k / 2] >> 16 * (k % 2) & 0xffff;
+        if (k < MIN_DEGREE || check != QB_NO_ENTRY)
+            local_xor(residuals + check / 32, 1U << check % 32);
     }
-    return change;
+}
+
+INLINE bool explains_syndrome(LOCAL Chip *chip, int lane) {
+    u32 unexplained = 0;
+    UNROLL_A_LITTLE
+    for (u32 k = 0; k < RESIDUAL_WORDS; k += 4) {
+        LOCAL const u32 *words = LEDGER(chip)->residuals[lane] + k;
+        unexplained |= words[0] | words[1] | words[2] | words[3];
+    }
+    return !unexplained;
 }
 
 INLINE void settle_variable(LOCAL Chip *chip, const Job *job, u32 position, u32 lane, bool flips) {
-    const u32 weight = weight_at(job, SHOT_PRIORS ? chip->history[lane].shot : 0, position),
+    LOCAL Ledger *ledger = LEDGER(chip);
+    const u32 weight = weight_at(job, SHOT_PRIORS ? ledger->history[lane].shot : 0, position),
               sign = flips ? 1 : ~0U;
     const u32 flipped_class = TABLE_OF(job, u32, CLASSES)[position];
-    LOCAL Tally *tally = &chip->tallies[lane];
-    local_add(&chip->unexplained, toggle_checks(chip, job, position, 1U << 16 * lane));
+    LOCAL Tally *tally = &ledger->tallies[lane];
+    toggle_checks(ledger->residuals[lane], job, position);
     local_add(&tally->low_weights, sign * (weight & 0xffff));
     local_add(&tally->high_weights, sign * (weight >> 16));
-    xor_if(flipped_class != 0, &tally->classes, flipped_class);
+    if (flipped_class)
+        local_xor(&tally->classes, flipped_class);
 #if SHOT_PRIORS
     if (qb_is_ruled_out(weight))
         local_add(&tally->ruled_out, sign);

@@ -12,52 +12,38 @@ INLINE void set_up(Thread *me, LOCAL Chip *chip, const Job *job) {
     UNROLL
     for (int k = 0; k < HASH_WORDS; k++)
         me->hashes[k] = TABLE_OF(job, u32, HASHES)[own(me, k)];
-    for (u32 k = me->index; k < MESSAGE_WORDS; k += THREADS)
-        chip->messages[k] = PADDING;
-    for (u32 row = me->index; row < ROWS; row += THREADS)
-        chip->residuals[row] = 0;
-    for (u32 k = me->index; k < LANES * VARIABLE_WORDS; k += THREADS)
-        chip->flips[k / VARIABLE_WORDS][k % VARIABLE_WORDS] = 0;
+    set_up_rows(me, chip, job);
+    for (u32 k = index_in_block(); k < LANES * FLIP_WORDS; k += BLOCK_THREADS)
+        chip->flips[k / FLIP_WORDS][k % FLIP_WORDS] = 0;
+    for (u32 k = index_in_block(); k < LANES * RESIDUAL_WORDS; k += BLOCK_THREADS)
+        chip->ledger.residuals[k / RESIDUAL_WORDS][k % RESIDUAL_WORDS] = 0;
     if (me->index < LANES)
-        chip->history[me->index] =
+        chip->ledger.history[me->index] =
             qb_history_at_start(job->numbers.resumed ? take_shot(job) : first_shot(me->index));
-    if (me->index == 0) {
+    if (index_in_block() == 0) {
         chip->mismatch = 0;
-        chip->unexplained = 0;
-        chip->spent = 0;
+        chip->ledger.spent = 0;
     }
     group_barrier();
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         start_leg(me, chip, job, lane, qb_history_at_start(0));
-        start_shot(me, chip, job, lane, chip->history[lane].shot);
+        start_shot(me, chip, job, lane, LEDGER(chip)->history[lane].shot);
     }
     group_barrier();
 }
 
 INLINE void iterate(Thread *me, LOCAL Chip *chip, const Job *job) {
     /* The board is read first, so that the iteration hides the time that this takes. */
-    u32 useful[LANES], outrun = 0;
+    u32 useful[LANES];
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        useful[lane] = QB_TIMED && me->index == 0 ? useful_iterations(job, chip->history[lane]) : 0;
-    update_checks(me, chip, job);
-    group_barrier();
-    update_variables(me, chip);
-    if (EARLY_EXIT)
-        update_hash(me, chip);
-    UNROLL
-    for (int lane = 0; lane < LANES; lane++) {
-        me->iterations_run[lane]++;
-        me->iterations_left[lane]--;
-        outrun |= (u32)(me->iterations_run[lane] > useful[lane]) << lane;
-    }
-    if (QB_TIMED && me->index == 0)
-        chip->outrun = outrun;
-    group_barrier();
+        useful[lane] =
+            QB_TIMED && me->index == 0 ? useful_iterations(job, chip->ledger.history[lane]) : 0;
+    pass_messages(me, chip, job, useful);
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        if (QB_TIMED && chip->outrun >> lane & 1)
+        if (QB_TIMED && LEDGER(chip)->outrun >> lane & 1)
             me->iterations_left[lane] = 0;
 }
 
@@ -72,6 +58,13 @@ KERNEL(QB_KERNEL_PARAMETERS) {
         do
             iterate(&me, chip, &job);
         while (!(suspects = suspect_lanes(&me, chip)));
+        /* The compiler would otherwise work out end_legs' many addresses once, and hold them in
+         * registers that the iterations need. */
+        me.index += opaque_zero(&me);
         end_legs(&me, chip, &job, suspects);
+        me.index = thread_index();
     }
+    /* A block's local memory must last for as long as another block may use it. */
+    if (BLOCKS > 1)
+        group_barrier();
 }

@@ -5,11 +5,18 @@ INLINE int degree_of(int round) {
 }
 
 INLINE bool has_edge(const Thread *me, int slot) {
-    return slot_threads[slot] == THREADS || me->index < slot_threads[slot];
+    return slot_edges[slot] == THREADS ||
+           (me->addresses[slot / 2] >> 16 * (slot % 2) & 0xffff) != QB_NO_ENTRY;
+}
+
+/* A zero that keeps addresses and priors packed, unless there are registers to spare. */
+INLINE u32 packing_zero(const Thread *me) {
+    return UNPACK_ONCE ? 0 : opaque_zero(me);
 }
 
 INLINE word prior_of(const Thread *me, int round) {
-    return SHOT_PRIORS ? me->priors[round] : word_spread(me->priors[round / LANES], round % LANES);
+    const word priors = kept_packed(me->priors[SHOT_PRIORS ? round : round / LANES], packing_zero(me));
+    return SHOT_PRIORS ? priors : word_spread(priors, round % LANES);
 }
 
 /* Where one lane's prior for a round is held: a word of Thread's `priors`, and a lane of that. */
@@ -17,54 +24,52 @@ INLINE word prior_of(const Thread *me, int round) {
 #define PRIOR_LANE(round, lane) (SHOT_PRIORS ? (lane) : (round) % LANES)
 
 INLINE LOCAL word *message_of(const Thread *me, LOCAL Chip *chip, int slot) {
-    /* This is always zero, but without UNPACK_ONCE the compiler cannot tell. Otherwise it would
-     * unpack every address once, before the loop, and spill them for lack of registers. */
-    const u32 zero = UNPACK_ONCE ? 0 : me->iterations_left[0] >> 31;
-    return index_by_half(chip->messages + zero * me->index, me->addresses[slot / 2], slot % 2,
-                         sizeof(word));
+    return index_by_half(chip->messages, me->addresses[slot / 2], slot % 2, packing_zero(me) * me->index);
 }
 
-/* Updates each of the thread's variables. Loads run LOOKAHEAD rounds ahead of stores, to hide their
- * latency. The compiler cannot arrange that itself, since it does not know that no two edges share
- * an address. Computing the biases before the preceding barrier measured no faster, because this
- * loop waits on memory. */
-INLINE void update_variables(Thread *me, LOCAL Chip *chip) {
+/* The messages that a thread has loaded and not yet answered, and where they came from. */
+typedef struct Loaded {
     word messages[ROUNDS][MAX_DEGREE];
     LOCAL word *places[SLOTS];
+} Loaded;
+
+INLINE void load_round(const Thread *me, LOCAL Chip *chip, int round, Loaded *loaded) {
     UNROLL
-    for (int ahead = 0; ahead < ROUNDS + LOOKAHEAD; ahead++) {
-        UNROLL
-        for (int k = 0; k < MAX_DEGREE; k++)
-            if (ahead < ROUNDS && k < degree_of(ahead)) {
-                const int slot = round_starts[ahead] + k;
-                places[slot] = message_of(me, chip, slot);
-                messages[ahead][k] = load_if(has_edge(me, slot), places[slot]);
-            }
-        const int round = ahead - LOOKAHEAD;
-        if (round < 0)
-            continue;
-        const word bias = bias_of(prior_of(me, round), me->gammas[round], me->posteriors[round]);
-        me->posteriors[round] = exchange(bias, messages[round], degree_of(round));
-        if (AVERAGING)
-            me->averages[round] =
-                drawn_toward(me->posteriors[round], me->averages[round], AVERAGE_SHARE);
-        UNROLL
-        for (int k = 0; k < MAX_DEGREE; k++)
-            if (k < degree_of(round)) {
-                const int slot = round_starts[round] + k;
-                store_if(has_edge(me, slot), places[slot], messages[round][k]);
-            }
-    }
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree_of(round)) {
+            const int slot = round_starts[round] + k;
+            loaded->places[slot] = message_of(me, chip, slot);
+            loaded->messages[round][k] = load_if(has_edge(me, slot), loaded->places[slot]);
+        }
 }
 
-/* Sets one lane of every message to the checks to its variable's prior, as a new leg needs. */
-INLINE void send_priors(const Thread *me, LOCAL Chip *chip, int lane) {
+INLINE void update_round(Thread *me, int round, Loaded *loaded) {
+    const word gamma = kept_packed(me->gammas[round], COMPUTES_IN_FLOATS ? opaque_zero(me) : 0);
+    const operand bias = bias_of(prior_of(me, round), gamma, me->posteriors[round]);
+    me->posteriors[round] = exchange(bias, loaded->messages[round], degree_of(round));
+    if (AVERAGING)
+        me->averages[round] = average_with(me->posteriors[round], me->averages[round]);
     UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
-        UNROLL
-        for (int k = 0; k < MAX_DEGREE; k++)
-            if (k < degree_of(round) && has_edge(me, round_starts[round] + k))
-                store_lane(message_of(me, chip, round_starts[round] + k), lane,
-                           lane_of(PRIOR_WORD(me, round), PRIOR_LANE(round, lane)));
-    }
+    for (int k = 0; k < MAX_DEGREE; k++)
+        if (k < degree_of(round)) {
+            const int slot = round_starts[round] + k;
+            store_if(has_edge(me, slot), loaded->places[slot], loaded->messages[round][k]);
+        }
+}
+
+/* Updates the thread's variables of the rounds from `first` to before `end`. Loads run LOOKAHEAD
+ * rounds ahead of stores, to hide their latency. The compiler cannot arrange that itself, since it
+ * does not know that no two edges share an address. Computing the biases before the preceding
+ * barrier measured no faster, because this code waits on memory.
+ *
+ * A macro takes the steps, because clang finds a loop over many rounds too large to unroll, and then
+ * keeps none of the thread's state in registers. */
+INLINE void update_variables(Thread *me, LOCAL Chip *chip, int first, int end) {
+    Loaded loaded;
+#define TAKE_STEP(step) \
+    if ((step) >= first && (step) < end) \
+        load_round(me, chip, step, &loaded); \
+    if ((step) - LOOKAHEAD >= first && (step) - LOOKAHEAD < end) \
+        update_round(me, (step) - LOOKAHEAD, &loaded);
+    FOR_EACH_STEP(TAKE_STEP)
 }

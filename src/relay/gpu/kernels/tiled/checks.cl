@@ -68,7 +68,7 @@ INLINE Pair look_into_best_quad(Piece piece, Minima minima, u32 *places) {
 #endif
     /* The search starts from the quad's last word, which is never padding, so the place that it
      * finds is always a message's. */
-    Minima within = {best[3], minima.second, 0};
+    Minima within = {word_magnitude(best[3]), minima.second, 0};
     word smallest = best[3];
     u32 place = 3 * LANE_BITS;
     UNROLL

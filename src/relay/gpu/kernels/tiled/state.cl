@@ -48,11 +48,6 @@ typedef struct Thread {
 #define FOR_OWN(me, item, first, end)                                                              \
     for (u32 item = (first) + (me)->index; item < (end); item += THREADS)
 
-/* Chooses between two words lane by lane. `mask` has the form that word_smaller returns. */
-INLINE word word_select(u32 mask, word where_set, word elsewhere) {
-    return LANES == 2 ? (where_set & mask) | (elsewhere & ~mask) : mask ? where_set : elsewhere;
-}
-
 INLINE word with_sign(word magnitude, word sign) {
     return (magnitude & ~SIGN_BITS) | (sign & SIGN_BITS);
 }

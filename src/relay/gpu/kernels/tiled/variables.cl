@@ -30,7 +30,7 @@ INLINE void fetch(Variable *variable, const Thread *me, const Job *job, u32 posi
             variable->gammas[lane] = me->gammas[lane][position];
 }
 
-INLINE word bias_for(const Variable *variable) {
+INLINE operand bias_for(const Variable *variable) {
     return bias_of(SHOT_PRIORS ? variable->prior : word_spread(variable->prior, 0),
                    word_insert(variable->gammas[0], 1, variable->gammas[LANES - 1], 0),
                    variable->posterior);
@@ -42,8 +42,7 @@ INLINE word update_listed(LOCAL Chip *chip, const Variable *variable, int degree
     UNROLL
     for (int k = 0; k < MAX_DEGREE; k++)
         if (k < degree) {
-            places[k] = index_by_half(chip->messages, variable->list[(k + 1) / 2], (k + 1) % 2,
-                                      sizeof(word));
+            places[k] = index_by_half(chip->messages, variable->list[(k + 1) / 2], (k + 1) % 2, 0);
             messages[k] = *places[k];
         }
     const word total = exchange(bias_for(variable), messages, degree);
@@ -136,7 +135,7 @@ INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job,
         switch (variable->list[0] & 0xffff) {
 #define UPDATE(degree)                                                                             \
     case degree:                                                                                   \
-        posterior = degree == QB_WIDE ? update_wide(chip, job, bias_for(variable), position)       \
+        posterior = degree == QB_WIDE ? update_wide(chip, job, word_of(bias_for(variable)), position)       \
                                       : update_listed(chip, variable, degree);                     \
         SCRATCH(me, word, POSTERIORS)[position] = posterior;                                       \
         fetch(variable, me, job, position + THREADS, tile.end_position, degree);                   \
@@ -145,7 +144,7 @@ INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job,
         }
         GLOBAL word *average = SCRATCH(me, word, AVERAGES) + position;
         if (AVERAGING)
-            *average = drawn_toward(posterior, *average, AVERAGE_SHARE);
+            *average = average_with(posterior, *average);
         const u32 flipped = word_not_positive(posterior);
         const u32 changed = (flipped ^ was_flipped) & LANE_BITS;
         if (changed)
