@@ -28,8 +28,8 @@ typedef struct qb_gpu_limits {
     size_t memory_bytes, buffer_bytes;
     bool has_watchdog, has_float64;
     bool reads_host_memory; /* The address of pinned memory also serves as a buffer. */
-    /* A group may have this many blocks beyond its first, each within the limits above, on a unit of
-     * its own and able to reach the others' local memory. */
+    /* A group may have this many blocks beyond its first, each within the limits above, on a unit
+     * of its own and able to reach the others' local memory. */
     size_t further_blocks;
 } qb_gpu_limits;
 

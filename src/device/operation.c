@@ -44,7 +44,7 @@ static qb_status build(qb_device *device, qb_operation_kernel *built, qb_text *s
     char defines[512];
     snprintf(defines, sizeof defines,
              "#define SCALAR_BITS 32\n#define THREADS %zu\n#define GROUPS_PER_UNIT 1\n"
-"#define BLOCKS 1\n"
+             "#define BLOCKS 1\n"
              "#define LOCAL_BYTES 0\n#define ITEM_FUNCTION qb_%s_item\n"
              "#define ITEM_NUMBERS qb_%s_numbers\n#define VARIANT %u\n",
              threads_of(device), name, name, built->variant);

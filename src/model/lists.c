@@ -51,3 +51,11 @@ qb_status qb_sort_by_first_item(qb_lists lists, size_t count, size_t num_items, 
     *order = sorted.items;
     return QB_OK;
 }
+
+qb_status qb_list_owners(qb_lists lists, size_t count, qb_arena *arena, uint32_t **owners) {
+    QB_TAKE(arena, *owners, lists.starts[count]);
+    for (uint32_t list = 0; list < count; list++)
+        for (size_t k = lists.starts[list]; k < lists.starts[list + 1]; k++)
+            (*owners)[k] = list;
+    return QB_OK;
+}

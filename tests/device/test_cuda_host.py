@@ -43,6 +43,28 @@ def test_kernels_compile(real_nvrtc, tmp_path, capability, precision, tiled):
     assert (tmp_path / "kernel.cubin").read_bytes()[18] == EM_CUDA
 
 
+@pytest.mark.parametrize(
+    ("capability", "shape"),
+    [
+        (75, "slices=2"),
+        (89, "slices=2"),
+        (75, "held_edges=9"),
+        (90, "held_edges=9,blocks=2"),
+        (120, "blocks=3"),
+    ],
+)
+def test_the_resident_kernels_other_forms_compile(real_nvrtc, tmp_path, capability, shape):
+    (tmp_path / "model.dem").write_text(str(bb72()))
+    environment = real_nvrtc | {
+        "SIMULATOR_CAPABILITY": str(capability),
+        "QBATON_KERNEL_SHAPE": shape,
+    }
+    result = run_program(
+        "predict", "--dem", tmp_path / "model.dem", "--backend=cuda", env=environment
+    )
+    assert b"cuLaunchKernel failed" in result.stderr, result.stderr
+
+
 @pytest.mark.parametrize("tiled", [0, 1])
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_kernels_for_shots_with_their_own_priors_compile(real_nvrtc, tmp_path, precision, tiled):

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import qbaton
-from same_bits import compare_with_reference, small_case
+from qbaton.circuits import memory_circuit
+from same_bits import compare_with_reference, maker, small_case
 from support import REP3, interrupted_after, run_program
 
 pytestmark = [pytest.mark.gpu, pytest.mark.opencl]
@@ -35,6 +36,16 @@ def test_same_bits(precision, shape, options, monkeypatch):
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)
     monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
     compare_with_reference(*small_case(), OPENCL, precision=precision, **options)
+
+
+@pytest.mark.parametrize("way", ["held_edges=64,piece_quads=3", "slices=3"])
+def test_same_bits_with_held_edges_or_slices(way, monkeypatch):
+    monkeypatch.setenv("QBATON_KERNEL_SHAPE", f"{way},threads=64")
+    monkeypatch.setenv("QBATON_OPENCL_ARITHMETIC", "portable")
+    dem = memory_circuit("bb72", 0.006, rounds=2).detector_error_model()
+    shots = dem.compile_sampler(seed=1).sample(40)[0]
+    decoder, _ = compare_with_reference(maker(dem), shots, OPENCL, num_sets=5, alpha=0.9)
+    assert "slices=0,held_edges=0" not in decoder.kernel_shape
 
 
 def test_ctrl_c_ends_a_single_long_shot(monkeypatch):

@@ -163,7 +163,8 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int
 
 int cuOccupancyMaxActiveClusters(int *clusters, void *function, const qb_cu_launch_config *config) {
     (void)function;
-    return GIVES(clusters, config->grid[0] <= (unsigned)setting("SIMULATOR_LARGEST_CLUSTER", 16) ? 2 : 0);
+    return GIVES(clusters,
+                 config->grid[0] <= (unsigned)setting("SIMULATOR_LARGEST_CLUSTER", 16) ? 2 : 0);
 }
 
 int cuMemAllocHost_v2(void **memory, size_t bytes) {

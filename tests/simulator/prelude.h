@@ -21,7 +21,8 @@ typedef uint64_t u64;
 #define MAY_ALIAS
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define KERNEL static void run
-#define DECLARE_LOCAL(type, name) type *const name = (type *)local_bytes[running_thread / BLOCK_SIZE]
+#define DECLARE_LOCAL(type, name)                                                                  \
+    type *const name = (type *)local_bytes[running_thread / BLOCK_SIZE]
 
 enum { BLOCK_SIZE = THREADS / BLOCKS };
 
@@ -37,8 +38,9 @@ static ucontext_t scheduler, threads[THREADS];
 #define block_barrier() swapcontext(&threads[running_thread], &scheduler)
 #define group_barrier() (at_group_barrier++, block_barrier())
 #define exchange_barrier group_barrier
-#define in_block(pointer, block) \
-    ((__typeof__(pointer))(local_bytes[block] + ((u8 *)(pointer)-local_bytes[running_thread / BLOCK_SIZE])))
+#define in_block(pointer, block)                                                                   \
+    ((__typeof__(pointer))(local_bytes[block] +                                                    \
+                           ((u8 *)(pointer)-local_bytes[running_thread / BLOCK_SIZE])))
 #define local_add(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
 #define global_xor(at, value) __atomic_fetch_xor(at, value, __ATOMIC_RELAXED)
 #define local_or(at, value) __atomic_fetch_or(at, value, __ATOMIC_RELAXED)

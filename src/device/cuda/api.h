@@ -60,7 +60,7 @@ typedef struct qb_cu_launch_config {
     X(cuModuleGetFunction, void **, void *, const char *)                                          \
     X(cuFuncSetAttribute, void *, int, int)                                                        \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, void *, int, size_t)                     \
-    X(cuOccupancyMaxActiveClusters, int *, void *, const qb_cu_launch_config *) \
+    X(cuOccupancyMaxActiveClusters, int *, void *, const qb_cu_launch_config *)                    \
     X(cuMemAlloc_v2, uint64_t *, size_t)                                                           \
     X(cuMemFree_v2, uint64_t)                                                                      \
     X(cuMemAllocHost_v2, void **, size_t)                                                          \

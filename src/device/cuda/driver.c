@@ -9,7 +9,8 @@
 
 enum {
     REGISTERS_PER_THREAD = 255,
-    /* Every GPU that has clusters takes the portable size. Those for data centres take the larger. */
+    /* Every GPU that has clusters takes the portable size. Those for data centres take the larger.
+     */
     PORTABLE_CLUSTER = 8,
     LARGE_CLUSTER = 16,
 };
@@ -117,7 +118,8 @@ static void close_gpu(qb_gpu *gpu) {
     free(gpu);
 }
 
-static qb_status count_resident_groups(const qb_gpu *gpu, const qb_gpu_kernel *kernel, size_t *groups) {
+static qb_status count_resident_groups(const qb_gpu *gpu, const qb_gpu_kernel *kernel,
+                                       size_t *groups) {
     int count = 0;
     QB_TRY(CALL(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, kernel->function,
                 (int)kernel->threads, kernel->local_bytes));
@@ -125,7 +127,8 @@ static qb_status count_resident_groups(const qb_gpu *gpu, const qb_gpu_kernel *k
     if (kernel->blocks == 1 || !count)
         return QB_OK;
     /* A cluster's blocks must be in one part of the chip, so some multiprocessors may stay idle. */
-    const qb_cu_launch_config config = {{kernel->blocks, 1, 1}, {kernel->threads, 1, 1}, kernel->local_bytes};
+    const qb_cu_launch_config config = {
+        {kernel->blocks, 1, 1}, {kernel->threads, 1, 1}, kernel->local_bytes};
     QB_TRY(CALL(gpu, cuOccupancyMaxActiveClusters, &count, kernel->function, &config));
     *groups = (size_t)count;
     return QB_OK;
@@ -147,7 +150,8 @@ static qb_status build(qb_gpu *gpu, const qb_gpu_program *program, qb_span binar
     QB_TRY(CALL(gpu, cuFuncSetAttribute, kernel->function, QB_CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES,
                 (int)program->local_bytes));
     if (program->blocks > PORTABLE_CLUSTER)
-        QB_TRY(CALL(gpu, cuFuncSetAttribute, kernel->function, QB_CU_FUNCTION_LARGE_CLUSTERS_ALLOWED, 1));
+        QB_TRY(CALL(gpu, cuFuncSetAttribute, kernel->function,
+                    QB_CU_FUNCTION_LARGE_CLUSTERS_ALLOWED, 1));
     QB_TRY(count_resident_groups(gpu, kernel, resident_groups));
     return *resident_groups ? QB_OK : QB_ERROR_UNSUPPORTED;
 }
@@ -215,8 +219,9 @@ static qb_status launch(qb_gpu *gpu, size_t queue, const qb_gpu_launch *call) {
     void *arguments[QB_BUFFERS + 1] = {[QB_BUFFERS] = (void *)call->numbers};
     for (size_t k = 0; k < QB_BUFFERS; k++)
         arguments[k] = (void *)&call->buffers[k];
-    return CALL(gpu, cuLaunchKernel, kernel->function, (unsigned)call->groups * kernel->blocks, 1, 1,
-                kernel->threads, 1, 1, kernel->local_bytes, gpu->streams[queue], arguments, NULL);
+    return CALL(gpu, cuLaunchKernel, kernel->function, (unsigned)call->groups * kernel->blocks, 1,
+                1, kernel->threads, 1, 1, kernel->local_bytes, gpu->streams[queue], arguments,
+                NULL);
 }
 
 static qb_status is_done(qb_gpu *gpu, size_t queue, bool *done) {

@@ -17,7 +17,8 @@ typedef u32 word;
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define MAY_ALIAS
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
-#define KERNEL extern "C" __global__ void CLUSTER __launch_bounds__(THREADS / BLOCKS, GROUPS_PER_UNIT) run
+#define KERNEL                                                                                     \
+    extern "C" __global__ void CLUSTER __launch_bounds__(THREADS / BLOCKS, GROUPS_PER_UNIT) run
 #define PTX_CAPABILITY (__CUDA_ARCH__ / 10)
 
 /* Only dynamic shared memory may exceed 48 KB. */

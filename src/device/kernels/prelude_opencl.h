@@ -52,8 +52,9 @@ typedef uint4 four_words;
 /* OpenCL promises no order between a plain read and another group's atomic write. */
 #define global_peek(at) atomic_or((GLOBAL u32 *)(at), 0U)
 #define prefetch_line(at) prefetch((GLOBAL const word *)(at), 1)
-#define index_by_half(words, pair, which, zero) \
-    ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(kept_packed(pair, zero), which, sizeof(word), PTX_CAPABILITY ? (zero) : 0)))
+#define index_by_half(words, pair, which, zero)                                                    \
+    ((LOCAL word *)((LOCAL u8 *)(words) + scale_half(kept_packed(pair, zero), which, sizeof(word), \
+                                                     PTX_CAPABILITY ? (zero) : 0)))
 
 INLINE word load_if(bool wanted, LOCAL const word *from) {
     return wanted ? *from : 0;

@@ -9,6 +9,7 @@
 
 #include "base/bits.h"
 #include "device/cache.h"
+#include "relay/gpu/kernels/interface.h"
 
 #include <string.h>
 
@@ -106,7 +107,7 @@ static int trade_seats(const search *self, uint32_t edge, uint32_t other) {
 static void reseat_edge(const search *self, uint32_t edge, uint32_t random) {
     const uint32_t *starts = self->seating.variable_starts + self->edge_variables[edge];
     const uint32_t other = starts[0] + random % (starts[1] - starts[0]);
-    if (other != edge &&
+    if (other != edge && self->seating.edge_seats[other] != QB_NONE &&
         trade_seats(self, edge, other) > (int)((random >> 8) % TRADES_PER_BAD_ONE == 0))
         trade_seats(self, edge, other);
 }
@@ -118,15 +119,13 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
     QB_TAKE(arena, self.turns, seating->seats);
     for (uint32_t edge = 0; edge < seating->edges; edge++) {
         QB_TRY(qb_poll_at(edge));
-        ++*load_of(&self, edge, words[edge]);
+        if (seating->edge_seats[edge] != QB_NONE)
+            ++*load_of(&self, edge, words[edge]);
     }
 
-    QB_TAKE(arena, self.edge_variables, seating->edges);
-    for (uint32_t edge = 0, v = 0; seating->variable_starts && edge < seating->edges; edge++) {
-        while (edge == seating->variable_starts[v + 1])
-            v++;
-        self.edge_variables[edge] = v;
-    }
+    if (seating->variable_starts)
+        QB_TRY(qb_list_owners((qb_lists){(uint32_t *)seating->variable_starts}, seating->variables,
+                              arena, &self.edge_variables));
 
     const size_t patience = qb_min(PATIENCE, TOTAL_PATIENCE / seating->edges + 1) *
                             (seating->variable_starts ? PATIENCE_FOR_SEATS : 1);
@@ -136,7 +135,7 @@ static qb_status find_order(const qb_seating *seating, qb_arena *arena) {
         conflicts = 0;
         for (uint32_t edge = 0; edge < seating->edges; edge++) {
             QB_TRY(qb_poll_at(sweep * seating->edges + edge));
-            if (room_for(&self, edge, words[edge]) >= 0)
+            if (seating->edge_seats[edge] == QB_NONE || room_for(&self, edge, words[edge]) >= 0)
                 continue;
             const uint64_t random = qb_random_at(sweep, edge);
             if (sweep > sweeps_before_giving_in && (random >> 32) % patience == 0)

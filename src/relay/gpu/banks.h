@@ -10,7 +10,8 @@
 
 /* Says where the variables' threads find their messages. An edge's seat is a number that tells
  * which thread handles the edge, and at which step. The 32 seats from each multiple of 32 belong to
- * neighbouring threads at the same step, which touch local memory together. */
+ * neighbouring threads at the same step, which touch local memory together. An edge whose seat is
+ * QB_NONE stays out of local memory, and must be in no row's list. */
 typedef struct qb_seating {
     size_t edges, seats, word_bytes;
     qb_lists rows;             /* The edges of each row, which may trade words with each other. */

@@ -14,8 +14,8 @@ qb_digest qb_tuning_key(const qb_device *device, const qb_problem *problem) {
                           4 * settings->precision + 2 * settings->averages_posteriors +
                           qb_has_memory(settings),
                       device->info.limits.has_watchdog ? qb_most_iterations(settings) : 0}};
-    const char *const texts[] = {device->info.name, device->info.toolchain, qb_resident_source, qb_sliced_source,
-                                 qb_tiled_source};
+    const char *const texts[] = {device->info.name, device->info.toolchain, qb_resident_source,
+                                 qb_sliced_source, qb_tiled_source};
     for (size_t k = 0; k < QB_COUNT_OF(texts); k++)
         qb_digest_add_text(&key, texts[k]);
     qb_digest_add(&key, &model->num_detectors, sizeof model->num_detectors);

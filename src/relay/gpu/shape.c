@@ -20,6 +20,7 @@ static const knob KNOBS[] = {
     KNOB(launch_iterations, 1, 1 << 30),
     KNOB(blocks, 1, QB_MOST_BLOCKS),
     KNOB(slices, 0, QB_MOST_SLICES),
+    KNOB(held_edges, 0, QB_MOST_HELD_EDGES),
     KNOB(kept_quads, 1, QB_MOST_KEPT_QUADS),
     KNOB(lookahead, 0, 16),
     KNOB(unpack_once, 0, 1),
@@ -43,7 +44,7 @@ static bool suits(const qb_shape *shape, const qb_gpu_limits *limits) {
     return (shape->threads == QB_OPEN || (shape->threads <= limits->group_threads &&
                                           shape->threads % limits->warp_threads == 0)) &&
            qb_wish_or(shape->groups_per_unit, 1) <= limits->unit_groups &&
- qb_wish_or(shape->blocks, 1) <= 1 + limits->further_blocks;
+           qb_wish_or(shape->blocks, 1) <= 1 + limits->further_blocks;
 }
 
 static bool turn_knob(qb_span item, qb_shape *shape) {

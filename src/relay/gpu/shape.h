@@ -13,24 +13,33 @@
 #define QB_OPEN SIZE_MAX
 
 typedef struct qb_shape {
-    size_t tiled; /* 1 for the tiled kernel, and 0 for the resident one. */
-    size_t threads, groups_per_unit; /* If a group has several blocks, these count blocks' threads, and blocks. */
-    size_t local_kib; /* Holds a block to less local memory than the device has. */
+    size_t tiled;                    /* 1 for the tiled kernel, and 0 for the resident one. */
+    size_t threads, groups_per_unit; /* If a group has several blocks, these count blocks' threads,
+                                        and blocks. */
+    size_t local_kib;                /* Holds a block to less local memory than the device has. */
     size_t launch_iterations; /* The iterations that a group may run before it ends a launch. */
 
     /* These are for the resident kernel. */
     size_t blocks;
-    size_t slices;     /* 0 keeps the rows whole. As a wish, any other number is the fewest. */
+    size_t slices; /* 0 keeps the rows whole. As a wish, any other number is the fewest. */
+    size_t
+        held_edges; /* The edges whose messages a thread holds in registers. As a wish, the most. */
     size_t kept_quads; /* The quads of a whole row that stay in registers between its two sweeps. */
-    size_t lookahead;   /* The rounds by which the variables' loads run ahead of their stores. */
+    size_t lookahead;  /* The rounds by which the variables' loads run ahead of their stores. */
     size_t unpack_once; /* 1 gives each edge's address a register, and 0 packs two in one. */
     size_t hash_bits;   /* The width of the hash that tells when a shot may be solved. */
 
-    size_t tile_kib; /* The most local memory that a group of the tiled kernel takes. */
+    size_t tile_kib;    /* The most local memory that a group of the tiled kernel takes. */
     size_t piece_quads; /* The most quads in a piece, which is one thread's share of a check. */
 } qb_shape;
 
-enum { QB_MOST_KEPT_QUADS = 16, QB_MOST_PIECE_QUADS = 32, QB_MOST_BLOCKS = 16, QB_MOST_SLICES = 16 };
+enum {
+    QB_MOST_KEPT_QUADS = 16,
+    QB_MOST_PIECE_QUADS = 32,
+    QB_MOST_BLOCKS = 16,
+    QB_MOST_SLICES = 16,
+    QB_MOST_HELD_EDGES = 64
+};
 
 qb_shape qb_open_shape(void);
 

@@ -221,7 +221,15 @@ def test_an_error_too_wide_for_local_memory_is_refused(api):
 
 @pytest.mark.cuda
 @pytest.mark.real_gpu
-@pytest.mark.parametrize("shape", ["tiled=0", "tiled=1,tile_kib=8,launch_iterations=7"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "tiled=0",
+        "held_edges=64,piece_quads=3",
+        "slices=3",
+        "tiled=1,tile_kib=8,launch_iterations=7",
+    ],
+)
 def test_sample_for_the_sanitizers(precision, shape, monkeypatch):
     """Every path of the kernel, in few enough iterations for compute-sanitizer."""
     monkeypatch.setenv("QBATON_KERNEL_SHAPE", shape)

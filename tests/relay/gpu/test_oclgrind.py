@@ -59,6 +59,12 @@ def test_clean(tmp_path, precision, shape):
     assert findings(tmp_path, *small_model(), flags, QBATON_KERNEL_SHAPE=shape) == ("", True)
 
 
+@pytest.mark.parametrize("way", ["held_edges=64,piece_quads=2", "slices=3"])
+def test_clean_with_held_edges_or_slices(tmp_path, way):
+    shape = f"{SHAPES['resident']},{way}"
+    assert findings(tmp_path, *small_model(), BRIEF, QBATON_KERNEL_SHAPE=shape) == ("", True)
+
+
 @pytest.mark.parametrize(("length", "tiled"), [(1500, 0), (2600, 1)], ids=SHAPES)
 def test_clean_within_apples_limits(tmp_path, length, tiled):
     """With the planner's own choices, on chains that only just fit on chip and that do not."""
@@ -74,7 +80,8 @@ def test_clean_within_apples_limits(tmp_path, length, tiled):
 @pytest.mark.parametrize("kernel", SHAPES)
 def test_a_missing_barrier_is_flagged(tmp_path, kernel):
     """That between the checks' messages and the variables that read them."""
-    lines = (ROOT / "src/relay/gpu/kernels" / kernel / "main.cl").read_text().splitlines()
+    name = "resident/whole_rows.cl" if kernel == "resident" else "tiled/main.cl"
+    lines = (ROOT / "src/relay/gpu/kernels" / name).read_text().splitlines()
     line = next(k for k, text in enumerate(lines) if "update_variables(" in text)
     assert "barrier()" in lines[line - 1]
     header = tmp_path / "without.h"

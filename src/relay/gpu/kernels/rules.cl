@@ -1,7 +1,8 @@
 /* The steps of min-sum and Relay-BP that both kernels take on words in registers. */
 
 typedef struct Minima {
-    word smallest, second; /* The two smallest magnitudes so far, in the form that word_magnitude gives. */
+    word smallest,
+        second; /* The two smallest magnitudes so far, in the form that word_magnitude gives. */
     /* The xor of the messages' signs. Where LEAST_MULTIPLIES_SIGNS, the sign of `smallest` carries
      * it too. */
     word parity;

@@ -24,7 +24,8 @@ typedef struct matching {
     uint32_t *edge_variables, *saved_edges;
     held_round *rounds;
 
-    /* For the search. A piece is reached by an edge of another piece, to a variable that it holds. */
+    /* For the search. A piece is reached by an edge of another piece, to a variable that it holds.
+     */
     uint32_t *queue, *reached_by, *visits, visit;
 } matching;
 
@@ -45,7 +46,8 @@ static bool gain_variable(matching *self, uint32_t first_piece, size_t degree) {
     self->reached_by[first_piece] = QB_NONE;
     self->queue[0] = first_piece;
     for (size_t next = 0, end = 1; next < end; next++)
-        for (size_t k = edges.starts[self->queue[next]]; k < edges.starts[self->queue[next] + 1]; k++) {
+        for (size_t k = edges.starts[self->queue[next]]; k < edges.starts[self->queue[next] + 1];
+             k++) {
             const uint32_t edge = edges.items[k], variable = self->edge_variables[edge];
             const uint32_t held = self->seats->held_edges[variable];
             if (degree_of(self, variable) != degree)

@@ -6,7 +6,8 @@
 enum {
     /* The kernel holds a detector's number in 16 bits. */
     MOST_DETECTORS = QB_NO_ENTRY,
-    /* Blocks cut long checks into rows of this many quads, which keeps their threads evenly busy. */
+    /* Blocks cut long checks into rows of this many quads, which keeps their threads evenly busy.
+     */
     PIECE_QUADS = 15,
 };
 
@@ -22,37 +23,55 @@ static size_t bytes_beside_rows(const qb_problem *problem, size_t blocks) {
 static qb_workload workload_of(const qb_problem *problem, const qb_seats *seats) {
     return (qb_workload){.variables = seats->block_variables,
                          .edges = seats->block_edges,
+                         .held_edges = seats->held_rounds,
                          .precision = problem->settings.precision,
                          .has_memory = qb_has_memory(&problem->settings) ||
                                        problem->settings.averages_posteriors,
                          .has_shot_priors = problem->settings.has_shot_priors};
 }
 
-static qb_status lay_out_whole(qb_resident_layout *layout, const qb_problem *problem,
-                               const qb_gpu_limits *limits, qb_shape wish, qb_arena *arena) {
-    const qb_model *model = problem->model;
+/* Lays out the rows as they now are, and chooses the shape that suits them. */
+static qb_status fit_whole_rows(qb_resident_layout *layout, const qb_problem *problem,
+                                const qb_gpu_limits *limits, const qb_shape *wish,
+                                qb_arena *arena) {
     const size_t word_bytes = qb_word_bytes(problem->settings.precision);
     qb_whole_rows *whole = &layout->whole;
-    if (wish.blocks > 1)
-        wish.piece_quads = qb_wish_or(wish.piece_quads, PIECE_QUADS);
-    QB_TRY(qb_lay_out_whole_rows(whole, &layout->rows, model, &layout->seats, &wish, word_bytes,
-                                 limits->warp_threads, arena));
-    layout->local_bytes += layout->rows.message_words * word_bytes;
+    QB_TRY(qb_lay_out_bands(whole, &layout->rows, wish->blocks, word_bytes, limits->warp_threads,
+                            arena));
+    const size_t posted = whole->most_siblings ? qb_round_up(whole->block_rows, 4) : 0;
+    layout->local_bytes = bytes_beside_rows(problem, wish->blocks) +
+                          (layout->rows.message_words + posted) * word_bytes;
     qb_workload workload = workload_of(problem, &layout->seats);
     workload.rows = whole->block_rows;
     workload.longest_row = whole->longest_row;
     workload.local_bytes = layout->local_bytes;
-    layout->shape = qb_resident_shape(&workload, limits, &wish);
-    QB_TRY(qb_give_whole_rows_to_threads(whole, &layout->rows, model, &layout->shape, arena));
-    if (whole->most_siblings)
-        layout->local_bytes += layout->rows.rounds * layout->shape.threads * word_bytes;
+    layout->shape = qb_resident_shape(&workload, limits, wish);
+    return QB_OK;
+}
+
+/* Which edges can be held depends on the number of threads, and the rest of the shape on those
+ * edges. So the rows are laid out before the edges are chosen, and again after. */
+static qb_status lay_out_whole(qb_resident_layout *layout, const qb_problem *problem,
+                               const qb_gpu_limits *limits, qb_shape wish, qb_arena *arena) {
+    const qb_model *model = problem->model;
+    qb_seats *seats = &layout->seats;
+    if (wish.blocks > 1)
+        wish.piece_quads = qb_wish_or(wish.piece_quads, PIECE_QUADS);
+    QB_TRY(qb_cut_into_rows(&layout->whole, &layout->rows, model, seats, &wish, arena));
+    QB_TRY(fit_whole_rows(layout, problem, limits, &wish, arena));
+    wish.threads = layout->shape.threads;
+    QB_TRY(qb_make_positions(seats, model, &wish, arena));
+    QB_TRY(qb_give_rows_to_threads(&layout->whole, &layout->rows, seats, model, &wish, arena));
+    wish.held_edges = seats->held_rounds;
+    QB_TRY(fit_whole_rows(layout, problem, limits, &wish, arena));
     QB_REQUIRE_FIT(layout->local_bytes, limits->group_local_bytes, "bytes of local memory");
-    return qb_place_variables(&layout->seats, model, &layout->shape, arena);
+    return qb_place_variables(seats, model, &wish, arena);
 }
 
 static qb_status lay_out_sliced(qb_resident_layout *layout, const qb_problem *problem,
                                 const qb_gpu_limits *limits, qb_shape wish, qb_arena *arena) {
     const qb_model *model = problem->model;
+    layout->local_bytes = bytes_beside_rows(problem, 1);
     QB_REQUIRE_FIT(layout->local_bytes, limits->group_local_bytes, "bytes of local memory");
     qb_workload workload = workload_of(problem, &layout->seats);
     workload.rows = model->num_detectors;
@@ -61,6 +80,7 @@ static qb_status lay_out_sliced(qb_resident_layout *layout, const qb_problem *pr
             qb_max(workload.longest_row, qb_list_length(model->check_edges, check));
     workload.local_bytes = limits->group_local_bytes;
     layout->shape = qb_resident_shape(&workload, limits, &wish);
+    QB_TRY(qb_make_positions(&layout->seats, model, &layout->shape, arena));
     QB_TRY(qb_place_variables(&layout->seats, model, &layout->shape, arena));
     QB_TRY(qb_lay_out_sliced_rows(
         &layout->sliced, &layout->rows, &layout->seats, model, wish.slices,
@@ -78,11 +98,14 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
     qb_shape settled = *wish;
     settled.blocks = qb_wish_or(wish->blocks, 1);
     settled.slices = is_fixed && settled.blocks == 1 ? qb_wish_or(wish->slices, 0) : 0;
-    *layout = (qb_resident_layout){.local_bytes = bytes_beside_rows(problem, settled.blocks)};
+    /* A held edge comes last in its variable's sum, and only in fixed is the order free. */
+    settled.held_edges = is_fixed && !settled.slices ? qb_wish_or(wish->held_edges, 0) : 0;
+    *layout = (qb_resident_layout){0};
     QB_REQUIRE_FIT(model->num_edges, settled.blocks * QB_MOST_MESSAGE_WORDS, "edges");
     QB_REQUIRE_FIT(model->num_detectors, MOST_DETECTORS, "detectors");
     QB_TRY(qb_deal_to_blocks(&layout->seats, model, settled.blocks, arena));
-    QB_TRY((settled.slices ? lay_out_sliced : lay_out_whole)(layout, problem, limits, settled, arena));
+    QB_TRY(
+        (settled.slices ? lay_out_sliced : lay_out_whole)(layout, problem, limits, settled, arena));
     QB_REQUIRE_FIT(layout->rows.message_words, QB_MOST_MESSAGE_WORDS, "words of messages");
     QB_TRY(qb_seat_edges(&layout->seats, model, arena));
     const qb_seating seating = {model->num_edges,

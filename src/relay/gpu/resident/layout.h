@@ -11,6 +11,9 @@
  * slots. Every thread has the same slots: round r has as many as the highest degree in that round,
  * and a variable of lower degree leaves the last of them empty.
  *
+ * A thread may also hold some edges in registers, which then have neither a word nor a slot.
+ * held_edges.h says which.
+ *
  * A model that is too large for this has two ways out:
  *
  * - The group is spread over several blocks, each with a unit's registers and local memory. A block

@@ -21,14 +21,15 @@ static qb_status define_layout(qb_plan *plan, const qb_resident_layout *layout,
         {"MESSAGE_WORDS", layout->rows.message_words},
         {"ROW_ROUNDS", layout->rows.rounds},
         {"ROUNDS", seats->rounds},
-        {"SLOTS", seats->slots},
+        {"SLOTS", qb_max(1, seats->slots)},
+        {"HELD", seats->held_rounds},
         {"MIN_DEGREE", seats->min_degree},
         {"MAX_DEGREE", seats->max_degree},
     };
     QB_TRY(qb_plan_define(plan, defines, QB_COUNT_OF(defines)));
     QB_TRY(qb_plan_define_list(plan, "ROUND_STARTS", seats->round_starts, seats->rounds + 1));
     QB_TRY(qb_plan_define_loop(plan, "FOR_EACH_STEP", seats->rounds + layout->shape.lookahead));
-    return qb_plan_define_list(plan, "SLOT_EDGES", seats->slot_edges, seats->slots);
+    return qb_plan_define_list(plan, "SLOT_EDGES", seats->slot_edges, seats->slots + 1);
 }
 
 /* Returns a check's hash for the convergence test. It is never 0, so that a single unexplained
@@ -53,8 +54,9 @@ static qb_status add_hashes(qb_plan *plan, const qb_resident_layout *layout,
     for (size_t position = 0; position < plan->positions.count; position++) {
         const size_t place = qb_packed_place(position, seats->threads, per_word);
         for (size_t k = 0; k < qb_degree_at(seats, model, position); k++)
-            hashes[place / per_word] ^= 0x10001 * hash_of(layout, check_at(seats, model, position, k))
-                                        << bits * (place % per_word);
+            hashes[place / per_word] ^=
+                0x10001 * hash_of(layout, check_at(seats, model, position, k))
+                << bits * (place % per_word);
     }
     return QB_OK;
 }
@@ -67,7 +69,7 @@ static qb_status add_tables(qb_plan *plan, const qb_resident_layout *layout,
                             const qb_model *model) {
     const qb_seats *seats = &layout->seats;
     const size_t threads = seats->threads, num_rows = layout->rows.rounds * threads;
-    const size_t num_addresses = qb_round_up(seats->slots, 2) * threads;
+    const size_t num_addresses = qb_round_up(qb_max(1, seats->slots), 2) * threads;
     const size_t width = qb_round_up(seats->max_degree, 2);
     uint16_t *addresses, *checks;
     uint32_t *rows;
@@ -78,8 +80,9 @@ static qb_status add_tables(qb_plan *plan, const qb_resident_layout *layout,
     memset(rows, 0xff, num_rows * sizeof *rows);
     memset(checks, 0xff, plan->positions.count * width * sizeof *checks);
     for (size_t edge = 0; edge < model->num_edges; edge++)
-        addresses[qb_packed_place(seats->edge_seats[edge], threads, 2)] =
-            (uint16_t)layout->rows.edge_words[edge];
+        if (seats->edge_seats[edge] != QB_NONE)
+            addresses[qb_packed_place(seats->edge_seats[edge], threads, 2)] =
+                (uint16_t)layout->rows.edge_words[edge];
     for (uint32_t check = 0; check < model->num_detectors; check++)
         rows[layout->rows.check_rows[check]] =
             check | hash_of(layout, check) << 16 |
@@ -102,7 +105,7 @@ qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gp
                                      seats->threads, qb_word_lanes(problem->settings.precision)};
     QB_TRY(define_layout(plan, &layout, problem->model));
     QB_TRY(layout.shape.slices ? qb_plan_sliced_rows(plan, &layout.sliced, &layout.rows, problem)
-                               : qb_plan_whole_rows(plan, &layout.whole, &layout.rows));
+                               : qb_plan_whole_rows(plan, &layout.whole, &layout.rows, seats));
     QB_TRY(add_hashes(plan, &layout, problem->model));
     return add_tables(plan, &layout, problem->model);
 }

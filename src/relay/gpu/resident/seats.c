@@ -29,19 +29,27 @@ qb_status qb_deal_to_blocks(qb_seats *seats, const qb_model *model, size_t block
     return QB_OK;
 }
 
-qb_status qb_place_variables(qb_seats *seats, const qb_model *model, const qb_shape *shape,
-                             qb_arena *arena) {
-    uint32_t *order, *placed;
+qb_status qb_make_positions(qb_seats *seats, const qb_model *model, const qb_shape *shape,
+                            qb_arena *arena) {
     seats->threads = qb_group_threads(shape);
     seats->rounds = qb_max(1, qb_divide_up(seats->block_variables, shape->threads));
     QB_TAKE(arena, seats->variables, seats->rounds * seats->threads);
+    QB_TAKE(arena, seats->held_edges, model->num_variables);
+    memset(seats->variables, 0xff, seats->rounds * seats->threads * sizeof *seats->variables);
+    memset(seats->held_edges, 0xff, model->num_variables * sizeof *seats->held_edges);
+    return QB_OK;
+}
+
+qb_status qb_place_variables(qb_seats *seats, const qb_model *model, const qb_shape *shape,
+                             qb_arena *arena) {
+    uint32_t *order, *placed, *positions = seats->variables + seats->held_rounds * seats->threads;
     QB_TAKE(arena, order, model->num_variables);
     QB_TAKE(arena, placed, shape->blocks);
-    memset(seats->variables, 0xff, seats->rounds * seats->threads * sizeof *seats->variables);
     QB_TRY(qb_sort_by_length(model->checks, 0, model->num_variables, order));
     for (size_t k = 0; k < model->num_variables; k++) {
         const uint32_t block = seats->variable_blocks[order[k]];
-        seats->variables[qb_place_in_group(shape, block, placed[block]++)] = order[k];
+        if (seats->held_edges[order[k]] == QB_NONE)
+            positions[qb_place_in_group(shape, block, placed[block]++)] = order[k];
     }
     return QB_OK;
 }
@@ -61,7 +69,7 @@ static void count_slots(qb_seats *seats, const qb_model *model) {
                 seats->min_degree = degree;
         }
         seats->max_degree = qb_max(seats->max_degree, highest);
-        seats->slots += highest;
+        seats->slots += highest - (round < seats->held_rounds);
         seats->round_starts[round + 1] = (uint32_t)seats->slots;
     }
 }
@@ -73,14 +81,19 @@ qb_status qb_seat_edges(qb_seats *seats, const qb_model *model, qb_arena *arena)
     QB_REQUIRE_FIT(seats->max_degree, HIGHEST_DEGREE, "detectors for one error");
     QB_REQUIRE_FIT(seats->slots, MOST_SLOTS, "edges a thread");
 
-    QB_TAKE(arena, seats->slot_edges, seats->slots);
+    QB_TAKE(arena, seats->slot_edges, seats->slots + 1);
     QB_TAKE(arena, seats->edge_seats, model->num_edges);
-    for (size_t position = 0; position < seats->rounds * threads; position++)
+    memset(seats->edge_seats, 0xff, model->num_edges * sizeof *seats->edge_seats);
+    for (size_t position = 0; position < seats->rounds * threads; position++) {
+        const uint32_t variable = seats->variables[position];
+        size_t slot = seats->round_starts[position / threads];
         for (size_t k = 0; k < qb_degree_at(seats, model, position); k++) {
-            const size_t slot = seats->round_starts[position / threads] + k;
+            const size_t edge = model->checks.starts[variable] + k;
+            if (edge == seats->held_edges[variable])
+                continue;
             seats->slot_edges[slot]++;
-            seats->edge_seats[model->checks.starts[seats->variables[position]] + k] =
-                (uint32_t)(slot * threads + position % threads);
+            seats->edge_seats[edge] = (uint32_t)(slot++ * threads + position % threads);
         }
+    }
     return QB_OK;
 }

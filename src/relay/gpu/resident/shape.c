@@ -22,7 +22,7 @@ static size_t word_registers(const qb_workload *workload) {
 }
 
 static size_t slots_of(const qb_workload *workload, size_t threads) {
-    return qb_divide_up(workload->edges, threads) + 2;
+    return qb_divide_up(workload->edges, threads) + 2 - workload->held_edges;
 }
 
 static size_t row_registers(const qb_workload *workload, bool is_sliced) {
@@ -37,16 +37,18 @@ static size_t state_registers(const qb_workload *workload, size_t threads, bool 
     const size_t priors = workload->precision == QB_FIXED && !workload->has_shot_priors
                               ? qb_divide_up(rounds, 2)
                               : rounds;
-    const size_t words =
-        priors + (workload->has_memory ? 2 : 1) * rounds + qb_divide_up(workload->rows, threads) * row_registers(workload, is_sliced);
+    const size_t words = priors + (workload->has_memory ? 2 : 1) * rounds +
+                         qb_divide_up(workload->rows, threads) * row_registers(workload, is_sliced);
     const size_t hashes = qb_divide_up(rounds, 16 / HASH_BITS);
-    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + hashes +
+    return SPARE_REGISTERS + slots_of(workload, threads) / 2 + workload->held_edges + hashes +
            words * word_registers(workload);
 }
 
 /* The quads that a row would best keep in registers. A sliced row is read only once. */
 static size_t row_quads(const qb_workload *workload, bool is_sliced) {
-    return is_sliced ? 1 : qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
+    return is_sliced
+               ? 1
+               : qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
 }
 
 /* Completes a shape for a given number of threads. It takes as many groups as fit on a unit, and
@@ -54,10 +56,12 @@ static size_t row_quads(const qb_workload *workload, bool is_sliced) {
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
                           const qb_shape *wish) {
     const bool is_sliced = wish->slices;
-    const size_t quad = 4 * word_registers(workload), state = state_registers(workload, threads, is_sliced);
+    const size_t quad = 4 * word_registers(workload),
+                 state = state_registers(workload, threads, is_sliced);
     const size_t local_bytes = workload->local_bytes + limits->reserved_local_bytes;
-    size_t groups = limits->unit_registers /
-                    (threads * qb_round_up(state + quad * row_quads(workload, is_sliced), REGISTER_GRAIN));
+    size_t groups =
+        limits->unit_registers /
+        (threads * qb_round_up(state + quad * row_quads(workload, is_sliced), REGISTER_GRAIN));
     groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
     groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
     groups = qb_wish_or(wish->groups_per_unit, groups);
@@ -69,8 +73,8 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     shape.tiled = 0;
     shape.threads = threads;
     shape.groups_per_unit = groups;
-    shape.kept_quads =
-        qb_wish_or(wish->kept_quads, qb_max(1, qb_min(spare / quad, row_quads(workload, is_sliced))));
+    shape.kept_quads = qb_wish_or(wish->kept_quads,
+                                  qb_max(1, qb_min(spare / quad, row_quads(workload, is_sliced))));
     /* A unit with few warps needs more loads in flight. With 256 threads on an H100, a lookahead of
      * 1 measured 3% slower than 2. */
     shape.lookahead =

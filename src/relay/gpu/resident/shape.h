@@ -11,6 +11,7 @@
 /* The facts about a problem on which the choice of a shape depends. The counts are one block's. */
 typedef struct qb_workload {
     size_t variables, edges, rows, longest_row, local_bytes;
+    size_t held_edges; /* For each thread. */
     qb_precision precision;
     /* This is also set if posteriors are averaged, since gammas and averages each take another
      * register for every variable. */

@@ -34,9 +34,10 @@ static size_t words_if_even(const qb_sliced_rows *sliced, const qb_rows *rows,
                             const qb_model *model, size_t threads, size_t slices) {
     size_t words = 0;
     for (size_t round = 0; round * threads < model->num_detectors && round < rows->rounds; round++)
-        words += sliced->pitches[round] *
-                 qb_divide_up(qb_list_length(model->check_edges, sliced->row_checks[round * threads]),
-                              4 * slices);
+        words +=
+            sliced->pitches[round] *
+            qb_divide_up(qb_list_length(model->check_edges, sliced->row_checks[round * threads]),
+                         4 * slices);
     return words;
 }
 
@@ -70,7 +71,8 @@ static qb_status measure_rows(qb_sliced_rows *sliced, qb_rows *rows, size_t thre
             for (size_t k = 0; k < sliced->counts[round]; k++) {
                 const uint32_t length =
                     qb_list_length(rows->piece_edges, (round * threads + k) * slices + slice);
-                sliced->shortest[cell] = k ? (uint32_t)qb_min(sliced->shortest[cell], length) : length;
+                sliced->shortest[cell] =
+                    k ? (uint32_t)qb_min(sliced->shortest[cell], length) : length;
                 sliced->longest[cell] = (uint32_t)qb_max(sliced->longest[cell], length);
             }
             sliced->first_quads[cell] = (uint32_t)quads;
@@ -166,15 +168,16 @@ static qb_fresh_row summarize_priors(const qb_problem *problem, const uint32_t *
             second = prior;
         }
     }
-    return (qb_fresh_row){(u32)(qb_scalar_encode(QB_FIXED, smallest) |
-                                qb_scalar_encode(QB_FIXED, second) << 16),
-                          (u32)place};
+    return (qb_fresh_row){
+        (u32)(qb_scalar_encode(QB_FIXED, smallest) | qb_scalar_encode(QB_FIXED, second) << 16),
+        (u32)place};
 }
 
 /* Adds these tables, in which a row's words are numbered through all slices:
  *   PADDINGS       for each row, a bit for each word that is padding
  *   FRESH_ROWS     each row's summary at the start of a leg
- *   ROW_VARIABLES  each word's variable, from which a shot with its own priors makes that summary */
+ *   ROW_VARIABLES  each word's variable, from which a shot with its own priors makes that summary
+ */
 static qb_status add_tables(qb_plan *plan, const qb_sliced_rows *sliced, const qb_rows *rows,
                             const qb_problem *problem) {
     const size_t threads = plan->shape.threads, words = 4 * sliced->most_quads;

@@ -15,7 +15,8 @@
 
 typedef struct qb_sliced_rows {
     size_t slices;
-    uint32_t *first_rounds; /* Each slice's first round of variables, and then the number of them. */
+    uint32_t
+        *first_rounds; /* Each slice's first round of variables, and then the number of them. */
     uint32_t *row_checks;
 
     /* For each round of rows: how many it has, its first word, and the words from one of a row's

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    SHARE_UNITS = 16, /* A check's fair share of a slice is counted in this many parts of an edge. */
+    SHARE_UNITS =
+        16, /* A check's fair share of a slice is counted in this many parts of an edge. */
     OVERFLOW_COST = 8 * SHARE_UNITS * SHARE_UNITS,
     PARTNERS = 48,
     TRADES_PER_EDGE = 4,
@@ -153,7 +154,7 @@ static qb_status take_stock(search *self, const uint32_t *first_rounds, qb_arena
     QB_TAKE(arena, self->shares, model->num_detectors * slices);
     QB_TAKE(arena, self->variable_slices, model->num_variables);
     QB_TAKE(arena, self->variable_positions, model->num_variables);
-    QB_TAKE(arena, self->edge_variables, model->num_edges);
+    QB_TRY(qb_list_owners(model->checks, model->num_variables, arena, &self->edge_variables));
     for (size_t position = 0, slice = 0; position < positions; position++) {
         const uint32_t variable = seats->variables[position];
         slice += position == first_rounds[slice + 1] * seats->threads;
@@ -164,8 +165,6 @@ static qb_status take_stock(search *self, const uint32_t *first_rounds, qb_arena
         num_lists = qb_max(num_lists, (degree + 1) * slices);
         self->variable_slices[variable] = (uint32_t)slice;
         self->variable_positions[variable] = (uint32_t)position;
-        for (size_t k = 0; k < degree; k++)
-            self->edge_variables[model->checks.starts[variable] + k] = variable;
         count_variable(self, variable, 1);
     }
     for (size_t cell = 0; cell < model->num_detectors * slices; cell++)

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "relay/gpu/banks.h"
+#include "relay/gpu/resident/held_edges.h"
 #include "relay/gpu/tables.h"
 
 #include <string.h>
@@ -15,11 +16,8 @@ static qb_status cut_checks(qb_whole_rows *whole, qb_rows *rows, const qb_model 
                             const qb_seats *seats, const qb_shape *wish, qb_arena *arena) {
     const size_t longest = wish->piece_quads == QB_OPEN ? SIZE_MAX : 4 * wish->piece_quads;
     const qb_lists edges = model->check_edges;
-    uint32_t *edge_blocks;
-    QB_TAKE(arena, edge_blocks, model->num_edges);
-    for (size_t v = 0; v < model->num_variables; v++)
-        for (size_t edge = model->checks.starts[v]; edge < model->checks.starts[v + 1]; edge++)
-            edge_blocks[edge] = seats->variable_blocks[v];
+    uint32_t *edge_variables;
+    QB_TRY(qb_list_owners(model->checks, model->num_variables, arena, &edge_variables));
     QB_TAKE(arena, whole->check_starts, model->num_detectors + 1);
     QB_TAKE(arena, whole->piece_checks, model->num_detectors + model->num_edges);
     QB_TAKE(arena, whole->piece_blocks, model->num_detectors + model->num_edges);
@@ -29,7 +27,7 @@ static qb_status cut_checks(qb_whole_rows *whole, qb_rows *rows, const qb_model 
         QB_TRY(qb_poll_at(check));
         for (uint32_t block = 0; block < wish->blocks; block++)
             for (size_t k = edges.starts[check], taken = 0; k < edges.starts[check + 1]; k++) {
-                if (edge_blocks[edges.items[k]] != block)
+                if (seats->variable_blocks[edge_variables[edges.items[k]]] != block)
                     continue;
                 if (taken++ % longest == 0)
                     whole->piece_blocks[count++] = block;
@@ -114,20 +112,24 @@ static qb_status join_bands(qb_whole_rows *whole, qb_rows *rows, qb_band *warps,
     return QB_OK;
 }
 
-qb_status qb_lay_out_whole_rows(qb_whole_rows *whole, qb_rows *rows, const qb_model *model,
-                                const qb_seats *seats, const qb_shape *wish, size_t word_bytes,
-                                size_t warp_threads, qb_arena *arena) {
-    qb_band *warps;
+qb_status qb_cut_into_rows(qb_whole_rows *whole, qb_rows *rows, const qb_model *model,
+                           const qb_seats *seats, const qb_shape *wish, qb_arena *arena) {
+    QB_TAKE(arena, rows->edge_words, model->num_edges);
     QB_TRY(cut_checks(whole, rows, model, seats, wish, arena));
-    QB_TRY(sort_pieces(whole, rows, wish->blocks, arena));
-    QB_TRY(measure_warps(whole, rows, wish->blocks, warp_threads, &warps, arena));
+    return sort_pieces(whole, rows, wish->blocks, arena);
+}
+
+qb_status qb_lay_out_bands(qb_whole_rows *whole, qb_rows *rows, size_t blocks, size_t word_bytes,
+                           size_t warp_threads, qb_arena *arena) {
+    qb_band *warps;
+    whole->longest_row = whole->num_bands = rows->message_words = 0;
+    QB_TRY(measure_warps(whole, rows, blocks, warp_threads, &warps, arena));
     QB_REQUIRE_FIT(whole->most_siblings, MOST_SIBLINGS, "further rows for one detector");
     if (whole->most_siblings)
         QB_REQUIRE_FIT(whole->block_rows, (1 << QB_SIBLING_ROW_BITS) - 1, "rows in a block");
     QB_TRY(join_bands(whole, rows, warps, qb_divide_up(whole->block_rows, warp_threads), word_bytes,
                       arena));
     const qb_lists edges = rows->piece_edges;
-    QB_TAKE(arena, rows->edge_words, model->num_edges);
     for (size_t piece = 0; piece < whole->num_pieces; piece++) {
         const qb_band *band = warps + whole->piece_rows[piece] / warp_threads;
         const size_t first =
@@ -142,14 +144,24 @@ static size_t row_in_group(const qb_whole_rows *whole, const qb_shape *shape, si
     return qb_place_in_group(shape, whole->piece_blocks[piece], whole->piece_rows[piece]);
 }
 
-qb_status qb_give_whole_rows_to_threads(const qb_whole_rows *whole, qb_rows *rows,
-                                        const qb_model *model, const qb_shape *shape,
-                                        qb_arena *arena) {
+qb_status qb_give_rows_to_threads(const qb_whole_rows *whole, qb_rows *rows, qb_seats *seats,
+                                  const qb_model *model, const qb_shape *shape, qb_arena *arena) {
+    uint32_t *row_pieces;
     rows->rounds = qb_max(1, qb_divide_up(whole->block_rows, shape->threads));
     QB_TAKE(arena, rows->check_rows, model->num_detectors);
     for (size_t check = 0; check < model->num_detectors; check++)
         rows->check_rows[check] = (uint32_t)row_in_group(whole, shape, whole->check_starts[check]);
-    return QB_OK;
+    QB_TAKE(arena, row_pieces, rows->rounds * seats->threads);
+    memset(row_pieces, 0xff, rows->rounds * seats->threads * sizeof *row_pieces);
+    for (uint32_t piece = 0; piece < whole->num_pieces; piece++)
+        row_pieces[row_in_group(whole, shape, piece)] = piece;
+    QB_TRY(qb_hold_edges(seats, rows, row_pieces, model, shape, arena));
+    /* The held edges leave their pieces for one past the last, which has no row. */
+    for (size_t v = 0; v < model->num_variables; v++)
+        if (seats->held_edges[v] != QB_NONE)
+            rows->edge_pieces[seats->held_edges[v]] = (uint32_t)whole->num_pieces;
+    return qb_list_by_key(rows->edge_pieces, model->num_edges, whole->num_pieces + 1, arena,
+                          &rows->piece_edges);
 }
 
 /* Defines FOR_EACH_BAND, which gives the kernel each band's round, first thread, number of threads,
@@ -159,7 +171,7 @@ static qb_status define_bands(qb_plan *plan, const qb_whole_rows *whole) {
     const size_t threads = plan->shape.threads;
     QB_TRY(qb_text_append(&plan->defines, "#define FOR_EACH_BAND(X)"));
     for (const qb_band *band = whole->bands; band < whole->bands + whole->num_bands; band++)
-        for (size_t done = 0, rows; band->longest && done < band->rows; done += rows) {
+        for (size_t done = 0, rows; done < band->rows; done += rows) {
             const size_t row = band->first_row + done;
             rows = qb_min(band->rows - done, threads - row % threads);
             QB_TRY(qb_text_append(&plan->defines, " X(%zu, %zuU, %zuU, %zu, %zu, %zu, %zu, %d)",
@@ -196,13 +208,37 @@ static qb_status add_siblings(qb_plan *plan, const qb_whole_rows *whole, const q
                                whole->piece_rows[other]);
     }
     const qb_define defines[] = {{"SIBLINGS", starts[rows->rounds]},
-                                 {"MOST_SIBLINGS", whole->most_siblings}};
+                                 {"MOST_SIBLINGS", whole->most_siblings},
+                                 {"BLOCK_ROWS", whole->block_rows}};
     QB_TRY(qb_plan_define(plan, defines, QB_COUNT_OF(defines)));
     return qb_plan_define_list(plan, "SIBLING_STARTS", starts, rows->rounds + 1);
 }
 
-qb_status qb_plan_whole_rows(qb_plan *plan, const qb_whole_rows *whole, const qb_rows *rows) {
+/* Adds the table HOLES, in which a thread has a bit for each held round, 32 to an entry. The list
+ * ROUND_HOLES has the number of holes in each held round. */
+static qb_status add_holes(qb_plan *plan, const qb_rows *rows, const qb_seats *seats) {
+    const size_t threads = seats->threads;
+    uint32_t *holes, *counts;
+    size_t most = 0;
+    QB_NEW_TABLE(plan, "HOLES", holes, qb_divide_up(seats->held_rounds, 32) * threads);
+    QB_TAKE(&plan->arena, counts, seats->held_rounds + 1);
+    for (size_t position = 0; position < seats->held_rounds * threads; position++) {
+        const size_t round = position / threads;
+        const uint32_t is_hole = seats->variables[position] == QB_NONE;
+        holes[round / 32 * threads + position % threads] |= is_hole << round % 32;
+        counts[round] += is_hole;
+    }
+    for (size_t round = 0; round < rows->rounds; round++)
+        most = qb_max(most, seats->held_starts[round + 1] - seats->held_starts[round]);
+    QB_TRY(qb_plan_define(plan, &(qb_define){"HELD_QUADS", qb_divide_up(most, 4)}, 1));
+    QB_TRY(qb_plan_define_list(plan, "HELD_STARTS", seats->held_starts, rows->rounds + 1));
+    return qb_plan_define_list(plan, "ROUND_HOLES", counts, seats->held_rounds + 1);
+}
+
+qb_status qb_plan_whole_rows(qb_plan *plan, const qb_whole_rows *whole, const qb_rows *rows,
+                             const qb_seats *seats) {
     QB_TRY(qb_plan_define(plan, &(qb_define){"KEPT_QUADS", plan->shape.kept_quads}, 1));
     QB_TRY(define_bands(plan, whole));
+    QB_TRY(add_holes(plan, rows, seats));
     return add_siblings(plan, whole, rows);
 }

@@ -13,7 +13,8 @@
 
 /* A band is consecutive rows that the same unrolled code updates. It holds the rows of
  * whole warps, so that no warp diverges. Its rows start `stride` words apart, and their degrees
- * range from `shortest` to `longest`. All blocks have the same bands, so that they run the same code. */
+ * range from `shortest` to `longest`. All blocks have the same bands, so that they run the same
+ * code. */
 typedef struct qb_band {
     size_t first_row, rows, first_word, stride, shortest, longest;
     bool has_siblings;
@@ -30,17 +31,17 @@ typedef struct qb_whole_rows {
     qb_band *bands;
 } qb_whole_rows;
 
-/* Fills in all but the rows' `rounds` and `check_rows`, which depend on the number of threads. The
- * variables must have been dealt to blocks. */
-qb_status qb_lay_out_whole_rows(qb_whole_rows *whole, qb_rows *rows, const qb_model *model,
-                                const qb_seats *seats, const qb_shape *wish, size_t word_bytes,
-                                size_t warp_threads, qb_arena *arena);
-
-qb_status qb_give_whole_rows_to_threads(const qb_whole_rows *whole, qb_rows *rows,
-                                        const qb_model *model, const qb_shape *shape,
-                                        qb_arena *arena);
+/* These are the steps, in order. The first needs the variables dealt to blocks. The second may be
+ * taken again after the third, which has the threads hold what edges the shape allows. */
+qb_status qb_cut_into_rows(qb_whole_rows *whole, qb_rows *rows, const qb_model *model,
+                           const qb_seats *seats, const qb_shape *wish, qb_arena *arena);
+qb_status qb_lay_out_bands(qb_whole_rows *whole, qb_rows *rows, size_t blocks, size_t word_bytes,
+                           size_t warp_threads, qb_arena *arena);
+qb_status qb_give_rows_to_threads(const qb_whole_rows *whole, qb_rows *rows, qb_seats *seats,
+                                  const qb_model *model, const qb_shape *shape, qb_arena *arena);
 
 /* Adds what kernels/resident/whole_rows.cl needs to the plan. */
-qb_status qb_plan_whole_rows(qb_plan *plan, const qb_whole_rows *whole, const qb_rows *rows);
+qb_status qb_plan_whole_rows(qb_plan *plan, const qb_whole_rows *whole, const qb_rows *rows,
+                             const qb_seats *seats);
 
 #endif

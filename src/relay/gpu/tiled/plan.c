@@ -37,7 +37,7 @@ static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,
                              qb_precision precision) {
     qb_shape shape = *wish;
     shape.tiled = 1;
-    shape.blocks = shape.slices = QB_OPEN;
+    shape.blocks = shape.slices = shape.held_edges = QB_OPEN;
     shape.groups_per_unit =
         qb_wish_or(wish->groups_per_unit, qb_min(USUAL_GROUPS, limits->unit_groups));
     const size_t share =

@@ -122,10 +122,11 @@ INLINE void gather(Summary *summary, Piece piece, Gathered *gathered) {
 /* If two messages tie for the smallest, the place may be neither's. The check then gives every
  * variable the same answer, so the place does not matter. */
 INLINE void summarize(Summary *summary, const Gathered *gathered) {
-    Minima columns = {gathered->columns[0], gathered->quads.second, 0};
-    u32 best_column = 0;
+    /* Starting from column 0 makes a choice between 1 and 0, which Oclgrind simulates wrongly. */
+    Minima columns = {gathered->columns[3], gathered->quads.second, 0};
+    u32 best_column = 3 * LANE_BITS;
     UNROLL
-    for (int k = 1; k < 4; k++) {
+    for (int k = 0; k < 3; k++) {
         best_column = word_select(word_smaller(gathered->columns[k], columns.smallest),
                                   k * LANE_BITS, best_column);
         absorb_magnitude(&columns, gathered->columns[k]);
@@ -164,7 +165,8 @@ INLINE qb_fresh_row summarize_own_priors(const Thread *me, const Job *job, int r
     UNROLL_A_LITTLE
     for (u32 number = 0; number < ROW_WORDS; number++) {
         const u32 variable = TABLE_OF(job, u32, ROW_VARIABLES)[own(me, round * ROW_WORDS + number)];
-        const u32 prior = variable == QB_NONE ? second : lane_of(own_prior(job, priors, variable), 0);
+        const u32 prior =
+            variable == QB_NONE ? second : lane_of(own_prior(job, priors, variable), 0);
         second = prior < smallest ? smallest : prior < second ? prior : second;
         best = prior < smallest ? number : best;
         smallest = prior < smallest ? prior : smallest;

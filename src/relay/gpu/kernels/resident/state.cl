@@ -16,7 +16,7 @@
 #define HASH_WORDS ((ROUNDS + HASHES_PER_WORD - 1) / HASHES_PER_WORD)
 
 TABLE int round_starts[ROUNDS + 1] = {ROUND_STARTS};
-TABLE u32 slot_edges[SLOTS] = {SLOT_EDGES};
+TABLE u32 slot_edges[SLOTS + 1] = {SLOT_EDGES};
 
 /* The total weight and the logical class of the variables that one lane's settled decisions
  * flip. */
@@ -48,7 +48,7 @@ typedef struct Chip {
     /* These hold the messages to the checks and those to the variables in turn. */
     word messages[MESSAGE_WORDS];
 #if !SLICES && SIBLINGS
-    word posted[ROW_ROUNDS * BLOCK_THREADS]; /* What each row has posted for its siblings. */
+    word posted[(BLOCK_ROWS + 3) / 4 * 4]; /* What each row has posted for its siblings. */
 #endif
     Ledger ledger; /* Only the first block's is used. */
     /* For each lane, the block's term in the hash of the checks that the posteriors leave
@@ -89,6 +89,10 @@ typedef struct Thread {
     /* The value from which each row's minima start: the message limit, with the row's syndrome bit
      * as its sign. */
     word seeds[ROW_ROUNDS];
+    /* The message of each held round's edge, and a bit for each such round in which this thread has
+     * a hole. The entry past the last keeps the arrays from being empty. */
+    word held[HELD + 1];
+    u32 holes[HELD / 32 + 1];
 #if SLICES
     Summary summaries[ROW_ROUNDS];
     u32 paddings[ROW_ROUNDS][PADDING_MASKS]; /* A bit for each of a row's words that is padding. */

@@ -135,8 +135,9 @@ INLINE void update_variables(const Thread *me, LOCAL Chip *chip, const Job *job,
         switch (variable->list[0] & 0xffff) {
 #define UPDATE(degree)                                                                             \
     case degree:                                                                                   \
-        posterior = degree == QB_WIDE ? update_wide(chip, job, word_of(bias_for(variable)), position)       \
-                                      : update_listed(chip, variable, degree);                     \
+        posterior = degree == QB_WIDE                                                              \
+                        ? update_wide(chip, job, word_of(bias_for(variable)), position)            \
+                        : update_listed(chip, variable, degree);                                   \
         SCRATCH(me, word, POSTERIORS)[position] = posterior;                                       \
         fetch(variable, me, job, position + THREADS, tile.end_position, degree);                   \
         break;
