@@ -23,14 +23,11 @@ static qb_status decode(qb_relay_engine *engine, const qb_problem *problem, cons
     cpu_engine *self = (cpu_engine *)engine;
     const size_t shots_per_thread = qb_divide_up(WORK_PER_THREAD, problem->model->num_edges + 64);
     const size_t threads = qb_max(1, qb_min(self->threads, batch->num_shots / shots_per_thread));
-    qb_cpu_job job = {
-        problem,       batch,
-        self->workers, self->kernel,
-        &self->layout, qb_min(self->kernel->lanes, qb_divide_up(batch->num_shots, threads))};
+    qb_cpu_job job = {problem, batch, self->workers, self->kernel, &self->layout, threads};
     const size_t board_words = qb_board_words(problem->settings.stop, (u32)batch->num_shots);
     QB_TRY(qb_queue_take(batch->queue, QB_ON_HOST, board_words * sizeof(u32), &job.race_board));
     QB_TRY(qb_queue_zero(batch->queue, QB_ON_HOST, job.race_board));
-    for (size_t k = 0; batch->queue->rehearses && k < threads; k++)
+    for (size_t k = 0; k < threads; k++)
         QB_TRY(qb_worker_prepare(&self->workers[k], &job));
     return qb_run_threads(threads, qb_worker_run, &job);
 }

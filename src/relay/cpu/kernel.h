@@ -23,10 +23,10 @@ typedef struct qb_cpu_kernel {
     qb_cpu_method across_shots;
     /* This method uses all lanes for one shot, which it must take up at the start of a leg. */
     qb_cpu_method within_shot;
-    /* Copies the posteriors of a shot that is between legs from the state of `across_shots` to that
-     * of `within_shot`. Messages need no copy, because a new leg resets them. It reads the
-     * `reported` array, so it relies on posteriors being averaged only in problems of one leg. */
-    void (*hand_over)(const void *across_shots, size_t lane, void *within_shot);
+    /* Gives the state of `within_shot` what `across_shots` read of a shot that is between legs.
+     * Messages need no copy, because a new leg resets them. This relies on posteriors being averaged
+     * only in problems of one leg. */
+    void (*resume)(void *within_shot, const void *posteriors);
 } qb_cpu_kernel;
 
 #define QB_CPU_KERNEL_NAME(isa, bits) qb_cpu_kernel_##isa##_##bits

@@ -47,6 +47,12 @@ void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, s
     lanes->new_shots |= lanes->busy & ~busy;
 }
 
+void qb_lanes_resume(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, qb_lane shot) {
+    qb_lanes_start(lanes, stop, batch, shot.history.shot, 1);
+    lanes->lane[0] = shot;
+    lanes->new_shots &= ~UINT64_C(1);
+}
+
 /* Returns the lanes whose flips do not explain their syndromes. */
 static uint64_t find_unexplained(const qb_lanes *lanes) {
     const size_t num_checks = lanes->layout->problem->model->num_detectors;

@@ -52,6 +52,9 @@ qb_status qb_lanes_init(qb_lanes *lanes, const qb_cpu_layout *layout, qb_arena *
 void qb_lanes_start(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, size_t first_shot,
                     size_t count);
 
+/* Puts a shot that is between legs into lane 0, which must be idle. */
+void qb_lanes_resume(qb_lanes *lanes, qb_stop_rule stop, const qb_batch *batch, qb_lane shot);
+
 /* Call this after each iteration of the `running` lanes. It tests their flips against the
  * syndromes, ends the legs that are over, and writes the shots' records. It returns the lanes whose
  * shots are over. `improved` receives the lanes that have a new best answer, whose posteriors the

@@ -138,4 +138,14 @@ static void read_within_shot(const void *state, size_t lane, void *posteriors) {
             ((const sum_number *)self->reported)[position];
 }
 
+static void resume_within_shot(void *state, const void *posteriors) {
+    const within_shot *self = state;
+    const qb_cpu_layout *layout = self->layout;
+    for (size_t position = 0; position < layout->padded_variables; position++)
+        ((sum_number *)self->posteriors)[position] =
+            position < layout->problem->model->num_variables
+                ? ((const sum_number *)posteriors)[layout->variables[position]]
+                : ((const sum_number *)layout->priors)[position];
+}
+
 #endif

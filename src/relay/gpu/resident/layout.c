@@ -14,7 +14,7 @@ enum {
 /* The local memory that a block needs for all but its rows. state.cl's Chip has the details. */
 static size_t bytes_beside_rows(const qb_problem *problem, size_t blocks) {
     const qb_model *model = problem->model;
-    const size_t flips = qb_divide_up(model->num_variables / 32 + 1, blocks);
+    const size_t flips = model->num_variables / 32 / qb_max(blocks, 1) + 1;
     const size_t residuals = model->num_detectors / 128 * 4 + 4;
     return QB_CONTROL_BYTES +
            qb_word_lanes(problem->settings.precision) * (flips + residuals) * sizeof(uint32_t);

@@ -34,7 +34,7 @@ static qb_status cut_checks(qb_whole_rows *whole, qb_rows *rows, const qb_model 
                 rows->edge_pieces[edges.items[k]] = count - 1;
             }
         if (!qb_list_length(edges, check))
-            whole->piece_blocks[count++] = (uint32_t)(check % wish->blocks);
+            whole->piece_blocks[count++] = (uint32_t)(check * wish->blocks / model->num_detectors);
         for (size_t piece = whole->check_starts[check]; piece < count; piece++)
             whole->piece_checks[piece] = check;
         whole->check_starts[check + 1] = count;
