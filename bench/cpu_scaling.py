@@ -11,6 +11,8 @@ from qbaton.circuits import tridec_circuit
 CPU = {"backend": "cpu", "threads": 1}
 # With these options every shot takes about 40 iterations, so models of different sizes compare.
 EQUAL_ITERATIONS = {"pre_iter": 2, "set_max_iter": 2, "num_sets": 19, "stopping_criterion": "all"}
+# No shot is long with these, so what threads then lose is lost to the hardware that they share.
+NO_LONG_SHOTS = {"num_sets": 4}
 MALLINFO2_FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 
 
@@ -73,6 +75,8 @@ def main():
         speed_ups[workload.name] = statistics.median(two / one for one, two in pairs)
         if cores > 2:
             run(workload, options | {"threads": cores}, repeats=0)
+        for threads in 1, cores:
+            run(workload, NO_LONG_SHOTS | {"threads": threads}, threads * shots // 4, 1)
 
     by_size = [rounds_workload(6, 10_240), rounds_workload(60, 1024)]
     for workload in by_size:

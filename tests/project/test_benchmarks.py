@@ -147,3 +147,18 @@ def test_long_memory_gives_every_decoder_the_same_shots(tmp_path):
     assert output.returncode == 0, output.stdout + output.stderr
     (receipt,) = tmp_path.glob("long-memory.*.json")
     assert [run["shots"] for run in json.loads(receipt.read_text())["runs"]] == [585] * 2 + [1] * 4
+
+
+def test_kernel_shapes_times_only_the_variants_that_pass_their_check(
+    simulator_environment, tmp_path
+):
+    command = [sys.executable, ROOT / "bench/kernel_shapes.py", "--cases=bb72", "--most-shots=6"]
+    command += ["--variants", "cuda::", "cuda::threads=7", "cuda::slices=2"]
+    command += ["--receipts", tmp_path, "--commit=test"]
+    output = subprocess.run(command, env=simulator_environment, capture_output=True, text=True)
+    assert output.returncode == 1, output.stdout + output.stderr
+    assert "cuda::threads=7 failed its check" in output.stdout
+    (receipt,) = tmp_path.glob("kernel-shapes.*.json")
+    case = json.loads(receipt.read_text())["cases"]["bb72"]
+    assert case["same_answers"]
+    assert ["slices=2" in run["kernel_shape"] for run in case["runs"]] == [False, True]

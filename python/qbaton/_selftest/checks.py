@@ -123,7 +123,7 @@ _GROSS = functools.partial(memory_circuit, "gross")
 _RELAY = {"num_sets": 12, "stop_nconv": 2}
 _WINDOWS = _RELAY | {"window": 3, "commit": 1}
 _CORRELATED = {"algorithm": "correlated", "preset": "fast"}
-_TILED, _FEW = "tiled=1", 1 << 14
+_TILED, _SLICED, _FEW = "tiled=1", "slices=3,threads=128", 1 << 14
 
 CHECKS = {
     **{
@@ -133,8 +133,11 @@ CHECKS = {
         for precision in ("fixed", "float32", "float64")
         for shape in ("", _TILED)
     },
+    "fixed-held": Check(_SMALL, _RELAY, shape="held_edges=64,piece_quads=4,threads=64"),
+    "fixed-sliced": Check(_SMALL, _RELAY, shape=_SLICED),
     "priors": Check(_SMALL, _RELAY, _decode_with_dense_priors, most_shots=_FEW),
     "priors-tiled": Check(_SMALL, _RELAY, _decode_with_sparse_priors, _TILED),
+    "priors-sliced": Check(_SMALL, _RELAY, _decode_with_sparse_priors, _SLICED),
     "erasures": Check(_erased_bits, _RELAY),
     "lone-shots": Check(_SMALL, _RELAY, _decode_one_by_one),
     "chains": Check(_SMALL, _RELAY | {"chains": 4}),
