@@ -14,6 +14,9 @@ static qb_digest key_of(const qb_device *device, const qb_gpu_program *program) 
 }
 
 static qb_status refuse(const qb_gpu_program *program) {
+    QB_REQUIRE(program->blocks == 1, QB_ERROR_UNSUPPORTED,
+               "the device cannot run clusters of %zu blocks, each of %zu threads and %zu bytes",
+               program->blocks, program->threads, program->local_bytes);
     return QB_FAIL(QB_ERROR_UNSUPPORTED,
                    "the device cannot run groups of %zu threads and %zu bytes", program->threads,
                    program->local_bytes);

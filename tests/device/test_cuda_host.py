@@ -121,6 +121,11 @@ def test_operations_compile(path):
         ({"SIMULATOR_DOES_NOTHING": "1"}, "the kernel makes no progress"),
         ({"SIMULATOR_DOES_NOTHING": "1", "QBATON_KERNEL_SHAPE": "tiled=1"}, "no progress"),
         ({"SIMULATOR_WRONG_ANSWERS": "1"}, "failed a known-answer test: the result `weight` is"),
+        (
+            {"QBATON_KERNEL_SHAPE": "blocks=9", "SIMULATOR_LARGEST_CLUSTER": "8"},
+            "clusters of 9 blocks",
+        ),
+        ({"QBATON_KERNEL_SHAPE": "blocks=2", "QBATON_CUDA_ARCH": "80"}, "'blocks=2' is unknown"),
         ({"QBATON_KERNEL_SHAPE": "threads=7"}, "'threads=7' is unknown or out of range"),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",

@@ -100,7 +100,8 @@ static qb_status open_gpu(size_t ordinal, qb_gpu **opened, qb_gpu_info *info) {
     const char *architecture = getenv("QBATON_CUDA_ARCH");
     snprintf(info->toolchain, sizeof info->toolchain, "CUDA %d, NVRTC %d, sm_%d as %s",
              driver_version, nvrtc_version, gpu->capability, architecture ? architecture : "");
-    if (architecture && *architecture)
+    uint64_t asked;
+    if (architecture && qb_parse_unsigned(qb_span_of(architecture), &asked) && asked < 90)
         info->limits.further_blocks = 0; /* Older architectures have no clusters. */
     gpu->units = info->limits.units;
     QB_CUDA_TRY(cuDevicePrimaryCtxRetain, &gpu->context, gpu->device);

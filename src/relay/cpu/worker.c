@@ -85,8 +85,8 @@ static void park(qb_worker *self, const qb_cpu_job *job, size_t lane) {
     self->num_parked++;
 }
 
-/* Once few shots are left, each leaves its lane when it is next between legs. A thread that has so
- * few and has run across shots has also found no more to take, so it parks no more than a few. */
+/* Once few shots are left, each leaves its lane when it is next between legs. A thread that fills
+ * many lanes has so few only when the batch has no more to give, so it parks at most few_shots. */
 static qb_status decode_new_shots(qb_worker *self, qb_cpu_job *job) {
     qb_lanes *lanes = &self->lanes;
     for (take_shots(lanes, job); lanes->busy; take_shots(lanes, job)) {

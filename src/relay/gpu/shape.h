@@ -21,7 +21,7 @@ typedef struct qb_shape {
 
     /* These are for the resident kernel. */
     size_t blocks;
-    size_t slices; /* 0 keeps the rows whole. As a wish, any other number is the fewest. */
+    size_t slices; /* 0 keeps the rows whole. As a wish, more is where the planner starts. */
     size_t
         held_edges; /* The edges whose messages a thread holds in registers. As a wish, the most. */
     size_t kept_quads; /* The quads of a whole row that stay in registers between its two sweeps. */

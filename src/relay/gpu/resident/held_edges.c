@@ -36,7 +36,7 @@ static size_t degree_of(const matching *self, uint32_t variable) {
 /* Holds an edge to a free variable, and passes a variable back along the way that led to it. */
 static void hold_along_path(const matching *self, uint32_t edge) {
     for (; edge != QB_NONE; edge = self->reached_by[self->rows->edge_pieces[edge]])
-        self->seats->held_edges[self->edge_variables[edge]] = edge;
+        self->seats->held_edge_of[self->edge_variables[edge]] = edge;
 }
 
 /* Gets a piece one more variable of a degree, by a breadth-first search. */
@@ -49,7 +49,7 @@ static bool gain_variable(matching *self, uint32_t first_piece, size_t degree) {
         for (size_t k = edges.starts[self->queue[next]]; k < edges.starts[self->queue[next] + 1];
              k++) {
             const uint32_t edge = edges.items[k], variable = self->edge_variables[edge];
-            const uint32_t held = self->seats->held_edges[variable];
+            const uint32_t held = self->seats->held_edge_of[variable];
             if (degree_of(self, variable) != degree)
                 continue;
             if (held == QB_NONE) {
@@ -72,25 +72,25 @@ static bool leaves_room(const matching *self) {
     const size_t room = (seats->rounds - seats->held_rounds - 1) * self->shape->threads;
     size_t others[QB_MOST_BLOCKS] = {0};
     for (size_t v = 0; v < self->model->num_variables; v++)
-        if (seats->held_edges[v] == QB_NONE && ++others[seats->variable_blocks[v]] > room)
+        if (seats->held_edge_of[v] == QB_NONE && ++others[seats->variable_blocks[v]] > room)
             return false;
     return true;
 }
 
 static bool add_round(matching *self, held_round round) {
     qb_seats *seats = self->seats;
-    const size_t bytes = self->model->num_variables * sizeof *seats->held_edges;
+    const size_t bytes = self->model->num_variables * sizeof *seats->held_edge_of;
     const size_t most_holes = seats->threads / THREADS_PER_HOLE;
     size_t holes = 0;
     if (seats->held_rounds == qb_min(seats->rounds, self->shape->held_edges))
         return false;
-    memcpy(self->saved_edges, seats->held_edges, bytes);
+    memcpy(self->saved_edges, seats->held_edge_of, bytes);
     for (size_t thread = 0; thread < seats->threads && holes <= most_holes; thread++) {
         const uint32_t piece = self->row_pieces[round.row_round * seats->threads + thread];
         holes += piece == QB_NONE || !gain_variable(self, piece, round.degree);
     }
     if (holes > most_holes || !leaves_room(self)) {
-        memcpy(seats->held_edges, self->saved_edges, bytes);
+        memcpy(seats->held_edge_of, self->saved_edges, bytes);
         return false;
     }
     self->rounds[seats->held_rounds++] = round;
@@ -122,7 +122,7 @@ static void place_row(const matching *self, size_t row, const held_round *rounds
     const uint32_t piece = self->row_pieces[row];
     for (size_t k = edges.starts[piece]; k < edges.starts[piece + 1]; k++) {
         const uint32_t variable = self->edge_variables[edges.items[k]];
-        if (seats->held_edges[variable] != edges.items[k])
+        if (seats->held_edge_of[variable] != edges.items[k])
             continue;
         uint32_t *own = seats->variables + row % seats->threads;
         size_t round = seats->held_starts[row / seats->threads];

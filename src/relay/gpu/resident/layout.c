@@ -43,6 +43,7 @@ static qb_status fit_whole_rows(qb_resident_layout *layout, const qb_problem *pr
                           (layout->rows.message_words + posted) * word_bytes;
     qb_workload workload = workload_of(problem, &layout->seats);
     workload.rows = whole->block_rows;
+    workload.siblings = whole->most_siblings;
     workload.longest_row = whole->longest_row;
     workload.local_bytes = layout->local_bytes;
     layout->shape = qb_resident_shape(&workload, limits, wish);
@@ -101,6 +102,7 @@ qb_status qb_resident_layout_init(qb_resident_layout *layout, const qb_problem *
     /* A held edge comes last in its variable's sum, and only in fixed is the order free. */
     settled.held_edges = is_fixed && !settled.slices ? qb_wish_or(wish->held_edges, 0) : 0;
     *layout = (qb_resident_layout){0};
+    /* Held edges and slices need fewer words, but past this no block has the registers for them. */
     QB_REQUIRE_FIT(model->num_edges, settled.blocks * QB_MOST_MESSAGE_WORDS, "edges");
     QB_REQUIRE_FIT(model->num_detectors, MOST_DETECTORS, "detectors");
     QB_TRY(qb_deal_to_blocks(&layout->seats, model, settled.blocks, arena));

@@ -11,8 +11,8 @@
  * slots. Every thread has the same slots: round r has as many as the highest degree in that round,
  * and a variable of lower degree leaves the last of them empty.
  *
- * A thread may also hold some edges in registers, which then have neither a word nor a slot.
- * held_edges.h says which.
+ * A thread may also hold some edges in registers, which then have neither a word nor a slot. Their
+ * variables take the first rounds, ahead of the sorted ones. held_edges.h says more.
  *
  * A model that is too large for this has two ways out:
  *

@@ -21,6 +21,7 @@ qb_status qb_deal_to_blocks(qb_seats *seats, const qb_model *model, size_t block
     for (size_t k = 0, dealt = 0; k < model->num_variables; k++) {
         const size_t block = dealt * blocks / model->num_edges;
         const uint32_t degree = qb_list_length(model->checks, order[k]);
+        QB_REQUIRE_FIT(degree, HIGHEST_DEGREE, "detectors for one error");
         seats->variable_blocks[order[k]] = (uint32_t)block;
         seats->block_variables = qb_max(seats->block_variables, ++variables[block]);
         seats->block_edges = qb_max(seats->block_edges, edges[block] += degree);
@@ -31,12 +32,14 @@ qb_status qb_deal_to_blocks(qb_seats *seats, const qb_model *model, size_t block
 
 qb_status qb_make_positions(qb_seats *seats, const qb_model *model, const qb_shape *shape,
                             qb_arena *arena) {
+    /* This spares the later steps a model that qb_seat_edges would refuse. */
+    QB_REQUIRE_FIT(seats->block_edges / shape->threads, MOST_SLOTS, "edges a thread");
     seats->threads = qb_group_threads(shape);
     seats->rounds = qb_max(1, qb_divide_up(seats->block_variables, shape->threads));
     QB_TAKE(arena, seats->variables, seats->rounds * seats->threads);
-    QB_TAKE(arena, seats->held_edges, model->num_variables);
+    QB_TAKE(arena, seats->held_edge_of, model->num_variables);
     memset(seats->variables, 0xff, seats->rounds * seats->threads * sizeof *seats->variables);
-    memset(seats->held_edges, 0xff, model->num_variables * sizeof *seats->held_edges);
+    memset(seats->held_edge_of, 0xff, model->num_variables * sizeof *seats->held_edge_of);
     return QB_OK;
 }
 
@@ -48,7 +51,7 @@ qb_status qb_place_variables(qb_seats *seats, const qb_model *model, const qb_sh
     QB_TRY(qb_sort_by_length(model->checks, 0, model->num_variables, order));
     for (size_t k = 0; k < model->num_variables; k++) {
         const uint32_t block = seats->variable_blocks[order[k]];
-        if (seats->held_edges[order[k]] == QB_NONE)
+        if (seats->held_edge_of[order[k]] == QB_NONE)
             positions[qb_place_in_group(shape, block, placed[block]++)] = order[k];
     }
     return QB_OK;
@@ -78,7 +81,6 @@ qb_status qb_seat_edges(qb_seats *seats, const qb_model *model, qb_arena *arena)
     const size_t threads = seats->threads;
     QB_TAKE(arena, seats->round_starts, seats->rounds + 1);
     count_slots(seats, model);
-    QB_REQUIRE_FIT(seats->max_degree, HIGHEST_DEGREE, "detectors for one error");
     QB_REQUIRE_FIT(seats->slots, MOST_SLOTS, "edges a thread");
 
     QB_TAKE(arena, seats->slot_edges, seats->slots + 1);
@@ -89,7 +91,7 @@ qb_status qb_seat_edges(qb_seats *seats, const qb_model *model, qb_arena *arena)
         size_t slot = seats->round_starts[position / threads];
         for (size_t k = 0; k < qb_degree_at(seats, model, position); k++) {
             const size_t edge = model->checks.starts[variable] + k;
-            if (edge == seats->held_edges[variable])
+            if (edge == seats->held_edge_of[variable])
                 continue;
             seats->slot_edges[slot]++;
             seats->edge_seats[edge] = (uint32_t)(slot++ * threads + position % threads);

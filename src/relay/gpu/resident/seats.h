@@ -18,7 +18,7 @@ typedef struct qb_seats {
      * the number of held rounds. */
     size_t held_rounds;
     uint32_t *held_starts;
-    uint32_t *held_edges; /* Each variable's, or QB_NONE. */
+    uint32_t *held_edge_of; /* Each variable's, or QB_NONE. */
 
     size_t slots, min_degree, max_degree;
     uint32_t *round_starts; /* Each round's first slot, and then the number of slots. */

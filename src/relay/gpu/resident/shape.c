@@ -27,7 +27,11 @@ static size_t slots_of(const qb_workload *workload, size_t threads) {
 
 static size_t row_registers(const qb_workload *workload, bool is_sliced) {
     const size_t words = workload->longest_row * 9 / 8;
-    return is_sliced ? SUMMARY_REGISTERS + qb_divide_up(words, 16) + qb_divide_up(words, 32) : 1;
+    if (is_sliced)
+        return SUMMARY_REGISTERS + qb_divide_up(words, 16) + qb_divide_up(words, 32);
+    /* A row has a seed and, if it has siblings, a copy of that and their places, two to a register.
+     */
+    return 1 + (workload->siblings ? 1 + qb_divide_up(workload->siblings, 2) : 0);
 }
 
 /* Estimates the registers that a thread holds throughout a launch, if its addresses are packed two

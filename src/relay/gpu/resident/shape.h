@@ -12,6 +12,7 @@
 typedef struct qb_workload {
     size_t variables, edges, rows, longest_row, local_bytes;
     size_t held_edges; /* For each thread. */
+    size_t siblings;   /* The most of any row. */
     qb_precision precision;
     /* This is also set if posteriors are averaged, since gammas and averages each take another
      * register for every variable. */

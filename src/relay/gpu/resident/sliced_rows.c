@@ -29,7 +29,7 @@ static qb_status count_rows(qb_sliced_rows *sliced, qb_rows *rows, const qb_mode
     return QB_OK;
 }
 
-/* The words that the rows take if each has equal shares, of at most `most_edges`, in all slices. */
+/* The words that the rows take if each has equal shares in all slices. */
 static size_t words_if_even(const qb_sliced_rows *sliced, const qb_rows *rows,
                             const qb_model *model, size_t threads, size_t slices) {
     size_t words = 0;
@@ -115,6 +115,7 @@ qb_status qb_lay_out_sliced_rows(qb_sliced_rows *sliced, qb_rows *rows, qb_seats
     QB_TAKE(arena, sliced->first_rounds, most_slices + 1);
     const size_t longest =
         model->num_detectors ? qb_list_length(model->check_edges, sliced->row_checks[0]) : 0;
+    QB_REQUIRE_FIT(rows->rounds * (longest / 4), MOST_QUADS, "quads a thread");
     for (size_t slices = qb_min(least_slices, most_slices); slices <= most_slices; slices++) {
         if (words_if_even(sliced, rows, model, threads, slices) > most_words)
             continue;

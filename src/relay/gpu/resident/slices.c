@@ -10,7 +10,7 @@ enum {
         16, /* A check's fair share of a slice is counted in this many parts of an edge. */
     OVERFLOW_COST = 8 * SHARE_UNITS * SHARE_UNITS,
     PARTNERS = 48,
-    TRADES_PER_EDGE = 4,
+    TRADES_PER_VARIABLE = 14,
 };
 
 typedef struct search {
@@ -183,7 +183,7 @@ qb_status qb_cut_into_slices(qb_seats *seats, const qb_model *model, size_t slic
     /* Each sweep also pays for a trade in every so many checks, so that a few hopeless checks do
      * not keep it going for long. */
     for (size_t sweep = 0, trades = 0, uneven = 1;
-         uneven && trades < TRADES_PER_EDGE * model->num_edges; sweep++) {
+         uneven && trades < TRADES_PER_VARIABLE * model->num_variables; sweep++) {
         QB_TRY(qb_poll());
         uneven = 0;
         for (size_t check = 0; check < model->num_detectors; check++)

@@ -158,8 +158,8 @@ qb_status qb_give_rows_to_threads(const qb_whole_rows *whole, qb_rows *rows, qb_
     QB_TRY(qb_hold_edges(seats, rows, row_pieces, model, shape, arena));
     /* The held edges leave their pieces for one past the last, which has no row. */
     for (size_t v = 0; v < model->num_variables; v++)
-        if (seats->held_edges[v] != QB_NONE)
-            rows->edge_pieces[seats->held_edges[v]] = (uint32_t)whole->num_pieces;
+        if (seats->held_edge_of[v] != QB_NONE)
+            rows->edge_pieces[seats->held_edge_of[v]] = (uint32_t)whole->num_pieces;
     return qb_list_by_key(rows->edge_pieces, model->num_edges, whole->num_pieces + 1, arena,
                           &rows->piece_edges);
 }

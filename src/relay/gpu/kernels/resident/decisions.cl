@@ -54,8 +54,8 @@ INLINE bool explains_syndrome(LOCAL Chip *chip, int lane) {
     u32 unexplained = 0;
     UNROLL_A_LITTLE
     for (u32 k = 0; k < RESIDUAL_WORDS; k += 4) {
-        LOCAL const u32 *words = LEDGER(chip)->residuals[lane] + k;
-        unexplained |= words[0] | words[1] | words[2] | words[3];
+        const FourWords four = *(LOCAL const FourWords *)(LEDGER(chip)->residuals[lane] + k);
+        unexplained |= four.words[0] | four.words[1] | four.words[2] | four.words[3];
     }
     return !unexplained;
 }

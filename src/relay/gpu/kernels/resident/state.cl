@@ -29,6 +29,11 @@ typedef struct Tally {
 #endif
 } Tally;
 
+/* A block reads another's memory a request at a time, so wide requests matter there. */
+typedef struct FourWords {
+    u32 words[4];
+} ALIGNED(16) MAY_ALIAS FourWords;
+
 /* What a group knows of its shots' progress. */
 typedef struct Ledger {
     /* A bit for each check, which is set if the settled decisions leave it unexplained. */
