@@ -24,8 +24,8 @@ typedef struct qb_cpu_kernel {
     /* This method uses all lanes for one shot, which it must take up at the start of a leg. */
     qb_cpu_method within_shot;
     /* Gives the state of `within_shot` what `across_shots` read of a shot that is between legs.
-     * Messages need no copy, because a new leg resets them. This relies on posteriors being averaged
-     * only in problems of one leg. */
+     * Messages need no copy, because a new leg resets them. This relies on posteriors being
+     * averaged only in problems of one leg. */
     void (*resume)(void *within_shot, const void *posteriors);
 } qb_cpu_kernel;
 
