@@ -92,9 +92,10 @@ def kernel_text(name, seen):
 def test_operations_compile(path):
     """The simulator's compiler has its own prelude, so it misses a clash with the real one."""
     name, seen = path.stem.removesuffix("_operation"), set()
-    defines = {"SCALAR_BITS": 32, "THREADS": 128, "GROUPS_PER_UNIT": 1}
+    defines = {"SCALAR_BITS": 32, "THREADS": 128, "BLOCKS": 1, "GROUPS_PER_UNIT": 1}
     defines |= {"ITEM_FUNCTION": f"qb_{name}_item", "ITEM_NUMBERS": f"qb_{name}_numbers"}
-    files = [f"device/kernels/{k}.h" for k in ("prelude_cuda", "arithmetic_ptx", "memory_ptx")]
+    prelude = "prelude_cuda", "arithmetic_ptx", "memory_ptx", "blocks_cuda"
+    files = [f"device/kernels/{part}.h" for part in prelude]
     files += [f"{path.parent.name}/{path.name}", "device/kernels/each_item.cl"]
     text = "".join(f"#define {k} {v}\n" for k, v in defines.items())
     text += "".join(kernel_text(file, seen) for file in files)

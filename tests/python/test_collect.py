@@ -232,6 +232,30 @@ def test_ranges_stop_when_their_run_is_interrupted(monkeypatch):
         qbaton.collect([REP3], max_shots=10**13, backend="cpu", executor=pool)
 
 
+def test_an_interrupt_that_lands_on_another_thread_ends_the_run():
+    """Python runs handlers in the main thread, but another thread's signal does not wake it."""
+    gave_up = threading.Event()
+
+    class Stuck(concurrent.futures.Executor):
+        def submit(self, *_):
+            result = concurrent.futures.Future()
+            threading.Thread(target=interrupt, args=[result], daemon=True).start()
+            return result
+
+    def interrupt(result):
+        time.sleep(0.3)
+        signal.pthread_kill(threading.get_ident(), signal.SIGALRM)
+        cancelled = threading.Event()
+        result.add_done_callback(lambda _: cancelled.set())
+        if not cancelled.wait(20):
+            gave_up.set()
+            result.set_exception(TimeoutError())
+
+    with interrupted_after(0):
+        qbaton.collect([REP3], max_shots=10, backend="cpu", executor=Stuck())
+    assert not gave_up.is_set()
+
+
 @pytest.mark.parametrize("mishap", ["worker killed", "cluster restarted"])
 def test_dask(tmp_path, monkeypatch, mishap):
     distributed = pytest.importorskip("distributed", reason="needs Dask")

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _Result = Future[tuple[Counts, float]]
 _MOST_TRIES = 3
+_WAKE_SECONDS = 0.2
 NEEDS_EXTRA = ": install qbaton with its `sinter` extra, as in pip install '.[sinter]'"
 
 
@@ -41,6 +42,13 @@ def _count_in_this_thread(work: Range) -> _Result:
     result: _Result = Future()
     result.set_result(count_range(work))
     return result
+
+
+def _wait_for_any(pending: Iterable[_Result]) -> set[_Result]:
+    """Wakes now and then, since a Ctrl-C that lands on another thread does not end the wait."""
+    while not (done := wait(pending, _WAKE_SECONDS, FIRST_COMPLETED).done):
+        pass
+    return done
 
 
 def _lost(done: set[_Result], pending: Iterable[_Result]) -> list[_Result]:
@@ -86,7 +94,7 @@ def _run(
                 submit_ranges(fresh)
             if not started:
                 return
-            done = wait(pending, return_when=FIRST_COMPLETED).done
+            done = _wait_for_any(pending)
             for result in _lost(done, pending):
                 tally, first, shots, tries = pending[result]
                 if tries < _MOST_TRIES:
