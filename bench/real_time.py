@@ -35,7 +35,7 @@ LONG_RUNS = {
     "xz-120": ("gross_xz_p0.003", 120, 1 << 18, [BALANCED | WINDOWS]),
     "xz-1200": ("gross_xz_p0.003", 1200, 1 << 17, [BALANCED | WINDOWS]),
     "xyz-12": ("gross_xyz_p0.003", 12, 1 << 23, [FAST]),
-    "xyz-120": ("gross_xyz_p0.003", 120, 1 << 18, [FAST | WINDOWS]),
+    "xyz-120": ("gross_xyz_p0.003", 120, 1 << 19, [FAST | WINDOWS]),
     "xyz-1200": ("gross_xyz_p0.003", 1200, 1 << 17, [FAST | WINDOWS]),
 }
 RACE = {"stopping_criterion": "adaptive", "num_sets": 2000}

@@ -75,8 +75,7 @@ static qb_status tabulate(lookup *self, qb_arena *scratch, qb_arena *arena) {
         QB_TRY(qb_find_likeliest(model, &index, answers));
     numbers->num_slots = (u32)index.num_slots;
     numbers->num_detectors = (u32)model->num_detectors;
-    for (size_t v = 0; v < count; v++)
-        numbers->most_events = (u32)qb_max(numbers->most_events, qb_list_length(model->checks, v));
+    numbers->most_events = (u32)qb_longest_list(model->checks, count);
 
     /* Wider items come first, which aligns them all. */
     const qb_lists observables = model->observables;

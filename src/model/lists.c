@@ -3,11 +3,16 @@
 #include "base/bits.h"
 #include "base/progress.h"
 
+size_t qb_longest_list(qb_lists lists, size_t count) {
+    size_t longest = 0;
+    for (size_t k = 0; k < count; k++)
+        longest = qb_max(longest, qb_list_length(lists, k));
+    return longest;
+}
+
 /* A counting sort, in which a list's rank is how much shorter it is than the longest. */
 qb_status qb_sort_by_length(qb_lists lists, size_t first, size_t count, uint32_t *order) {
-    size_t longest = 0;
-    for (size_t k = first; k < first + count; k++)
-        longest = qb_max(longest, qb_list_length(lists, k));
+    const size_t longest = qb_longest_list((qb_lists){lists.starts + first}, count);
     qb_arena scratch = {0};
     uint32_t *next;
     QB_TAKE(&scratch, next, longest + 2);

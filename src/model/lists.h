@@ -34,6 +34,9 @@ qb_status qb_list_by_key(const uint32_t *keys, size_t count, size_t num_keys, qb
 qb_status qb_sort_by_first_item(qb_lists lists, size_t count, size_t num_items, qb_arena *arena,
                                 uint32_t **order);
 
+/* The length of the longest of `count` lists, or 0 if there are none. */
+size_t qb_longest_list(qb_lists lists, size_t count);
+
 /* Makes an array that tells for each entry of `items` which of `count` lists it is in. */
 qb_status qb_list_owners(qb_lists lists, size_t count, qb_arena *arena, uint32_t **owners);
 

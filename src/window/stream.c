@@ -205,9 +205,8 @@ qb_status qb_rolling_init(qb_rolling *self, qb_windows *windows, size_t num_shot
                "to stream; make the decoder from a model of more rounds or, if its rounds were not "
                "found, with detector_rounds",
                timeline->rounds.count);
-    size_t widest = 0, ring_bits = 32;
-    for (size_t round = 0; round < timeline->rounds.count; round++)
-        widest = qb_max(widest, qb_list_length(timeline->detectors, round));
+    const size_t widest = qb_longest_list(timeline->detectors, timeline->rounds.count);
+    size_t ring_bits = 32;
     /* store_round writes up to two bytes past a round. */
     while (ring_bits < last * widest + 16)
         ring_bits *= 2;

@@ -64,9 +64,7 @@ static qb_status sort_variables(qb_timeline *self, qb_arena *arena, qb_arena *sc
         first_rounds[v] = (uint32_t)first;
     }
     QB_TRY(qb_list_by_key(first_rounds, count, self->rounds.count, arena, &self->variables));
-    size_t most = 0;
-    for (size_t round = 0; round < self->rounds.count; round++)
-        most = qb_max(most, qb_list_length(self->variables, round));
+    const size_t most = qb_longest_list(self->variables, self->rounds.count);
     keyed_variable *room;
     QB_TAKE(scratch, room, most);
     for (size_t round = 0; round < self->rounds.count; round++) {

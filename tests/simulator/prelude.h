@@ -37,7 +37,8 @@ static ucontext_t scheduler, threads[THREADS];
 #define index_in_block() (running_thread % BLOCK_SIZE)
 #define block_barrier() swapcontext(&threads[running_thread], &scheduler)
 #define group_barrier() (at_group_barrier++, block_barrier())
-#define exchange_barrier group_barrier
+#define exchange_arrive()
+#define exchange_wait group_barrier
 #define in_block(pointer, block)                                                                   \
     ((__typeof__(pointer))(local_bytes[block] +                                                    \
                            ((u8 *)(pointer)-local_bytes[running_thread / BLOCK_SIZE])))
@@ -66,6 +67,16 @@ static ucontext_t scheduler, threads[THREADS];
 #define highest_bit(bits) (31 - __builtin_clz(bits))
 #define kept_packed(a, zero) ((a) | (zero))
 #define index_by_half(words, pair, half, zero) ((words) + (zero) + ((pair) >> 16 * (half)&0xffff))
+
+INLINE bool any_in_block(u32 bits) {
+    static u32 everyones[THREADS];
+    everyones[running_thread] = bits;
+    block_barrier();
+    for (u32 k = 0; k < BLOCK_SIZE; k++)
+        bits |= everyones[running_thread / BLOCK_SIZE * BLOCK_SIZE + k];
+    block_barrier();
+    return bits;
+}
 
 #if SCALAR_BITS == 64
 typedef u64 word;
@@ -105,13 +116,13 @@ INLINE word word_multiply(word a, word b) {
 }
 
 INLINE word word_multiply_add(word a, word b, word c) {
-    LANEWISE(AT(a) * AT(b) + AT(c));
+    LANEWISE(isnan(AT(a) * AT(b)) ? NAN : AT(a) * AT(b) + AT(c)); /* A GPU's NaN is positive. */
 }
 
 #define LEAST_MULTIPLIES_SIGNS (ARCHITECTURE >= 86 && SCALAR_BITS < 64)
 
 INLINE word word_least(word a, word b) {
-    LANEWISE((fabs(AT(a)) < fabs(AT(b)) ? fabs(AT(a)) : fabs(AT(b))) *
+    LANEWISE(fmin(fabs(AT(a)), fabs(AT(b))) *
              (LEAST_MULTIPLIES_SIGNS ? copysign(1, AT(a)) * copysign(1, AT(b)) : 1));
 }
 

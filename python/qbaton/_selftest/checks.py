@@ -134,6 +134,7 @@ CHECKS = {
         for shape in ("", _TILED)
     },
     "fixed-held": Check(_SMALL, _RELAY, shape="held_edges=64,piece_quads=4,threads=64"),
+    "fixed-cluster": Check(_SMALL, _RELAY, shape="blocks=3"),
     "fixed-sliced": Check(_SMALL, _RELAY, shape=_SLICED),
     "priors": Check(_SMALL, _RELAY, _decode_with_dense_priors, most_shots=_FEW),
     "priors-tiled": Check(_SMALL, _RELAY, _decode_with_sparse_priors, _TILED),

@@ -49,6 +49,8 @@ def _verdict(name: str, plan: Plan, device: str) -> tuple[str, str]:
         return "skipped", "the device has no float64"
     if CHECKS[name].shape and plan.backend in ("cpu", "reference"):
         return "skipped", "only a GPU's back end has this kernel"
+    if "blocks" in CHECKS[name].shape and "clusters" not in device:
+        return "skipped", "the device has no clusters"
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             outcome = pool.submit(trial.run, name, plan).result()

@@ -252,10 +252,11 @@ static qb_status probe(qb_text *devices) {
         QB_CUDA_TRY(cuDeviceGet, &device, ordinal);
         QB_TRY(read_device(device, &info, &capability));
         QB_TRY(qb_text_append(
-            devices, "%s%s (sm_%d, %zu multiprocessors, %zu KiB on chip, CUDA %d.%d, NVRTC %d.%d)",
+            devices,
+            "%s%s (sm_%d, %zu multiprocessors, %zu KiB on chip, %sCUDA %d.%d, NVRTC %d.%d)",
             ordinal ? "\n" : "", info.name, capability, info.limits.units,
-            info.limits.group_local_bytes / 1024, driver / 1000, driver % 1000 / 10, nvrtc / 1000,
-            nvrtc % 1000 / 10));
+            info.limits.group_local_bytes / 1024, info.limits.further_blocks ? "clusters, " : "",
+            driver / 1000, driver % 1000 / 10, nvrtc / 1000, nvrtc % 1000 / 10));
     }
     return QB_OK;
 }

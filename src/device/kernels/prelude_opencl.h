@@ -39,7 +39,8 @@ typedef uint4 four_words;
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define index_in_block thread_index
 #define block_barrier group_barrier
-#define exchange_barrier group_barrier
+#define exchange_arrive()
+#define exchange_wait group_barrier
 #define in_block(pointer, block) (pointer)
 #define global_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define local_or atomic_or

@@ -6,7 +6,11 @@
 #include "relay/gpu/self_test.h"
 #include "relay/gpu/tables.h"
 
-enum { GAMMA_BYTES_AT_ONCE = 16 << 20, SCRATCH_SHARE_OF_MEMORY = 4 };
+enum {
+    GAMMA_BYTES_AT_ONCE = 16 << 20,
+    SCRATCH_SHARE_OF_MEMORY = 4,
+    LEAST_SHARE_WITH_BLOCKS = 1024
+};
 
 /* These are a unit's edge updates in one launch. Without a watchdog, that is about a quarter of a
  * second of a fast GPU, so that progress is reported. With one, even a slow GPU takes less, and
@@ -17,6 +21,15 @@ static const size_t LAUNCH_WORK = 4000000000, WATCHED_LAUNCH_WORK = 10000000;
  * are long. A second queue only overlaps the copies. */
 static const qb_chunking RESIDENT_CHUNKING = {QB_GPU_QUEUES, 1 << 16, 16 << 20};
 static const qb_chunking TILED_CHUNKING = {2, 1 << 20, 256 << 20};
+
+/* A model that needs several blocks is slow enough for a few thousand shots to take several
+ * launches. Each ends with its slowest shots, so even such a call is shared among the queues. */
+static qb_chunking chunking_for(const qb_shape *shape) {
+    qb_chunking chunking = shape->tiled ? TILED_CHUNKING : RESIDENT_CHUNKING;
+    if (qb_blocks_of(shape) > 1)
+        chunking.least_even_share = LEAST_SHARE_WITH_BLOCKS;
+    return chunking;
+}
 
 static qb_status upload_tables(const qb_loaded_kernel *self, const qb_problem *problem,
                                qb_plan *plan) {
@@ -56,11 +69,10 @@ static qb_status load_plan(const qb_problem *problem, qb_device *device, qb_plan
     const size_t work = device->info.limits.has_watchdog ? WATCHED_LAUNCH_WORK : LAUNCH_WORK;
     qb_loaded_kernel *self;
     QB_TAKE(arena, self, 1);
-    self->engine =
-        (qb_relay_engine){.decode = qb_run_kernel,
-                          .takes_device_batches = true,
-                          .chunking = plan->shape.tiled ? TILED_CHUNKING : RESIDENT_CHUNKING,
-                          .hardware = device->info.name};
+    self->engine = (qb_relay_engine){.decode = qb_run_kernel,
+                                     .takes_device_batches = true,
+                                     .chunking = chunking_for(&plan->shape),
+                                     .hardware = device->info.name};
     self->device = device;
     self->shape = plan->shape;
     self->budget = qb_wish_or(plan->shape.launch_iterations,
@@ -82,7 +94,8 @@ static qb_status load_plan(const qb_problem *problem, qb_device *device, qb_plan
     return QB_OK;
 }
 
-/* Only the compiler can tell that a group's registers do not fit. Smaller groups are tried then. */
+/* Only the compiler can tell that a group's registers do not fit. Smaller groups are tried then.
+ * Likewise only the driver can tell that a partitioned GPU has no room for a group's blocks. */
 qb_status qb_load_kernel(const qb_problem *problem, qb_device *device, const qb_shape *wish,
                          qb_arena *arena, qb_loaded_kernel **loaded) {
     qb_arena *attempt;
@@ -93,11 +106,16 @@ qb_status qb_load_kernel(const qb_problem *problem, qb_device *device, const qb_
         const bool planned = status == QB_OK;
         if (planned)
             status = load_plan(problem, device, &plan, attempt, loaded);
-        limits.group_threads = plan.shape.threads / 2;
+        const bool drops_blocks = qb_blocks_of(&plan.shape) > 1 && wish->blocks == QB_OPEN;
+        if (drops_blocks)
+            limits.further_blocks = 0;
+        else
+            limits.group_threads = plan.shape.threads / 2;
         qb_plan_free(&plan);
         if (status != QB_OK)
             qb_arena_free(attempt);
-        if (!planned || status != QB_ERROR_UNSUPPORTED || wish->threads != QB_OPEN ||
+        if (!planned || status != QB_ERROR_UNSUPPORTED ||
+            (wish->threads != QB_OPEN && !drops_blocks) ||
             limits.group_threads < limits.warp_threads)
             return status;
     }

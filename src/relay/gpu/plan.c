@@ -56,5 +56,5 @@ void qb_plan_free(qb_plan *plan) {
 qb_gpu_program qb_plan_program(const qb_plan *plan) {
     return (qb_gpu_program){plan->defines.items, plan->source,
                             plan->shape.threads, plan->shape.groups_per_unit,
-                            plan->local_bytes,   qb_wish_or(plan->shape.blocks, 1)};
+                            plan->local_bytes,   qb_blocks_of(&plan->shape)};
 }

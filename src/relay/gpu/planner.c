@@ -29,7 +29,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
     const qb_define defines[] = {
         {"SCALAR_BITS", 8 * qb_scalar_bytes(precision)},
         {"THREADS", qb_group_threads(&plan->shape)},
-        {"BLOCKS", qb_wish_or(plan->shape.blocks, 1)},
+        {"BLOCKS", qb_blocks_of(&plan->shape)},
         {"GROUPS_PER_UNIT", plan->shape.groups_per_unit},
         {"LOCAL_BYTES", plan->local_bytes},
         {"SHOT_BYTES", qb_bytes_for(problem->model->num_detectors)},
@@ -53,8 +53,7 @@ static qb_status define_problem(qb_plan *plan, const qb_problem *problem) {
 
 size_t qb_iteration_work(const qb_problem *problem, const qb_shape *shape) {
     return shape->groups_per_unit * qb_word_lanes(problem->settings.precision) *
-           ((problem->model->num_edges + problem->model->num_detectors) /
-                qb_wish_or(shape->blocks, 1) +
+           ((problem->model->num_edges + problem->model->num_detectors) / qb_blocks_of(shape) +
             WORK_PER_THREAD * shape->threads);
 }
 

@@ -44,7 +44,7 @@ static bool suits(const qb_shape *shape, const qb_gpu_limits *limits) {
     return (shape->threads == QB_OPEN || (shape->threads <= limits->group_threads &&
                                           shape->threads % limits->warp_threads == 0)) &&
            qb_wish_or(shape->groups_per_unit, 1) <= limits->unit_groups &&
-           qb_wish_or(shape->blocks, 1) <= 1 + limits->further_blocks;
+           qb_blocks_of(shape) <= 1 + limits->further_blocks;
 }
 
 static bool turn_knob(qb_span item, qb_shape *shape) {

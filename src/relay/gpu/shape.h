@@ -21,9 +21,8 @@ typedef struct qb_shape {
 
     /* These are for the resident kernel. */
     size_t blocks;
-    size_t slices; /* 0 keeps the rows whole. As a wish, more is where the planner starts. */
-    size_t
-        held_edges; /* The edges whose messages a thread holds in registers. As a wish, the most. */
+    size_t slices;     /* 0 keeps the rows whole. As a wish, more is where the planner starts. */
+    size_t held_edges; /* The messages that a thread holds in registers. As a wish, the most. */
     size_t kept_quads; /* The quads of a whole row that stay in registers between its two sweeps. */
     size_t lookahead;  /* The rounds by which the variables' loads run ahead of their stores. */
     size_t unpack_once; /* 1 gives each edge's address a register, and 0 packs two in one. */
@@ -54,8 +53,13 @@ static inline size_t qb_wish_or(size_t wish, size_t otherwise) {
     return wish == QB_OPEN ? otherwise : wish;
 }
 
+/* The tiled kernel leaves `blocks` open. */
+static inline size_t qb_blocks_of(const qb_shape *shape) {
+    return qb_wish_or(shape->blocks, 1);
+}
+
 static inline size_t qb_group_threads(const qb_shape *shape) {
-    return qb_wish_or(shape->blocks, 1) * shape->threads;
+    return qb_blocks_of(shape) * shape->threads;
 }
 
 /* A block's threads take its items in rounds. Returns round * (the group's threads) + thread for

@@ -127,15 +127,29 @@ static qb_status vary(tuner *self, size_t offset, const size_t *values, size_t c
     QB_TRY(vary(self, offsetof(qb_shape, name), (const size_t[]){__VA_ARGS__},                     \
                 QB_COUNT_OF(((const size_t[]){__VA_ARGS__})), highest))
 
+/* Held edges need more registers a thread, so they may pay only with fewer threads. */
+static qb_status vary_held_edges(tuner *self) {
+    const size_t warp = self->device->info.limits.warp_threads;
+    qb_shape wish = self->wish;
+    wish.held_edges = self->shape.held_edges ? 0 : QB_MOST_HELD_EDGES;
+    QB_TRY(try_shape(self, wish));
+    wish.threads = wish.threads / 2 / warp * warp;
+    return wish.held_edges && wish.threads ? try_shape(self, wish) : QB_OK;
+}
+
 static qb_status search(tuner *self) {
     const qb_gpu_limits *limits = &self->device->info.limits;
     const qb_shape *best = &self->shape;
     const size_t warp = limits->warp_threads;
     QB_TRY(try_shape(self, self->wish));
     VARY(tiled, 1, 1);
+    if (!best->tiled && best->blocks > 1)
+        VARY(blocks, 1 + limits->further_blocks, best->blocks - 1, best->blocks + 1);
     VARY(threads, limits->group_threads, best->threads / 2 / warp * warp,
          qb_round_up(best->threads * 3 / 4, warp), 2 * best->threads);
     self->wish.threads = best->threads;
+    if (!best->tiled && !best->slices && self->problem->settings.precision == QB_FIXED)
+        QB_TRY(vary_held_edges(self));
     VARY(groups_per_unit, qb_min(limits->unit_groups, limits->unit_threads / best->threads),
          best->groups_per_unit - 1, best->groups_per_unit + 1);
     if (best->tiled) {

@@ -118,6 +118,30 @@ TEST(the_planner_follows_the_devices_limits) {
     qb_plan_free(&plan);
 }
 
+static qb_shape shape_within(size_t local_kib, size_t further_blocks, qb_precision precision) {
+    qb_plan plan = {0};
+    qb_gpu_limits limits = HOPPER;
+    limits.group_local_bytes = limits.unit_local_bytes = 1024 * local_kib;
+    limits.reserved_local_bytes = 0;
+    limits.further_blocks = further_blocks;
+    assert_ok(plan_for(&plan, precision, 30, limits));
+    assert_in_range(plan.local_bytes, 1, limits.group_local_bytes);
+    const qb_shape shape = plan.shape;
+    qb_plan_free(&plan);
+    return shape;
+}
+
+TEST(the_planner_takes_the_fastest_form_that_fits) {
+    const qb_shape shared = shape_within(227, 7, QB_FIXED), alone = shape_within(48, 7, QB_FIXED);
+    assert_true(shared.groups_per_unit > 1 && shared.blocks == 1 && !shared.held_edges);
+    assert_true(alone.groups_per_unit == 1 && alone.blocks == 1 && alone.held_edges);
+    assert_true(!shared.slices && !alone.slices);
+    const qb_shape sliced = shape_within(24, 7, QB_FIXED), spread = shape_within(24, 7, QB_FLOAT32);
+    assert_true(!sliced.tiled && sliced.blocks == 1 && sliced.slices > 1);
+    assert_true(!spread.tiled && spread.blocks > 1 && !spread.slices);
+    assert_true(shape_within(24, 0, QB_FLOAT32).tiled);
+}
+
 static void write_file(const char *name, const char *text) {
     FILE *file = fopen(name, "w");
     assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
@@ -142,6 +166,7 @@ int main(void) {
         cmocka_unit_test(no_fixed_point_product_is_a_tie),
         cmocka_unit_test(edges_have_words_of_their_own_with_few_bank_conflicts),
         cmocka_unit_test(the_planner_follows_the_devices_limits),
+        cmocka_unit_test(the_planner_takes_the_fastest_form_that_fits),
         cmocka_unit_test(a_gpu_is_seen_without_its_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -109,10 +109,10 @@ def test_each_shots_own_priors(target, simulated):
     ("code", "detectors", "shape"),
     [
         ("gross", "basis", "held_edges=64"),
-        ("gross", "basis", "slices=1,local_kib=32"),
+        ("gross", "basis", "local_kib=32"),
         ("gross", "basis", "held_edges=64,blocks=2"),
-        pytest.param("two-gross", "basis", "held_edges=64,blocks=3", marks=pytest.mark.real_gpu),
-        pytest.param("gross", "all", "blocks=8", marks=pytest.mark.real_gpu),
+        pytest.param("two-gross", "basis", "tiled=0", marks=pytest.mark.real_gpu),
+        pytest.param("gross", "all", "tiled=0", marks=pytest.mark.real_gpu),
         pytest.param("gross", "all", "blocks=16", marks=pytest.mark.real_gpu),
     ],
 )

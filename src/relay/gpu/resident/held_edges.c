@@ -99,9 +99,8 @@ static bool add_round(matching *self, held_round round) {
 
 /* The rounds of rows take turns, which spreads the held edges evenly over a thread's rows. */
 static qb_status match(matching *self, qb_arena *arena) {
-    size_t *counts, highest = 0;
-    for (uint32_t v = 0; v < self->model->num_variables; v++)
-        highest = qb_max(highest, degree_of(self, v));
+    const size_t highest = qb_longest_list(self->model->checks, self->model->num_variables);
+    size_t *counts;
     QB_TAKE(arena, counts, highest + 1);
     for (uint32_t v = 0; v < self->model->num_variables; v++)
         counts[degree_of(self, v)]++;

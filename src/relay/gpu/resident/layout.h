@@ -30,7 +30,7 @@
 
 typedef struct qb_resident_layout {
     qb_shape shape;
-    size_t local_bytes; /* Of each block. */
+    qb_workload workload; /* It has each block's local bytes. */
     qb_seats seats;
     qb_rows rows;
     /* The shape's `slices` says which of these two describes the rows further. */

@@ -100,7 +100,7 @@ qb_status qb_plan_resident(qb_plan *plan, const qb_problem *problem, const qb_gp
     const qb_seats *seats = &layout.seats;
     plan->shape = layout.shape;
     plan->source = layout.shape.slices ? qb_sliced_source : qb_resident_source;
-    plan->local_bytes = layout.local_bytes;
+    plan->local_bytes = layout.workload.local_bytes;
     plan->positions = (qb_positions){seats->variables, seats->rounds * seats->threads,
                                      seats->threads, qb_word_lanes(problem->settings.precision)};
     QB_TRY(define_layout(plan, &layout, problem->model));

@@ -14,7 +14,7 @@ enum {
     /* With 5 bits, false matches made the gross code 3% slower on an H100. */
     HASH_BITS = 8,
     /* A sliced row's registers, beside those for its signs and its padding. */
-    SUMMARY_REGISTERS = 11,
+    SUMMARY_REGISTERS = 20,
 };
 
 static size_t word_registers(const qb_workload *workload) {
@@ -55,6 +55,11 @@ static size_t row_quads(const qb_workload *workload, bool is_sliced) {
                : qb_max(1, qb_min(qb_divide_up(workload->longest_row, 4), QB_MOST_KEPT_QUADS));
 }
 
+static size_t register_budget(const qb_gpu_limits *limits, size_t unit_threads) {
+    return qb_min(limits->unit_registers / unit_threads / REGISTER_GRAIN * REGISTER_GRAIN,
+                  limits->thread_registers);
+}
+
 /* Completes a shape for a given number of threads. It takes as many groups as fit on a unit, and
  * then spends the registers that are left on kept quads and unpacked addresses. */
 static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limits, size_t threads,
@@ -69,9 +74,7 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     groups = qb_min(groups, limits->unit_local_bytes / local_bytes);
     groups = qb_max(1, qb_min(groups, qb_min(limits->unit_threads / threads, limits->unit_groups)));
     groups = qb_wish_or(wish->groups_per_unit, groups);
-    const size_t budget =
-        qb_min(limits->unit_registers / (groups * threads) / REGISTER_GRAIN * REGISTER_GRAIN,
-               limits->thread_registers);
+    const size_t budget = register_budget(limits, groups * threads);
     const size_t spare = budget > state ? budget - state : 0;
     qb_shape shape = *wish;
     shape.tiled = 0;
@@ -89,9 +92,22 @@ static qb_shape shape_for(const qb_workload *workload, const qb_gpu_limits *limi
     return shape;
 }
 
-static double slowdown_with(size_t warps) {
+static size_t spilled_registers(const qb_workload *workload, const qb_gpu_limits *limits,
+                                const qb_shape *shape) {
+    const size_t needed = state_registers(workload, shape->threads, shape->slices) + 4;
+    return needed -
+           qb_min(needed, register_budget(limits, shape->groups_per_unit * shape->threads));
+}
+
+double qb_register_shortage(const qb_workload *workload, const qb_gpu_limits *limits,
+                            const qb_shape *shape) {
+    return (double)spilled_registers(workload, limits, shape) /
+           (double)register_budget(limits, shape->groups_per_unit * shape->threads);
+}
+
+static double slowdown_with(size_t warps, size_t fewest) {
     return 1 + 0.01 * (double)(ENOUGH_WARPS - qb_min(warps, ENOUGH_WARPS)) +
-           0.15 * (double)(FEWEST_WARPS - qb_min(warps, FEWEST_WARPS));
+           0.15 * (double)(fewest - qb_min(warps, fewest));
 }
 
 /* Estimates the time per shot and iteration. Only the order among shapes matters.
@@ -102,17 +118,17 @@ static double slowdown_with(size_t warps) {
  * repeats the work at a leg's end. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
     const bool is_sliced = shape.slices;
-    const size_t threads = shape.threads, state = state_registers(workload, threads, is_sliced);
-    const size_t budget = qb_min(limits->unit_registers / (shape.groups_per_unit * threads),
-                                 limits->thread_registers);
-    const size_t spilled = state + 4 > budget ? state + 4 - budget : 0;
+    const size_t threads = shape.threads, spilled = spilled_registers(workload, limits, &shape);
     const double reread = 1 - (double)shape.kept_quads / (double)row_quads(workload, is_sliced);
     const double work =
         (double)workload->edges * (4 + reread) + (double)(threads * (8 + 3 * spilled));
     const size_t warps = shape.groups_per_unit * threads / limits->warp_threads;
     const size_t busy_warps =
         qb_min(warps, shape.groups_per_unit * qb_divide_up(workload->rows, limits->warp_threads));
-    return work * (slowdown_with(warps) + slowdown_with(busy_warps));
+    /* Rows that are sliced, or mostly read twice, wait more and so need more warps. On an H100, 16
+     * measured 10% faster than 8 for the gross code's slices, and 33% with all its detectors. */
+    const size_t fewest = is_sliced || reread > 0.75 ? ENOUGH_WARPS : FEWEST_WARPS;
+    return work * (slowdown_with(warps, fewest) + slowdown_with(busy_warps, FEWEST_WARPS));
 }
 
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,
@@ -126,4 +142,17 @@ qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *lim
             best = other;
     }
     return best;
+}
+
+/* Held edges spare local memory, which only a lone group waits for: several fill each other's
+ * waits. On an H100 they measured 10% faster on the gross code and 3% slower on [[72,12,6]]. Where
+ * they took registers from the rows, they measured 8% to 15% slower. */
+bool qb_gains_from_held_edges(qb_workload workload, const qb_gpu_limits *limits,
+                              const qb_shape *shape) {
+    qb_shape wish = *shape;
+    wish.kept_quads = QB_OPEN;
+    workload.held_edges = qb_divide_up(workload.variables, shape->threads);
+    return shape->groups_per_unit == 1 && shape->blocks == 1 &&
+           4 * shape_for(&workload, limits, shape->threads, &wish).kept_quads >=
+               workload.longest_row;
 }

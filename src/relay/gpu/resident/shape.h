@@ -24,4 +24,12 @@ typedef struct qb_workload {
 qb_shape qb_resident_shape(const qb_workload *workload, const qb_gpu_limits *limits,
                            const qb_shape *wish);
 
+/* Estimates the registers that a thread lacks, as a share of those that it has. */
+double qb_register_shortage(const qb_workload *workload, const qb_gpu_limits *limits,
+                            const qb_shape *shape);
+
+/* The workload and its shape are those without held edges. */
+bool qb_gains_from_held_edges(qb_workload workload, const qb_gpu_limits *limits,
+                              const qb_shape *shape);
+
 #endif

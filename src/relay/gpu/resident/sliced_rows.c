@@ -182,7 +182,7 @@ static qb_fresh_row summarize_priors(const qb_problem *problem, const uint32_t *
 static qb_status add_tables(qb_plan *plan, const qb_sliced_rows *sliced, const qb_rows *rows,
                             const qb_problem *problem) {
     const size_t threads = plan->shape.threads, words = 4 * sliced->most_quads;
-    const size_t masks = words / 32 + (words % 32 || !words);
+    const size_t masks = qb_max(1, qb_divide_up(words, 32));
     uint32_t *variables, *paddings;
     qb_fresh_row *fresh;
     QB_TRY(list_variables(plan, sliced, rows, problem->model, &variables));

@@ -27,10 +27,7 @@ enum {
 };
 
 static size_t highest_degree(const qb_model *model) {
-    size_t degree = 0;
-    for (size_t v = 0; v < model->num_variables; v++)
-        degree = qb_max(degree, qb_list_length(model->checks, v));
-    return degree;
+    return qb_longest_list(model->checks, model->num_variables);
 }
 
 static qb_shape choose_shape(const qb_shape *wish, const qb_gpu_limits *limits,

@@ -50,13 +50,19 @@ INLINE void toggle_checks(LOCAL u32 *residuals, const Job *job, u32 position) {
     }
 }
 
+/* Reading another block's memory is slow, so the threads of such groups share the reads. Those of a
+ * lone block each read it all, which needs no barrier. */
 INLINE bool explains_syndrome(LOCAL Chip *chip, int lane) {
+    const u32 first = BLOCKS > 1 ? index_in_block() : 0, step = BLOCKS > 1 ? BLOCK_THREADS : 1;
     u32 unexplained = 0;
     UNROLL_A_LITTLE
-    for (u32 k = 0; k < RESIDUAL_WORDS; k += 4) {
+    for (u32 k = 4 * first; k < RESIDUAL_WORDS; k += 4 * step) {
         const FourWords four = *(LOCAL const FourWords *)(LEDGER(chip)->residuals[lane] + k);
         unexplained |= four.words[0] | four.words[1] | four.words[2] | four.words[3];
     }
+#if BLOCKS > 1
+    unexplained = any_in_block(unexplained);
+#endif
     return !unexplained;
 }
 

@@ -29,7 +29,7 @@ INLINE bool row_fired(const Job *job, u32 shot, u32 entry) {
 }
 
 /* No decisions are settled yet, so the residuals are the syndrome. The first block writes them
- * itself, because exchange_barrier passes on only a block's writes to its own memory. */
+ * itself, because exchange_arrive passes on only a block's writes to its own memory. */
 INLINE void load_residuals(const Thread *me, LOCAL Chip *chip, const Job *job, int lane, u32 shot) {
     LOCAL u8 *bytes = (LOCAL u8 *)chip->ledger.residuals[lane];
     if (me->index >= BLOCK_THREADS || shot >= job->numbers.num_shots)

@@ -70,7 +70,7 @@ typedef struct Chip {
 typedef char chip_fits_the_plan[sizeof(Chip) <= LOCAL_BYTES ? 1 : -1];
 
 #if SLICES
-#define SIGN_WORDS (ROW_WORDS / 16 + 1)
+#define SIGN_WORDS (ROW_WORDS ? (ROW_WORDS + 15) / 16 : 1)
 
 /* All that min-sum needs to know of a sliced row's messages. */
 typedef struct Summary {

@@ -79,8 +79,8 @@ INLINE void update_round(Thread *me, int round, Loaded *loaded) {
 
 /* Updates the thread's variables of the rounds from `first` to before `end`. Loads run LOOKAHEAD
  * rounds ahead of stores, to hide their latency. The compiler cannot arrange that itself, since it
- * does not know that no two edges share an address. Computing the biases before the preceding
- * barrier measured no faster, because this code waits on memory.
+ * does not know that no two edges share an address. Computing the biases among the checks' minima
+ * measured only 1% faster.
  *
  * A macro takes the steps, because clang finds a loop over many rounds too large to unroll, and
  * then keeps none of the thread's state in registers. */

@@ -1,9 +1,9 @@
 /* The checks' half of an iteration, for rows that stay in local memory.
  * src/relay/gpu/resident/whole_rows.h explains bands and siblings.
  *
- * A thread runs min-sum in place on a check's row, a quad of four
- * messages at a time. A first sweep over the row finds the two smallest of the quads' minima, and a
- * second sweep writes the answers. */
+ * A thread runs min-sum in place on a check's row, in two sweeps of a quad of four messages at a
+ * time. A message's answer is the least of the others in its pair, the other pair of its quad, and
+ * all that is outside the quad. That takes three minima a message. */
 
 /* Rows that one warp handles together are padded to the longest of them. A Fill says what is known
  * of one quad at compile time: its first `certain` words are messages in every such row, and its
@@ -21,16 +21,24 @@ INLINE word least_of_quad(const word *quad, Fill fill) {
     return fill.possible > 2 ? word_least(low, least_of_pair(quad, 2, fill)) : low;
 }
 
-INLINE void absorb_quad(Minima *minima, const word *quad, Fill fill) {
-    absorb(minima, least_of_quad(quad, fill));
-    minima->parity ^= quad[0] ^ quad[1] ^ quad[2] ^ quad[3];
+INLINE word parity_of_quad(const word *quad) {
+    return quad[0] ^ quad[1] ^ quad[2] ^ quad[3];
 }
 
-INLINE void answer_quad(word *answers, const word *quad, Fill fill, Minima minima, word scale) {
-    /* `outside` is the smallest magnitude in the other quads. This quad's minimum, capped at
-     * `second`, equals one of the row's two minima, and the xor leaves the other one. */
-    const word second = minima.second & ~SIGN_BITS;
-    const word outside = word_least(least_of_quad(quad, fill), second) ^ minima.smallest ^ second;
+/* Returns the answer, unless the message is padding, which must stay so. With signed minima the
+ * comparisons are what a row waits for, so a product with 0 turns the padding into a NaN instead,
+ * and minima pass over that too. */
+INLINE word unless_padding(word message, word answer) {
+#if LEAST_MULTIPLIES_SIGNS && LANES == 2
+    return word_multiply_add(message, 0, answer);
+#else
+    return message == PADDING ? PADDING : answer;
+#endif
+}
+
+/* `outside` is the least of the seed and the row's other quads, and `parity` the whole row's. */
+INLINE void answer_quad(word *answers, const word *quad, Fill fill, word outside, word parity,
+                        word scale) {
     const word beyond_pair[2] = {
         fill.possible > 2 ? word_least(outside, least_of_pair(quad, 2, fill)) : outside,
         word_least(outside, least_of_pair(quad, 0, fill))};
@@ -40,10 +48,11 @@ INLINE void answer_quad(word *answers, const word *quad, Fill fill, Minima minim
         if ((k ^ 1) < fill.possible)
             answer = word_least(answer, quad[k ^ 1]);
         if (!LEAST_MULTIPLIES_SIGNS)
-            answer |= (minima.parity ^ quad[k]) & SIGN_BITS;
+            answer |= (parity ^ quad[k]) & SIGN_BITS;
         answer = scaled(scale, answer);
-        const bool padding = k >= fill.possible || (k >= fill.certain && quad[k] == PADDING);
-        answers[k] = padding ? PADDING : answer;
+        answers[k] = k >= fill.possible ? PADDING
+                     : k < fill.certain ? answer
+                                        : unless_padding(quad[k], answer);
     }
 }
 
@@ -54,77 +63,102 @@ INLINE Fill fill_of(int quad, int shortest, int longest) {
 
 TABLE int held_starts[ROW_ROUNDS + 1] = {HELD_STARTS};
 
-/* The edges that a thread holds for its row of a round count as further quads of that row. */
-INLINE Fill held_fill(int round, int q) {
-    const int count = held_starts[round + 1] - held_starts[round];
-    return fill_of(q, count, count);
+INLINE int held_in(int round) {
+    return held_starts[round + 1] - held_starts[round];
 }
 
-INLINE void load_held_quad(word *quad, const Thread *me, int round, int q) {
+/* The part of a row that stays in registers between the sweeps. Its first HELD_QUADS quads are the
+ * edges that the thread holds for that round's row, and the rest are at `words`. */
+typedef struct Kept {
+    int round;
+    LOCAL word *words;
+    int shortest, longest; /* The rows' lengths from `words` on. */
+} Kept;
+
+INLINE Fill kept_fill(Kept kept, int q) {
+    return q < HELD_QUADS ? fill_of(q, held_in(kept.round), held_in(kept.round))
+                          : fill_of(q - HELD_QUADS, kept.shortest, kept.longest);
+}
+
+INLINE void load_kept_quad(word *quad, const Thread *me, Kept kept, int q) {
+    if (q >= HELD_QUADS)
+        load_quad(quad, kept.words + 4 * (q - HELD_QUADS));
     UNROLL
     for (int k = 0; k < 4; k++)
-        quad[k] = k < held_fill(round, q).possible
-                      ? held_message(me, held_starts[round] + 4 * q + k, PADDING)
-                      : PADDING;
+        if (q < HELD_QUADS)
+            quad[k] = k < kept_fill(kept, q).possible
+                          ? held_message(me, held_starts[kept.round] + 4 * q + k, PADDING)
+                          : PADDING;
 }
 
-INLINE void absorb_held(Minima *minima, const Thread *me, int round) {
+INLINE void store_kept_quad(Thread *me, Kept kept, int q, const word *answers) {
+    if (q >= HELD_QUADS)
+        store_quad(kept.words + 4 * (q - HELD_QUADS), answers);
     UNROLL
-    for (int q = 0; q < HELD_QUADS; q++)
-        if (held_fill(round, q).possible > 0) {
-            word quad[4];
-            load_held_quad(quad, me, round, q);
-            absorb_quad(minima, quad, held_fill(round, q));
+    for (int k = 0; k < 4; k++)
+        if (q < HELD_QUADS && k < kept_fill(kept, q).possible)
+            me->held[held_starts[kept.round] + 4 * q + k] = answers[k];
+}
+
+/* Answers the kept quads. `minima` comes with the rest of the row, and takes these in too. The
+ * first sweep finds the least before each quad, and the second, going back, the least after it. */
+INLINE void update_kept(Thread *me, Kept kept, Minima *minima, word scale) {
+    word quads[HELD_QUADS + KEPT_QUADS][4], before[HELD_QUADS + KEPT_QUADS], answers[4];
+    word so_far = minima->smallest;
+    UNROLL
+    for (int q = 0; q < HELD_QUADS + KEPT_QUADS; q++)
+        if (kept_fill(kept, q).possible > 0) {
+            load_kept_quad(quads[q], me, kept, q);
+            before[q] = so_far;
+            so_far = least_magnitude(so_far,
+                                     word_magnitude(least_of_quad(quads[q], kept_fill(kept, q))));
+            minima->parity ^= parity_of_quad(quads[q]);
         }
-}
-
-INLINE void answer_held(Thread *me, int round, Minima minima, word scale) {
+    word after = PADDING;
+    bool is_last = true;
     UNROLL
-    for (int q = 0; q < HELD_QUADS; q++) {
-        word quad[4], answers[4];
-        load_held_quad(quad, me, round, q);
-        answer_quad(answers, quad, held_fill(round, q), minima, scale);
-        UNROLL
-        for (int k = 0; k < 4; k++)
-            if (k < held_fill(round, q).possible)
-                me->held[held_starts[round] + 4 * q + k] = answers[k];
+    for (int q = HELD_QUADS + KEPT_QUADS - 1; q >= 0; q--) {
+        const Fill fill = kept_fill(kept, q);
+        if (fill.possible <= 0)
+            continue;
+        const word least = word_magnitude(least_of_quad(quads[q], fill));
+        answer_quad(answers, quads[q], fill,
+                    is_last ? before[q] : least_magnitude(before[q], after), minima->parity, scale);
+        store_kept_quad(me, kept, q, answers);
+        after = is_last ? least : least_magnitude(after, least);
+        is_last = false;
     }
+    absorb_magnitude(minima, after);
 }
 
 /* Updates one row. Its last KEPT_QUADS quads stay in registers between the two sweeps, and any
- * before them are read twice. Saving registers by pairing the messages anew in the second sweep
- * measured 4% slower. */
+ * before them are read twice. Those have no register for the least before them, so the first sweep
+ * finds the two smallest of their minima. */
 INLINE void update_row(Thread *me, int round, LOCAL word *row, int shortest, int longest, word seed,
                        word scale) {
     const int quads = (longest + 3) / 4, reread = quads > KEPT_QUADS ? quads - KEPT_QUADS : 0;
-    const Fill reread_fill = {shortest >= 4 * reread ? 4 : 0, 4};
+    const Fill fill = {shortest >= 4 * reread ? 4 : 0, 4};
+    const Kept kept = {round, row + 4 * reread, shortest - 4 * reread, longest - 4 * reread};
     Minima minima = {word_magnitude(seed), word_magnitude(seed), seed};
-    word quad[4], answers[4], kept[KEPT_QUADS][4];
-    absorb_held(&minima, me, round);
+    word quad[4], answers[4];
     UNROLL_A_LITTLE
     for (int q = 0; q < reread; q++) {
         load_quad(quad, row + 4 * q);
-        absorb_quad(&minima, quad, reread_fill);
+        absorb(&minima, least_of_quad(quad, fill));
+        minima.parity ^= parity_of_quad(quad);
     }
-    UNROLL
-    for (int k = 0; k < KEPT_QUADS; k++)
-        if (reread + k < quads) {
-            load_quad(kept[k], row + 4 * (reread + k));
-            absorb_quad(&minima, kept[k], fill_of(reread + k, shortest, longest));
-        }
-    UNROLL
-    for (int k = 0; k < KEPT_QUADS; k++)
-        if (reread + k < quads) {
-            answer_quad(answers, kept[k], fill_of(reread + k, shortest, longest), minima, scale);
-            store_quad(row + 4 * (reread + k), answers);
-        }
+    update_kept(me, kept, &minima, scale);
+    const word second = minima.second & ~SIGN_BITS;
     UNROLL_A_LITTLE
     for (int q = 0; q < reread; q++) {
         load_quad(quad, row + 4 * q);
-        answer_quad(answers, quad, reread_fill, minima, scale);
+        /* This quad's minimum, capped at `second`, equals one of the row's two minima, and the xor
+         * leaves the other one. */
+        const word outside =
+            word_least(least_of_quad(quad, fill), second) ^ minima.smallest ^ second;
+        answer_quad(answers, quad, fill, outside, minima.parity, scale);
         store_quad(row + 4 * q, answers);
     }
-    answer_held(me, round, minima, scale);
 }
 
 #define IN_BAND(first_thread, threads)                                                             \
@@ -144,9 +178,9 @@ INLINE word least_of_row(const Thread *me, int round, LOCAL const word *row, int
     word least = me->seeds[round];
     UNROLL
     for (int k = 0; k < 4 * HELD_QUADS; k++)
-        if (k < held_fill(round, 0).possible)
+        if (k < held_in(round))
             least = signed_least(least, held_message(me, held_starts[round] + k, PADDING));
-    UNROLL_A_LITTLE
+    UNROLL
     for (int q = 0; q < (longest + 3) / 4; q++) {
         word quad[4];
         load_quad(quad, row + 4 * q);
@@ -156,9 +190,8 @@ INLINE word least_of_row(const Thread *me, int round, LOCAL const word *row, int
     return least;
 }
 
-/* Has each row post for its siblings, and then takes what they posted into the row's seed. */
-INLINE void hear_siblings(const Thread *me, LOCAL Chip *chip, const Job *job, word *seeds) {
-    u32 pairs[HALVES(SIBLINGS)];
+/* Has each row post for its siblings, and loads this thread's entries of the table SIBLINGS. */
+INLINE void post_rows(const Thread *me, LOCAL Chip *chip, const Job *job, u32 *pairs) {
     UNROLL
     for (int k = 0; k < HALVES(SIBLINGS); k++)
         pairs[k] = TABLE_OF(job, u32, SIBLINGS)[own(me, k) + opaque_zero(me)];
@@ -168,7 +201,10 @@ INLINE void hear_siblings(const Thread *me, LOCAL Chip *chip, const Job *job, wo
         chip->posted[(round)*BLOCK_THREADS + index_in_block()] =                                   \
             least_of_row(me, round, ROW_IN_BAND(chip, first_thread, first_word, stride), longest);
     FOR_EACH_BAND(POST_BAND)
-    exchange_barrier();
+}
+
+/* Takes what each row's siblings have posted into its seed. */
+INLINE void hear_siblings(LOCAL Chip *chip, const u32 *pairs, word *seeds) {
     UNROLL
     for (int round = 0; round < ROW_ROUNDS; round++) {
         UNROLL
@@ -186,25 +222,33 @@ INLINE void hear_siblings(const Thread *me, LOCAL Chip *chip, const Job *job, wo
     }
 }
 #else
-/* A block must not post its progress anew while another may still be reading the last. */
-INLINE void hear_siblings(const Thread *me, LOCAL Chip *chip, const Job *job, word *seeds) {
-    if (BLOCKS > 1)
-        exchange_barrier();
-}
+#define post_rows(me, chip, job, pairs)
+#define hear_siblings(chip, pairs, seeds)
 #endif
 
+/* The first round's rows that have no siblings fill the wait for the other blocks. Blocks wait even
+ * if no row has any, since none may post its progress anew while another may be reading the last.
+ */
 INLINE void update_checks(Thread *me, LOCAL Chip *chip, const Job *job) {
     const word scale = current_scale(TABLE_OF(job, word, SCALES), me->iterations_run);
     word seeds[ROW_ROUNDS];
+    u32 pairs[HALVES(SIBLINGS) + 1];
     UNROLL
     for (int round = 0; round < ROW_ROUNDS; round++)
         seeds[round] = me->seeds[round];
-    hear_siblings(me, chip, job, seeds);
 #define UPDATE_BAND(round, first_thread, threads, first_word, stride, shortest, longest,           \
                     has_siblings)                                                                  \
-    if (IN_BAND(first_thread, threads))                                                            \
+    if (has_heard == ((round) || (has_siblings)) && IN_BAND(first_thread, threads))                \
         update_row(me, round, ROW_IN_BAND(chip, first_thread, first_word, stride), shortest,       \
                    longest, seeds[round], scale);
+    bool has_heard = false;
+    post_rows(me, chip, job, pairs);
+    exchange_arrive();
+    FOR_EACH_BAND(UPDATE_BAND)
+    if (SIBLINGS || BLOCKS > 1)
+        exchange_wait();
+    hear_siblings(chip, pairs, seeds);
+    has_heard = true;
     FOR_EACH_BAND(UPDATE_BAND)
 }
 
@@ -237,5 +281,6 @@ INLINE void pass_messages(Thread *me, LOCAL Chip *chip, const Job *job, const u3
     block_barrier();
     update_variables(me, chip, 0, ROUNDS);
     post_progress(me, chip, useful);
-    exchange_barrier();
+    exchange_arrive();
+    exchange_wait();
 }
