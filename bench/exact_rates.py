@@ -56,7 +56,8 @@ def generated(task, distance, rounds, p):
     return circuit.detector_error_model()
 
 
-AUTO, BPOSD = {"preset": "auto"}, {"algorithm": "bposd"}
+BPOSD = {"algorithm": "bposd"}
+SLOW_BP = {"algorithm": "bp", "max_iter": 5000}
 # Each is a model and a decoder. No setting of `estimate` was chosen on these.
 CASES = {
     "chain of 11": lambda: (chain([0.003] * 11), BPOSD | {"precision": "float32"}),
@@ -73,6 +74,8 @@ CASES = {
         generated("surface_code:rotated_memory_z", 3, 2, 1e-7),
         BPOSD,
     ),
+    # Its failures never converge, and so are slow enough for the walkers to start lower.
+    "toric, 4 by 4, plain BP": lambda: (toric_code(4).code_capacity(1e-5), SLOW_BP),
     "two chains, one hidden": lambda: (chain([0.002] * 11) + chain([5e-7] * 3, 10, 1), BPOSD),
 }
 

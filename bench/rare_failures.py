@@ -8,9 +8,20 @@ from harness import SAMPLER_SEED, circuit_named, earlier_cases, parser, timed, w
 
 BALANCED, CORRELATED = {"preset": "balanced"}, {"algorithm": "correlated"}
 # Each is a circuit, a decoder, the settings of the estimate, and the failures to sample beside it.
+# Those that are sampled start where a shot in 500 fails, so that the walkers have far to go.
 CASES = {
-    "bb72-sampled": ("bb72_xz_p0.00005", BALANCED, {"relative_error": 0.15}, 100),
-    "gross-sampled": ("gross_xz_p0.001", BALANCED, {"relative_error": 0.5}, 100),
+    "bb72-sampled": (
+        "bb72_xz_p0.00005",
+        BALANCED,
+        {"relative_error": 0.15, "start_noise": 35},
+        100,
+    ),
+    "gross-sampled": (
+        "gross_xz_p0.001",
+        BALANCED,
+        {"relative_error": 0.5, "start_noise": 3.6},
+        100,
+    ),
     "gross-deep": ("gross_xz_p0.0001", BALANCED, {"relative_error": 1}, 0),
     "gross-deep-auto": ("gross_xz_p0.0001", {"preset": "auto"}, {"relative_error": 1}, 0),
     "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 1}, 0),

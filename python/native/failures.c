@@ -122,6 +122,18 @@ static PyObject *draw_failures(PyObject *Py_UNUSED(module), PyObject *arguments)
     return give_back(&held, status) ? totals_of(&counts) : NULL;
 }
 
+static PyObject *events_of_lists(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const qb_model *model;
+    PyObject *list_parts, *rows;
+    if (!PyArg_ParseTuple(arguments, "O&OO", convert_model, &model, &list_parts, &rows))
+        return NULL;
+    borrowed held = {0};
+    const qb_fault_lists lists = borrow_lists(&held, list_parts, model);
+    uint8_t *events = borrow(&held, rows, lists.count * qb_event_bytes(model), PyBUF_WRITABLE);
+    const qb_status status = held.failed ? QB_OK : qb_events_of_lists(model, lists, events);
+    return give_back(&held, status) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *draw_clusters(PyObject *Py_UNUSED(module), PyObject *arguments) {
     qb_decoder *decoder;
     unsigned long long seed;
@@ -166,6 +178,7 @@ PyMethodDef FAILURE_FUNCTIONS[] = {
     {"count_failures", count_failures, METH_VARARGS},
     {"describe_outcomes", describe_outcomes, METH_VARARGS},
     {"draw_failures", draw_failures, METH_VARARGS},
+    {"events_of_lists", events_of_lists, METH_VARARGS},
     {"draw_clusters", draw_clusters, METH_VARARGS},
     {"walk_failures", walk_failures, METH_VARARGS},
     {0},

@@ -89,7 +89,7 @@ def count_failures(
     /,
 ) -> Totals: ...
 
-# The next four are those of src/api/rare.h. This one returns, for each outcome of the sampler's
+# The next five are those of src/api/rare.h. This one returns, for each outcome of the sampler's
 # lottery, its mean number of flips as a double and its error as a uint32.
 def describe_outcomes(model: Model, /) -> tuple[bytes, bytes]: ...
 def draw_failures(
@@ -101,6 +101,7 @@ def draw_failures(
     lists: FaultLists,
     /,
 ) -> Totals: ...
+def events_of_lists(model: Model, lists: FaultLists, events: Any, /) -> None: ...
 def draw_clusters(decoder: Handle, seed: int, lists: FaultLists, /) -> None: ...
 
 # `walk` has the members of qb_walk, in order.

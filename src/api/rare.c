@@ -64,6 +64,20 @@ qb_status qb_walk_failures(qb_decoder *decoder, qb_postselection postselection, 
     return status;
 }
 
+qb_status qb_events_of_lists(const qb_model *model, qb_fault_lists lists, uint8_t *events) {
+    qb_arena arena = {0};
+    qb_sampler sampler;
+    const qb_status status =
+        qb_sampler_init_with_count(&sampler, model, (qb_flip_count){0}, &arena);
+    for (size_t k = 0; status == QB_OK && k < lists.count; k++) {
+        const u32 *list = lists.words + k * lists.list_words;
+        qb_events_of_flips(&sampler, list + QB_LIST_FAULTS, list[QB_LIST_LENGTH],
+                           events + k * qb_event_bytes(model));
+    }
+    qb_arena_free(&arena);
+    return status;
+}
+
 qb_status qb_draw_clusters(qb_decoder *decoder, uint64_t seed, qb_fault_lists lists) {
     QB_REQUIRE(decoder->model->num_variables && lists.list_words > QB_LIST_FAULTS, QB_ERROR_INVALID,
                "there is no fault to start a cluster from");

@@ -13,6 +13,9 @@ qb_status qb_draw_failures(qb_decoder *decoder, qb_flip_count faults, qb_shot_ra
 qb_status qb_walk_failures(qb_decoder *decoder, qb_postselection postselection, qb_walk walk,
                            qb_fault_lists walkers);
 
+/* Writes a packed row of detection events for each list. */
+qb_status qb_events_of_lists(const qb_model *model, qb_fault_lists lists, uint8_t *events);
+
 /* See qb_grow_clusters. */
 qb_status qb_draw_clusters(qb_decoder *decoder, uint64_t seed, qb_fault_lists lists);
 

@@ -223,6 +223,16 @@ qb_status qb_list_flips(const qb_sampler *self, uint64_t seed, uint64_t shot, si
     return QB_OK;
 }
 
+void qb_events_of_flips(const qb_sampler *self, const uint32_t *outcomes, size_t count,
+                        uint8_t *events) {
+    const qb_buffers buffers = {.tables = self->tables.host, .output = events, .extra = events};
+    qb_sample_numbers numbers = self->numbers;
+    numbers.observables.row_bytes = 0;
+    qb_start_shot(&numbers, buffers, 0);
+    for (size_t k = 0; k < count; k++)
+        qb_add_flip(&numbers, buffers, outcomes[k], 0);
+}
+
 qb_status qb_sample(const qb_sampler *self, qb_queue *queue, qb_space space, qb_shot_range shots,
                     qb_array events, qb_array observables) {
     qb_sample_numbers numbers = self->numbers;

@@ -47,6 +47,10 @@ qb_status qb_describe_outcomes(const qb_model *model, double *mean_flips, uint32
 qb_status qb_list_flips(const qb_sampler *sampler, uint64_t seed, uint64_t shot, size_t room,
                         uint32_t *outcomes, uint32_t *count);
 
+/* Writes the packed detection events of a shot with these outcomes. */
+void qb_events_of_flips(const qb_sampler *sampler, const uint32_t *outcomes, size_t count,
+                        uint8_t *events);
+
 typedef struct qb_shot_range {
     uint64_t seed, first;
     size_t count;

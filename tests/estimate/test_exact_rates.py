@@ -25,6 +25,18 @@ def test_the_interval_covers_the_exact_rate(name):
     assert run["median_high_over_low"] < 2.25
 
 
+@pytest.mark.filterwarnings("ignore::qbaton.ConvergenceWarning")
+def test_walkers_start_lower_where_failures_are_slow_to_decode():
+    dem, options = CASES["toric, 4 by 4, plain BP"]()
+    slow, quick = (
+        qbaton.estimate(dem, seed=1, walkers=128, **options | {"max_iter": iterations})
+        for iterations in (options["max_iter"], 10)
+    )
+    assert slow.levels[0].rate < quick.levels[0].rate / 10
+    assert slow.low < exact_rate(dem, options) < slow.high
+    assert not slow.doubts
+
+
 def test_a_rare_fault_that_high_noise_hides_is_found_and_reported():
     dem, options = CASES["two chains, one hidden"]()
     with pytest.warns(qbaton.DoubtWarning, match="missed sets of 2 errors"):

@@ -64,7 +64,12 @@ class Campaign:
 
     def _climb(self) -> Evidence:
         self._reseed(0)
-        evidence = Evidence(*splitting.climb(self._trials, self._plan.start_noise))
+        noises, tallies = splitting.climb(self._trials, self._plan.start_noise)
+        if self._plan.start_noise is None and len(noises) > 2:
+            noises, tallies = splitting.lower_the_top(
+                self._trials, noises, tallies, self._plan.steps
+            )
+        evidence = Evidence(noises, tallies)
         if evidence.samples[0].failures:
             return evidence
         if self._plan.start_noise:

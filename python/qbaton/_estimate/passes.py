@@ -21,6 +21,8 @@ from qbaton._estimate.trials import Faults, Lists, Trials, room_for
 _CHECK_SHOTS_PER_STEP, _CHECK_FAILURES = 4, 50
 # The other measurements' efforts, for each walker.
 _SPECTRUM_SHOTS, _SPECTRUM_FAILURES, _CLUSTERS, _SHOTS_FOR_DISCARDS = 256, 1 / 16, 8, 8
+# From a low top level they need more: these shares of the shots that the walkers were found among.
+_CHECK_SHARE, _SPECTRUM_SHARE = 1 / 2, 1 / 16
 _MOST_GROWTH, _MOST_WALKERS, _MOST_LIST_WORDS = 8, 1 << 17, 1 << 26
 _KEPT_SETS, _CLUSTER_WITHOUT_WALKERS = 512, 6
 
@@ -55,9 +57,8 @@ def _sample_at(trials: Trials, evidence: Evidence, level: int, shots: int) -> No
     evidence.samples[level] = evidence.samples[level].plus(tally)
 
 
-def _check_a_lower_level(trials: Trials, evidence: Evidence, walkers: int, steps: int) -> None:
+def _check_a_lower_level(trials: Trials, evidence: Evidence, walkers: int, shots: float) -> None:
     rates = [figure.rate for figure in Conclusion(evidence, trials.mean_faults).figures]
-    shots = _CHECK_SHOTS_PER_STEP * walkers * steps * len(rates)
     level = max([1, *(k for k, rate in enumerate(rates) if rate * shots >= _CHECK_FAILURES)])
     failures = max(2 * _CHECK_FAILURES, walkers / 8)
     _sample_at(trials, evidence, level, math.ceil(min(shots, failures / rates[level])))
@@ -100,12 +101,14 @@ def make_pass(
     evidence.descents.append(Descent(size, 0, np.array(log_ratios).tolist()))
 
     if len(noises) > 1:
-        _check_a_lower_level(trials, evidence, size, steps)
+        shots = _CHECK_SHOTS_PER_STEP * size * steps * len(noises)
+        _check_a_lower_level(trials, evidence, size, max(shots, _CHECK_SHARE * tally.shots))
     for level in range(1, len(noises)) if any(trials.postselection) else ():
         _sample_at(trials, evidence, level, _SHOTS_FOR_DISCARDS * size)
     advance()
 
-    efforts = max(32, int(_SPECTRUM_FAILURES * size)), _SPECTRUM_SHOTS * size
+    most_shots = max(_SPECTRUM_SHOTS * size, int(_SPECTRUM_SHARE * tally.shots))
+    efforts = max(32, int(_SPECTRUM_FAILURES * size)), most_shots
     top_faults = noises[0] * trials.mean_faults
     evidence.spectrum = spectrum.measure(trials, top_faults, evidence.spectrum, *efforts)
     advance()

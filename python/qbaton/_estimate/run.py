@@ -95,8 +95,8 @@ def estimate(
         progress: whether to show a progress bar. By default, if standard error is a terminal.
         walkers: the Metropolis chains in the first pass. Later passes have as many as they need.
         steps: each walker's steps from one level of noise to the next.
-        start_noise: the multiple of the task's noise to start from. By default, the least at which
-            about one shot in 500 fails.
+        start_noise: the multiple of the task's noise to start from. By default, one at which
+            about one shot in 500 fails, or fewer if failing shots are slow to decode.
         min_gap: discards each shot with a smaller gap, as in `collect`.
         decoder_seed: the decoder's option `seed`.
         options: the decoder's other options, as for `from_dem`.

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from qbaton._estimate.trials import Tally, Trials
 
-_FIRST_SHOTS, _GROWTH = 128, 8
 _FEWEST_FAILURES = 5  # A number of faults with fewer failures says too little to be used.
 _FITTED_POINTS, _REPLICAS = 4, 400
 
@@ -38,11 +37,7 @@ def measure(
     """Adds to the known tallies, with up to so many failures or shots at each number of faults."""
     tallies, has_seen_failures = dict(known), False
     for faults in _numbers_of_faults(top_faults):
-        own, shots = Tally(), _FIRST_SHOTS
-        while own.failures < failures and own.shots < most_shots:
-            own = own.plus(trials.sample(min(shots, most_shots - own.shots), faults, is_exact=True))
-            needed = (failures - own.failures + 2) * own.shots // (own.failures + 1)
-            shots = max(_FIRST_SHOTS, min(_GROWTH * own.shots, 2 * needed))
+        own = trials.sample_until(failures, most_shots, faults, is_exact=True)
         tallies[faults] = own.plus(tallies.get(faults, Tally()))
         # Post-selection can make failures rare at the most faults too.
         if tallies[faults].failures >= _FEWEST_FAILURES:

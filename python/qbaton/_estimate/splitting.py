@@ -32,8 +32,10 @@ MOST_FAULTS = 1 << 13
 # From one level to the next, the logarithm of a walker's weight spreads by about this much. The
 # variance of a failing list's length is about the mean number of faults, and a little more.
 _SPREAD, _MORE_VARIANCE = 0.7, 2
-# The top level is the first at which so many shots give so many failures.
+# The climb ends at the first level at which so many shots give so many failures.
 _SCOUTING_SHOTS, _SCOUTING_FAILURES = 8192, 16
+# Some steps change nothing, and some end in an easy shot.
+_SHARE_OF_A_FAILURES_COST, _LISTS_FOR_COST = 0.5, 256
 # With this many flips for each error, more noise changes nothing.
 _SATURATING_FLIPS = 20
 # A step's size is adjusted until this share of steps is taken.
@@ -74,6 +76,28 @@ def sample_failures(trials: Trials, noise: float, count: int, known: Tally) -> t
         shots = math.ceil((missing + 2 * math.sqrt(missing)) * seen.shots / (seen.failures + 1))
         tally = tally.plus(trials.sample(shots, faults, failing=walkers[tally.failures :]))
     return walkers, tally
+
+
+def lower_the_top(
+    trials: Trials, noises: list[float], tallies: list[Tally], steps: int
+) -> tuple[list[float], list[Tally]]:
+    """Drops the top levels for as long as sampling a failure costs less than walking it down.
+
+    Walkers seldom trade the set that makes them fail for a lighter one, so the estimate rests on
+    those that start with a light set, and far more do at a lower level. On the gross code at
+    p = 0.0001, that is 1 in 250 at 40 times the noise and 1 in 8 at 17 times.
+    """
+    failing, _ = sample_failures(trials, noises[0], _SCOUTING_FAILURES, tallies[0])
+    step_cost = _SHARE_OF_A_FAILURES_COST * trials.cost_of(failing)
+    while len(noises) > 2:
+        faults = noises[1] * trials.mean_faults
+        shot_cost = trials.cost_of(trials.random_lists(_LISTS_FOR_COST, faults))
+        shots = math.ceil(_SCOUTING_FAILURES * (len(noises) - 2) * steps * step_cost / shot_cost)
+        tally = trials.sample_until(_SCOUTING_FAILURES, shots, faults)
+        if tally.failures < _SCOUTING_FAILURES:
+            break
+        noises, tallies = noises[1:], [tallies[1].plus(tally), *tallies[2:]]
+    return noises, tallies
 
 
 def _resampled(weights: NDArray[np.float64], random: np.random.Generator) -> NDArray[np.intp]:

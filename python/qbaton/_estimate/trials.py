@@ -19,6 +19,10 @@ LENGTH, LENGTHS_SUMMED, STEPS_TAKEN, FAULTS = range(4)
 # Outcomes of the sampler's lottery, in the order in which they act.
 Faults: TypeAlias = tuple[int, ...]
 
+_FIRST_SHOTS, _GROWTH = 128, 8
+# Making and judging a shot takes about as long as this many iterations.
+_OTHER_WORK = 8
+
 
 class Tally(NamedTuple):
     """The outcome of sampling shots directly. `failures` leaves out the discarded ones."""
@@ -89,6 +93,33 @@ class Trials:
         if faults == self.mean_faults and not is_exact:
             self.decoder._watch.add(shots, unconverged)
         return Tally(shots, failures, discards)
+
+    def sample_until(
+        self, failures: int, most_shots: int, faults: float, *, is_exact: bool = False
+    ) -> Tally:
+        """Samples in growing batches, until so many shots have failed or been tried."""
+        tally, shots = Tally(), _FIRST_SHOTS
+        while tally.failures < failures and tally.shots < most_shots:
+            shots = min(shots, most_shots - tally.shots)
+            tally = tally.plus(self.sample(shots, faults, is_exact=is_exact))
+            needed = (failures - tally.failures + 2) * tally.shots // (tally.failures + 1)
+            shots = max(_FIRST_SHOTS, min(_GROWTH * tally.shots, 2 * needed))
+        return tally
+
+    def random_lists(self, count: int, faults: float) -> Lists:
+        """Lists with a Poisson number of faults of this mean, whether they fail or not."""
+        lists = empty_lists(count, room_for(faults))
+        lists[:, LENGTH] = self.random.poisson(faults, count)
+        shape, chances = lists[:, FAULTS:].shape, self.means / self.mean_faults
+        lists[:, FAULTS:] = self.random.choice(len(chances), shape, p=chances)
+        return lists
+
+    def cost_of(self, lists: Lists) -> float:
+        """The mean work of decoding a list, in iterations, which are the same on every back end."""
+        events = np.zeros((len(lists), (self.decoder.num_detectors + 7) // 8), np.uint8)
+        _native.events_of_lists(self.decoder._model, _with_shape(lists), events)
+        iterations = self.decoder.decode_detailed(events, bit_packed_shots=True).iterations
+        return float(iterations.mean()) + _OTHER_WORK
 
     def _walk(self, lists: Lists, *settings: float) -> None:
         lists[:, [LENGTHS_SUMMED, STEPS_TAKEN]] = 0
