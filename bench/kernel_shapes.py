@@ -20,7 +20,8 @@ from harness import (
 
 # A variant is a back end, then OpenCL's arithmetic if it is not the device's own, then a shape.
 PLANNED = "cuda::"
-HELD = "cuda::held_edges=64"
+TILED = "cuda::tiled=1"
+UNHELD = "cuda::held_edges=0"
 CHECK_SECONDS = 120
 
 
@@ -33,30 +34,31 @@ class Case:
 
 
 CASES = {
-    "gross": Case("gross_xz_p0.003", 1 << 19, {}, [PLANNED, HELD, f"{HELD},blocks=2"]),
-    "gross-low-noise": Case("gross_xz_p0.001", 1 << 22, {"preset": "balanced"}, [PLANNED, HELD]),
-    "bb72": Case("bb72_si1000_p0.003", 1 << 22, {"num_sets": 60}, [PLANNED, HELD]),
+    "gross": Case("gross_xz_p0.003", 1 << 22, {}, [PLANNED, UNHELD]),
+    "gross-low-noise": Case("gross_xz_p0.001", 1 << 24, {"preset": "balanced"}, [PLANNED, UNHELD]),
+    "bb72": Case(
+        "bb72_si1000_p0.003", 1 << 24, {"num_sets": 60}, [PLANNED, "cuda::held_edges=64,threads=64"]
+    ),
     "gross-opencl": Case(
         "gross_xz_p0.003",
-        1 << 18,
+        1 << 20,
         {},
         [
             "opencl::",
-            "opencl::slices=1",
-            "opencl:half:slices=1,local_kib=32",
-            "opencl:portable:slices=1,local_kib=32",
+            "opencl::tiled=1",
+            "opencl::local_kib=32",
+            "opencl:half:local_kib=32",
+            "opencl:portable:local_kib=32",
+            "opencl:portable:local_kib=32,tiled=1",
         ],
     ),
     "twogross": Case(
         "twogross_xz_p0.003",
-        1 << 17,
+        1 << 19,
         {"gamma0": 0.125, "gamma_dist_interval": (-0.161, 0.815)},
-        [PLANNED, "cuda::blocks=3", f"{HELD},blocks=3"],
+        [PLANNED, TILED],
     ),
-    "gross-xyz": Case(
-        "gross_xyz_p0.003", 1 << 14, {}, [PLANNED, "cuda::blocks=8", "cuda::blocks=16,threads=256"]
-    ),
-    "color": Case("color_d7_p0.001", 1 << 15, {}, [PLANNED, "cuda::piece_quads=15"]),
+    "gross-xyz": Case("gross_xyz_p0.003", 1 << 16, {}, [PLANNED, TILED]),
 }
 
 

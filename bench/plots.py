@@ -195,8 +195,34 @@ def gross_curve():
     save(figure, "gross-curve.svg")
 
 
+def latency():
+    content = receipt("real-time")
+    titles = {"lone": "One shot, p = 0.003", "batches": "1,024 shots, p = 0.003"}
+    titles["stream"] = "A round of a stream, p = 0.001"
+    figure, row = plt.subplots(1, 3, figsize=(11, 3.6), sharey=True, layout="constrained")
+    for axes, (case, title) in zip(row, titles.items(), strict=True):
+        for run in content["cases"][case]:
+            options, calls = run["options"], run.get("calls") or run["rounds"]
+            tail = zip(run["seconds_exceeded"], content["shares_longer"], strict=True)
+            # A share below that of one call is only interpolated. The last point is the longest.
+            points = [(1e6 * seconds, share) for seconds, share in tail if share > 1 / calls]
+            points.append((1e6 * run["seconds_exceeded"][-1], 1 / calls))
+            label = options.get("preset", "Relay-5/300")
+            label = f"{options['chains']} chains" if "chains" in options else label
+            axes.plot(*zip(*points, strict=True), ".-", label=label)
+        axes.set(title=title, xscale="log", yscale="log", xlabel="Microseconds")
+        axes.grid(alpha=0.3)
+        axes.tick_params("x", which="minor", labelbottom=False)
+        axes.legend(loc="lower left")
+    row[1].set_xlim(1e3, 1e5)
+    row[0].set_ylabel("Share of calls that take longer")
+    figure.suptitle(f"[[144,12,12]] from C, on an {content['device']}")
+    save(figure, "latency.svg")
+
+
 if __name__ == "__main__":
     comparison()
     accuracy()
     post_selection()
     gross_curve()
+    latency()

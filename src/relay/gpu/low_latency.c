@@ -23,6 +23,7 @@ static qb_status load_wide(two_kernels *self) {
     wish.tiled = 0;
     wish.threads = self->wide_threads;
     wish.groups_per_unit = 1;
+    wish.held_edges = 0;
     const qb_status status =
         qb_load_kernel(self->problem, self->usual->device, &wish, self->wide_arena, &self->wide);
     if (status != QB_OK || self->wide->shape.tiled) {

@@ -112,10 +112,12 @@ static double slowdown_with(size_t warps, size_t fewest) {
 
 /* Estimates the time per shot and iteration. Only the order among shapes matters.
  *
- * More threads are not always faster. On an H100, the gross code measured 2% slower with 384
- * threads than with 256 and 8% slower with 512, because fewer registers make addresses spill and
- * rows be read twice. [[72,12,6]] measured 12% slower with 256 than with 128, because every warp
- * repeats the work at a leg's end. */
+ * More threads are not always faster. On an H100, the gross code measured 5% slower with 384
+ * threads than with 256, because fewer registers make addresses spill and rows be read twice.
+ * [[72,12,6]] measured 12% slower with 256 than with 128, because every warp repeats the work at a
+ * leg's end. Small models gain another 7% to 14% in long batches from half the threads and held
+ * edges. That is left to tuning, since a shot's iterations then take longer, and so do the slowest
+ * shots that a short batch waits for. */
 static double cost_of(const qb_workload *workload, const qb_gpu_limits *limits, qb_shape shape) {
     const bool is_sliced = shape.slices;
     const size_t threads = shape.threads, spilled = spilled_registers(workload, limits, &shape);
