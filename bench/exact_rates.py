@@ -58,13 +58,18 @@ def generated(task, distance, rounds, p):
 
 BPOSD = {"algorithm": "bposd"}
 SLOW_BP = {"algorithm": "bp", "max_iter": 5000}
-# Each is a model and a decoder. No setting of `estimate` was chosen on these.
+# Each is a model and a decoder. Only the check for missed sets was set on one of them, which is
+# "two chains, close rivals".
 CASES = {
     "chain of 11": lambda: (chain([0.003] * 11), BPOSD | {"precision": "float32"}),
     "chain of 13": lambda: (chain([0.0025] * 13), BPOSD | {"precision": "float32"}),
     "toric, 4 by 4": lambda: (toric_code(4).code_capacity(1e-5), BPOSD),
     "repetition circuit, d = 5": lambda: (generated("repetition_code:memory", 5, 3, 1e-5), BPOSD),
     "two chains, close rivals": lambda: (chain([0.002] * 9) + chain([6e-5] * 5, 8, 1), BPOSD),
+    "three chains": lambda: (
+        chain([0.001] * 9) + chain([1.5e-4] * 7, 8, 1) + chain([1.2e-5] * 5, 14, 2),
+        BPOSD,
+    ),
     "uneven chain of 13": lambda: (chain(np.geomspace(3e-4, 0.05, 13)), BPOSD),
     "planar, 5 by 4": lambda: (planar_code(5, 4).code_capacity(2e-4), BPOSD),
     "colour, d = 5": lambda: (color_code(5).code_capacity(2e-3), BPOSD),

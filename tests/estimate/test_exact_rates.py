@@ -49,6 +49,13 @@ def test_a_rare_fault_that_high_noise_hides_is_found_and_reported():
     assert "DOUBTFUL" in str(result)
 
 
+def test_hidden_sets_that_add_only_a_part_of_the_rate_are_reported():
+    dem, options = CASES["two chains, close rivals"]()
+    with pytest.warns(qbaton.DoubtWarning, match="missed sets of 3 errors"):
+        result = qbaton.estimate(dem, seed=1, walkers=256, **options)
+    assert result.levels[-1].high < exact_rate(dem, options) < result.high < 10 * result.low
+
+
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     """The evidence of a sound run, which each test damages in its own way."""

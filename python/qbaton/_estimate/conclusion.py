@@ -22,6 +22,8 @@ _FEWEST_EFFECTIVE_GROUPS = GROUPS / 4
 _DISAGREEMENT = 3.5  # In standard errors.
 _FEWEST_TO_COMPARE = 10
 _MOST_EXTRAPOLATED_SHARE, _MOST_EXTRAPOLATION_ERROR = 0.1, 10
+# Random clusters find only some of the sets that the walkers miss.
+_MISSED_OVER_FOUND = 10
 _LISTED_SETS = 32
 _LOWEST_RATE = 1e-300
 
@@ -173,15 +175,21 @@ class Conclusion:
         evidence, best = self._evidence, self.best
         shots, _, discards = evidence.samples[-1]
         floor = sum(evidence.overlooked.values()) * shots / max(shots - discards, 1)
-        if floor > best.rate / 2 and (best.method == "splitting" or not best.low):
-            self._doubt(
-                f"{best.method} missed sets of {min(map(len, evidence.overlooked))} errors that "
-                f"fail. Those that were found add {floor:.3g} to the rate, and there may be more"
-                + (". Try a lower start_noise" if evidence.descents else ""),
-                rate=best.rate + floor,
-                low=max(self._final.low, floor / 2),
-                high=max(self._sampled_bound(), self._final.high, 2 * floor),
-            )
+        if best.method != "splitting" and best.low:
+            return
+        high = self._final.high + _MISSED_OVER_FOUND * floor
+        if floor > best.rate / 2:
+            high = max(high, self._sampled_bound())
+        elif not _MISSED_OVER_FOUND * floor > best.high - best.rate:
+            return
+        self._doubt(
+            f"{best.method} missed sets of {min(map(len, evidence.overlooked))} errors that "
+            f"fail. Those that were found add {floor:.3g} to the rate, and there may be more"
+            + (". Try a lower start_noise" if evidence.descents else ""),
+            rate=best.rate + floor,
+            low=max(self._final.low, floor / 2),
+            high=min(high, 1),
+        )
 
     def _check_progress(self) -> None:
         evidence = self._evidence
