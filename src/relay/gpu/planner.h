@@ -4,7 +4,7 @@
 
 #include "relay/gpu/plan.h"
 
-/* Plans the resident kernel if the model fits on chip, no shot could outlast the device's watchdog,
+/* Plans the resident kernel if a form of it fits, no shot could outlast the device's watchdog,
  * and the wish does not ask for the tiled kernel. Otherwise it plans the tiled one. */
 qb_status qb_plan_init(qb_plan *plan, const qb_problem *problem, const qb_gpu_limits *limits,
                        const qb_shape *wish);
