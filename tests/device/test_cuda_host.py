@@ -223,7 +223,7 @@ class Bb72:
 def test_a_chunk_is_one_launch_unless_a_watchdog_forbids(simulator_environment, tmp_path, tiled):
     program = Bb72(tmp_path, simulator_environment, 12)
     flags = ["--algorithm=bp", "--early_exit=false", "--max_iter=100"]
-    shape = f"tiled={tiled},threads=32,groups_per_unit=16"
+    shape = f"tiled={tiled},blocks=1,threads=32,groups_per_unit=16"
     assert program.launches(*flags, QBATON_KERNEL_SHAPE=shape) == [3]
     assert len(program.launches(*flags, QBATON_KERNEL_SHAPE=shape, SIMULATOR_WATCHDOG="1")) > 1
 

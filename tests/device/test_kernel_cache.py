@@ -209,8 +209,14 @@ def test_tuning_follows_the_watchdog_and_is_only_a_hint(machine):
     assert b"cannot run groups of 32 threads" in result.stdout
 
 
-def test_groups_that_proved_too_large_are_not_compiled_again(machine):
+def test_a_cluster_that_cannot_run_gives_way_to_the_tiled_kernel(machine):
     machine.dem.write_text(REP3 + "repeat 60000 {\nerror(0.1) D2\nshift_detectors 1\n}")
+    assert b"blocks=5" in machine.run("info", "--algorithm=bp").stdout
+    assert b"tiled=1" in machine.run("info", "--algorithm=bp", SIMULATOR_LARGEST_BLOCK="256").stdout
+
+
+def test_groups_that_proved_too_large_are_not_compiled_again(machine):
+    machine.dem.write_text(REP3 + "repeat 70000 {\nerror(0.1) D2\nshift_detectors 1\n}")
     counts = []
     for _ in range(2):
         result = machine.run("info", "--algorithm=bp", SIMULATOR_LARGEST_BLOCK="512")

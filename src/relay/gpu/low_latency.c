@@ -22,8 +22,8 @@ static qb_status load_wide(two_kernels *self) {
     qb_shape wish = qb_open_shape();
     wish.tiled = 0;
     wish.threads = self->wide_threads;
-    wish.groups_per_unit = 1;
-    wish.held_edges = 0;
+    wish.groups_per_unit = wish.blocks = 1;
+    wish.slices = wish.held_edges = 0;
     const qb_status status =
         qb_load_kernel(self->problem, self->usual->device, &wish, self->wide_arena, &self->wide);
     if (status != QB_OK || self->wide->shape.tiled) {
