@@ -36,6 +36,13 @@ static qb_workload workload_of(const qb_problem *problem, const qb_seats *seats)
                          .has_shot_priors = problem->settings.has_shot_priors};
 }
 
+static qb_status require_registers(const qb_resident_layout *layout, const qb_gpu_limits *limits,
+                                   double most_shortage) {
+    QB_REQUIRE(qb_register_shortage(&layout->workload, limits, &layout->shape) <= most_shortage,
+               QB_ERROR_UNSUPPORTED, "the resident kernel needs too many registers");
+    return QB_OK;
+}
+
 /* Lays out the rows as they now are, and chooses the shape that suits them. */
 static qb_status fit_whole_rows(qb_resident_layout *layout, const qb_problem *problem,
                                 const qb_gpu_limits *limits, const qb_shape *wish,
@@ -59,7 +66,8 @@ static qb_status fit_whole_rows(qb_resident_layout *layout, const qb_problem *pr
 /* Which edges can be held depends on the number of threads, and the rest of the shape on those
  * edges. So the rows are laid out before the edges are chosen, and again after. */
 static qb_status lay_out_whole(qb_resident_layout *layout, const qb_problem *problem,
-                               const qb_gpu_limits *limits, qb_shape wish, qb_arena *arena) {
+                               const qb_gpu_limits *limits, qb_shape wish, double most_shortage,
+                               qb_arena *arena) {
     const qb_model *model = problem->model;
     qb_seats *seats = &layout->seats;
     if (wish.blocks > 1)
@@ -78,11 +86,13 @@ static qb_status lay_out_whole(qb_resident_layout *layout, const qb_problem *pro
         QB_TRY(fit_whole_rows(layout, problem, limits, &wish, arena));
     QB_REQUIRE_FIT(layout->workload.local_bytes, limits->group_local_bytes,
                    "bytes of local memory");
+    QB_TRY(require_registers(layout, limits, most_shortage));
     return qb_place_variables(seats, model, &wish, arena);
 }
 
 static qb_status lay_out_sliced(qb_resident_layout *layout, const qb_problem *problem,
-                                const qb_gpu_limits *limits, qb_shape wish, qb_arena *arena) {
+                                const qb_gpu_limits *limits, qb_shape wish, double most_shortage,
+                                qb_arena *arena) {
     const qb_model *model = problem->model;
     const size_t other_bytes = bytes_beside_rows(problem, 1);
     QB_REQUIRE_FIT(other_bytes, limits->group_local_bytes, "bytes of local memory");
@@ -92,6 +102,8 @@ static qb_status lay_out_sliced(qb_resident_layout *layout, const qb_problem *pr
     workload->longest_row = qb_longest_list(model->check_edges, model->num_detectors);
     workload->local_bytes = limits->group_local_bytes;
     layout->shape = qb_resident_shape(workload, limits, &wish);
+    /* This comes before the search for slices, which can take a second. */
+    QB_TRY(require_registers(layout, limits, most_shortage));
     QB_TRY(qb_make_positions(&layout->seats, model, &layout->shape, arena));
     QB_TRY(qb_place_variables(&layout->seats, model, &layout->shape, arena));
     QB_TRY(qb_lay_out_sliced_rows(
@@ -116,10 +128,9 @@ static qb_status try_form(qb_resident_layout *layout, const qb_problem *problem,
     QB_REQUIRE_FIT(model->num_edges, wish.blocks * QB_MOST_MESSAGE_WORDS, "edges");
     QB_REQUIRE_FIT(model->num_detectors, MOST_DETECTORS, "detectors");
     QB_TRY(qb_deal_to_blocks(&layout->seats, model, wish.blocks, arena));
-    QB_TRY((wish.slices ? lay_out_sliced : lay_out_whole)(layout, problem, limits, wish, arena));
+    QB_TRY((wish.slices ? lay_out_sliced : lay_out_whole)(layout, problem, limits, wish,
+                                                          most_shortage, arena));
     QB_REQUIRE_FIT(layout->rows.message_words, QB_MOST_MESSAGE_WORDS, "words of messages");
-    QB_REQUIRE(qb_register_shortage(&layout->workload, limits, &layout->shape) <= most_shortage,
-               QB_ERROR_UNSUPPORTED, "the resident kernel needs too many registers");
     return qb_seat_edges(&layout->seats, model, arena);
 }
 
