@@ -24,7 +24,7 @@ CASES = {
     ),
     "gross-deep": ("gross_xz_p0.0001", BALANCED, {"relative_error": 1}, 0),
     "gross-deep-auto": ("gross_xz_p0.0001", {"preset": "auto"}, {"relative_error": 1}, 0),
-    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 1}, 0),
+    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 1}, 100),
     "correlated-auto": ("gross_xyz_p0.001", {"preset": "auto"}, {"relative_error": 1}, 0),
 }
 
@@ -32,13 +32,13 @@ CASES = {
 def run_case(arguments, name, options, settings, failures):
     circuit, options = circuit_named(arguments, name), options | {"backend": arguments.backend}
     settings = settings | {"max_seconds": arguments.seconds, "walkers": arguments.walkers}
+    given = settings | options | {"seed": SAMPLER_SEED, "save": arguments.save}
     with warnings.catch_warnings(action="ignore", category=qbaton.DoubtWarning):
-        result, seconds = timed(
-            lambda: qbaton.estimate(circuit, seed=SAMPLER_SEED, **settings, **options), 1
-        )
+        result, seconds = timed(lambda: qbaton.estimate(circuit, **given), 1)
     print(name, f"in {seconds[0]:.0f} s:", result, flush=True)
     record = {"workload": name, "settings": settings, "commit": arguments.commit}
-    record |= dataclasses.asdict(result) | {"seconds": seconds[0]}
+    record |= dataclasses.asdict(result)
+    record |= {"seconds": seconds[0], "seconds_of_all_passes": result.seconds}
     if failures:
         (stats,) = qbaton.collect(
             circuit, max_errors=failures, max_shots=arguments.shots, seed=SAMPLER_SEED, **options
@@ -55,6 +55,7 @@ def main():
     command_line.add_argument("--seconds", type=float, default=450, help="for each estimate")
     command_line.add_argument("--walkers", type=int, default=2048)
     command_line.add_argument("--shots", type=int, default=10**10, help="the most to sample")
+    command_line.add_argument("--save", help="a file that the estimates resume from")
     arguments = command_line.parse_args()
     device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
     cases = earlier_cases(arguments, "rare", device)
