@@ -7,6 +7,10 @@ enum {
     /* Below this many edges in half 0, passes are cheap enough to give every shot several. */
     SMALL_EDGES = 1 << 14,
     CROWDED_FAULTS = 40,
+    QUIET_FAULTS = 4,
+    RESCUE_PASSES = 17,
+    /* After more, BP is sure of its wrong guess, and ranks the errors worse. */
+    RESCUE_ITERATIONS = 5,
     MOST_TREE_ITERATIONS = 1000,
     /* A contest seldom overturns an answer of Relay-BP whose gap is above this, in nats. */
     CLOSE_CALL_GAP = 8,
@@ -66,6 +70,13 @@ static const model_kind LARGE_SPLIT = {
 static const model_kind LARGE_WHOLE = {
     "large", QB_SCREEN_BY_RELAY, .least_votes = 1, .most_votes = 10, .passes_per_half = 16,
     .first_leg_iterations = 40, .later_legs = 40, .scale = 1, .widening = 0.2};
+
+/* Where faults are this few, the failures come from the lightest sets that mislead BP, which later
+ * legs seldom put right. Passes with other priors do, and only the rare heavy shots need them. */
+static const model_kind QUIET = {
+    "large and quiet", QB_SCREEN_BY_WEIGHT, .least_votes = 2, .most_votes = 9,
+    .passes_per_half = 16, .first_leg_iterations = 40, .later_legs = 10, .scale = 1,
+    .widening = 0.2, .contests_with_lsd = true, .jitters_widely = true};
 // clang-format on
 
 static const model_kind *kind_of(const qb_halves *halves) {
@@ -74,7 +85,15 @@ static const model_kind *kind_of(const qb_halves *halves) {
         return lround(qb_faults_of(half).count) < CROWDED_FAULTS ? &GRAPHLIKE : &CROWDED;
     if (half->num_edges < SMALL_EDGES)
         return &SMALL;
-    return halves->count == 2 ? &LARGE_SPLIT : &LARGE_WHOLE;
+    if (halves->count == 2)
+        return &LARGE_SPLIT;
+    return qb_faults_of(half).count < QUIET_FAULTS ? &QUIET : &LARGE_WHOLE;
+}
+
+/* The weight that a shot's faults exceed only about once in a hundred times. */
+static double rare_weight(const qb_model *model) {
+    const qb_faults faults = qb_faults_of(model);
+    return (faults.count + 2.5 * sqrt(faults.count) + 1) * faults.weight;
 }
 
 /* Wide jitter is about a third of a fault's weight, which lets a pass trade one fault for another.
@@ -124,7 +143,7 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     stop->agreeing_quota = kind->least_votes;
     recipe->osd = LSD;
     recipe->screening = is_thorough ? QB_SCREEN_NOTHING : kind->screening;
-    recipe->least_gap = CLOSE_CALL_GAP;
+    recipe->trust = (qb_trust){CLOSE_CALL_GAP, kind == &QUIET ? rare_weight(whole) : 0};
     recipe->correlated = (qb_correlated_settings){
         .most_passes = (uint32_t)halves->count *
                            (is_thorough ? THOROUGH_PASSES_PER_HALF : kind->passes_per_half) +
@@ -141,6 +160,9 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
         .screening_solver = kind->screens_with_lsd ? LSD : (qb_osd_settings){0},
         .contest_solver = kind->contests_with_lsd || is_thorough ? LSD : (qb_osd_settings){0},
         .helper_solver = kind->later_legs ? (qb_osd_settings){0} : LSD,
+        .rescue_passes = kind->contests_with_lsd || is_thorough ? 0 : RESCUE_PASSES,
+        .rescue_iterations = RESCUE_ITERATIONS,
+        .rescue_jitter = jitter_for(whole, true),
         .votes_on_ties = true};
 }
 
@@ -148,10 +170,14 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
     const qb_correlated_settings *passes = &recipe->correlated;
     const qb_relay_settings *pass = &recipe->pass;
     static const char *const PRECISIONS[] = {"fixed", "float32", "float64"};
-    char screening[80] = "";
+    static const char *const SCREENINGS[] = {[QB_SCREEN_BY_PASSES] = "passes",
+                                             [QB_SCREEN_BY_RELAY] = "legs of Relay-BP",
+                                             [QB_SCREEN_BY_WEIGHT] =
+                                                 "one leg, then for heavy shots passes"};
+    char screening[120] = "";
     if (recipe->screening != QB_SCREEN_NOTHING)
         snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then for shots in doubt ",
-                 recipe->screening == QB_SCREEN_BY_RELAY ? "legs of Relay-BP" : "passes",
+                 SCREENINGS[recipe->screening],
                  passes->screening_solver.method == QB_NO_OSD ? "" : " with LSD",
                  passes->least_votes, passes->most_votes);
     snprintf(text, size,
@@ -161,7 +187,7 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
              recipe->automatic.version, kind_of(halves)->name,
              halves->count == 2 ? "in two correlated halves" : "taken whole", screening,
              passes->most_passes,
-             passes->contest_solver.method == QB_NO_OSD ? ", then LSD" : " with LSD",
+             passes->contest_solver.method == QB_NO_OSD ? ", then a rescue with LSD" : " with LSD",
              PRECISIONS[pass->precision], pass->scale, pass->first_gamma, pass->lowest_gamma,
              pass->highest_gamma + pass->widening, passes->jitter);
 }

@@ -1,6 +1,7 @@
 #include "api/correlated_stages.h"
 
 #include "api/relay_stages.h"
+#include "compose/escalate.h"
 #include "compose/skip_idle.h"
 #include "correlated/alternation.h"
 #include "correlated/tables.h"
@@ -64,7 +65,8 @@ static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan 
     const size_t few_legs = qb_min(SCREENING_LEGS, self->recipe->pass.stop.later_legs);
     limits later = {plan->is_contest ? SIZE_MAX : few_legs, SIZE_MAX,
                     plan->is_contest ? settings->contest_solver : settings->screening_solver};
-    limits finishing = {0, SIZE_MAX, plan->is_contest ? self->recipe->osd : (qb_osd_settings){0}};
+    const bool is_last = plan->is_contest && !settings->rescue_passes;
+    limits finishing = {0, SIZE_MAX, is_last ? self->recipe->osd : (qb_osd_settings){0}};
     if (side >= qb_deciding_halves(plan->halves)) {
         later = plan->is_contest
                     ? (limits){settings->helper_legs, SIZE_MAX, settings->helper_solver}
@@ -78,15 +80,29 @@ static qb_status join_half(const joiner *self, size_t side, qb_alternation_plan 
     return join_pass(self, side, later, &plan->later[side]);
 }
 
-static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, qb_stage **stage) {
-    for (size_t side = 0; side < plan.halves->count; side++)
-        QB_TRY(join_half(self, side, &plan));
+static qb_status make_alternation(const joiner *self, qb_alternation_plan plan, qb_stage **stage) {
     const qb_stage *half = plan.later[0];
     plan.scratch_bytes =
         qb_min(MOST_SCRATCH_BYTES,
                self->device ? self->device->info.limits.memory_bytes / SHARE_OF_DEVICE_MEMORY
                             : half->chunking.bytes);
     return qb_alternation_stage(&plan, self->arena, stage);
+}
+
+static qb_status join_alternation(const joiner *self, qb_alternation_plan plan, qb_stage **stage) {
+    for (size_t side = 0; side < plan.halves->count; side++)
+        QB_TRY(join_half(self, side, &plan));
+    return make_alternation(self, plan, stage);
+}
+
+static qb_status add_rescue(const joiner *self, qb_alternation_plan plan, qb_stage **contest) {
+    qb_stage *rescue;
+    plan.settings.most_passes = plan.settings.rescue_passes;
+    plan.settings.jitter = plan.settings.rescue_jitter;
+    QB_TRY(join_pass(self, 0, (limits){0, plan.settings.rescue_iterations, self->recipe->osd},
+                     &plan.later[0]));
+    QB_TRY(make_alternation(self, plan, &rescue));
+    return qb_escalate(*contest, rescue, QB_FIRST_EFFORT, self->arena, contest);
 }
 
 qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *recipe,
@@ -104,5 +120,6 @@ qb_status qb_join_alternations(const qb_split_problem *split, const qb_recipe *r
     QB_TRY(join_pass(&self, first, (limits){0, SIZE_MAX}, &plan.first));
     QB_TRY(join_alternation(&self, plan, &stages->screening));
     plan.is_contest = true;
-    return join_alternation(&self, plan, &stages->contest);
+    QB_TRY(join_alternation(&self, plan, &stages->contest));
+    return plan.settings.rescue_passes ? add_rescue(&self, plan, &stages->contest) : QB_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "api/backend.h"
 #include "belief/settings.h"
+#include "compose/gaps.h"
 #include "correlated/settings.h"
 #include "osd/solver.h"
 #include "window/rounds.h"
@@ -23,6 +24,8 @@ typedef struct qb_window_settings {
 typedef enum qb_screening {
     QB_SCREEN_BY_PASSES,
     QB_SCREEN_BY_RELAY, /* On the whole model. It leaves the unsolved, and the close calls. */
+    /* One leg on the whole model, and then passes for all but its light solutions. */
+    QB_SCREEN_BY_WEIGHT,
     QB_SCREEN_NOTHING
 } qb_screening;
 
@@ -34,7 +37,7 @@ typedef struct qb_recipe {
     qb_osd_settings osd;
     qb_correlated_settings correlated;
     qb_screening screening;
-    double least_gap;       /* A smaller gap is a close call, in nats. */
+    qb_trust trust;         /* In the answers of a screening on the whole model. */
     qb_relay_settings pass; /* For a half, in correlated decoding. */
     qb_window_settings windows;
     /* With preset auto, the settings above are incomplete until qb_choose_recipe has seen a model.

@@ -36,10 +36,29 @@ static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *p
     return qb_join_relay(*engine, &blueprint->problem, blueprint->recipe.osd, arena, stage);
 }
 
+/* Puts Relay-BP on the whole model in front of `stage`, which then gets only the shots in doubt. */
+static qb_status screen_whole(const qb_blueprint *blueprint, qb_relay_engine *engine,
+                              const qb_device *device, qb_arena *arena, qb_stage **stage) {
+    const qb_recipe *recipe = &blueprint->recipe;
+    qb_problem *problem;
+    qb_stage *screening;
+    QB_TAKE(arena, problem, 1);
+    *problem = qb_problem_cut_short(
+        &blueprint->problem, recipe->screening == QB_SCREEN_BY_WEIGHT ? 0 : SIZE_MAX, SIZE_MAX);
+    QB_TRY(qb_relay_stage(engine, problem, arena, &screening));
+    QB_TRY(qb_raise_doubts(screening, recipe->trust, arena, &screening));
+    /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long batches.
+     */
+    if (device)
+        screening->chunking = (*stage)->chunking;
+    return qb_escalate(screening, *stage, QB_SECOND_EFFORT, arena, stage);
+}
+
 static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *placement,
                              qb_arena *arena, qb_relay_engine **engine, qb_stage **stage) {
     const qb_split_problem *split = &blueprint->split;
     const qb_screening screening = blueprint->recipe.screening;
+    const bool screens_whole = screening == QB_SCREEN_BY_RELAY || screening == QB_SCREEN_BY_WEIGHT;
     /* Where a part cannot happen alone, the halves' solutions may not join into one of the whole.
      */
     const bool falls_back = split->halves.has_impure_parts || split->has_shot_priors;
@@ -47,21 +66,15 @@ static qb_status join_halves(const qb_blueprint *blueprint, const qb_placement *
     qb_relay_engine *whole_engine = NULL;
     qb_stage *fallback = NULL;
     QB_TRY(qb_join_alternations(split, &blueprint->recipe, placement, arena, engine, &passes));
-    if (falls_back || screening == QB_SCREEN_BY_RELAY)
+    if (falls_back || screens_whole)
         QB_TRY(join_whole(blueprint, placement, arena, &whole_engine, &fallback));
-    if (screening == QB_SCREEN_BY_RELAY) {
-        QB_TRY(qb_relay_stage(whole_engine, &blueprint->problem, arena, &passes.screening));
-        QB_TRY(qb_doubt_close_calls(passes.screening, blueprint->recipe.least_gap, arena,
-                                    &passes.screening));
-        /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long
-         * batches. */
-        if (placement->device)
-            passes.screening->chunking = passes.contest->chunking;
+    *stage = passes.contest;
+    if (screening == QB_SCREEN_BY_PASSES || screening == QB_SCREEN_BY_WEIGHT)
+        QB_TRY(qb_escalate(passes.screening, passes.contest, QB_SECOND_EFFORT, arena, stage));
+    if (screens_whole) {
+        QB_TRY(screen_whole(blueprint, whole_engine, placement->device, arena, stage));
         *engine = whole_engine;
     }
-    *stage = passes.contest;
-    if (screening != QB_SCREEN_NOTHING)
-        QB_TRY(qb_escalate(passes.screening, passes.contest, QB_SECOND_EFFORT, arena, stage));
     QB_TRY(qb_keep_in_one_space(*stage, placement->device, arena, stage));
     return falls_back ? qb_escalate(*stage, fallback, QB_SECOND_EFFORT, arena, stage) : QB_OK;
 }

@@ -14,7 +14,8 @@ enum { SHOTS_AT_ONCE = 1 << 14 };
 typedef struct gap_stage {
     qb_stage stage;
     qb_stage *inner;
-    u32 weight; /* That of a fault, for estimating, or the least gap that raises no doubt. */
+    u32 fault_weight;       /* For estimating. */
+    qb_doubt_numbers trust; /* For doubting. */
 } gap_stage;
 
 static qb_status run_on_records(const qb_operation *operation, const void *numbers,
@@ -32,36 +33,41 @@ static qb_status decode_and_estimate(qb_stage *stage, const qb_batch *batch) {
     QB_TRY(qb_stage_decode(self->inner, batch));
     if (batch->needs_prediction_only)
         return QB_OK;
-    return run_on_records(&ESTIMATE_GAP,
-                          &(qb_estimate_gap_numbers){batch->layout.words, self->weight}, batch);
+    return run_on_records(
+        &ESTIMATE_GAP, &(qb_estimate_gap_numbers){batch->layout.words, self->fault_weight}, batch);
 }
 
 static qb_status decode_and_doubt(qb_stage *stage, const qb_batch *batch) {
     const gap_stage *self = (gap_stage *)stage;
     QB_TRY(qb_stage_decode(self->inner, batch));
-    return run_on_records(&DOUBT, &(qb_doubt_numbers){batch->layout.words, self->weight}, batch);
+    qb_doubt_numbers numbers = self->trust;
+    numbers.record_words = batch->layout.words;
+    return run_on_records(&DOUBT, &numbers, batch);
 }
 
-static qb_status wrap(qb_stage *inner, double nats, qb_arena *arena, qb_stage **stage) {
-    gap_stage *self;
-    QB_TAKE(arena, self, 1);
-    *self = (gap_stage){*inner, inner, (u32)lround(nats * QB_WEIGHT_UNITS)};
-    *stage = &self->stage;
-    return QB_OK;
+static u32 in_units(double nats) {
+    return (u32)lround(nats * QB_WEIGHT_UNITS);
 }
 
 /* The weight is kept at 1 or more, so that a few errors near p = 1/2 leave room for the gaps of the
  * rest. */
 qb_status qb_estimate_gaps(qb_stage *inner, double fault_weight, qb_arena *arena,
                            qb_stage **stage) {
-    QB_TRY(wrap(inner, fmax(fault_weight, 1), arena, stage));
-    (*stage)->decode = decode_and_estimate;
+    gap_stage *self;
+    QB_TAKE(arena, self, 1);
+    *self = (gap_stage){*inner, inner, in_units(fmax(fault_weight, 1))};
+    self->stage.decode = decode_and_estimate;
+    *stage = &self->stage;
     return QB_OK;
 }
 
-qb_status qb_doubt_close_calls(qb_stage *inner, double least_gap, qb_arena *arena,
-                               qb_stage **stage) {
-    QB_TRY(wrap(inner, least_gap, arena, stage));
-    (*stage)->decode = decode_and_doubt;
+qb_status qb_raise_doubts(qb_stage *inner, qb_trust trust, qb_arena *arena, qb_stage **stage) {
+    const u64 most_weight = trust.most_weight > 0 ? in_units(trust.most_weight) : UINT64_MAX;
+    gap_stage *self;
+    QB_TAKE(arena, self, 1);
+    *self =
+        (gap_stage){*inner, inner, .trust = {most_weight, .least_gap = in_units(trust.least_gap)}};
+    self->stage.decode = decode_and_doubt;
+    *stage = &self->stage;
     return QB_OK;
 }

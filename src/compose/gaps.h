@@ -1,4 +1,4 @@
-/* Composites that act on the gaps which another stage has written. */
+/* Composites that act on the gaps and weights which another stage has written. */
 #ifndef QB_COMPOSE_GAPS_H
 #define QB_COMPOSE_GAPS_H
 
@@ -9,8 +9,12 @@
  * estimate is on the scale of `fault_weight`, the mean weight of a fault in nats. */
 qb_status qb_estimate_gaps(qb_stage *inner, double fault_weight, qb_arena *arena, qb_stage **stage);
 
-/* Leaves a shot unconverged if its gap is under `least_gap` nats, so that it can be escalated. */
-qb_status qb_doubt_close_calls(qb_stage *inner, double least_gap, qb_arena *arena,
-                               qb_stage **stage);
+/* In nats. A `most_weight` of 0 sets no limit. */
+typedef struct qb_trust {
+    double least_gap, most_weight;
+} qb_trust;
+
+/* Leaves a shot unconverged if its answer is beyond trust, so that it can be escalated. */
+qb_status qb_raise_doubts(qb_stage *inner, qb_trust trust, qb_arena *arena, qb_stage **stage);
 
 #endif

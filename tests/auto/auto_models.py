@@ -41,6 +41,26 @@ def large_whole(p=0.004):
     return circuits.memory_circuit("bb72", p, rounds=14).detector_error_model()
 
 
+# Sets of the gross code's errors, by their detectors. Relay-BP answers the first with a heavier set
+# of another class, and finds no solution to the second.
+MISLEADING = [(147, 188, 197, 203, 204, 213), (148, 198, 203), (149, 155, 156, 165, 171, 212)]
+MISLEADING += [(150, 155, 172)]
+TRAPPING = [(465, 468, 474), (468, 477, 483), (474, 483, 489), (477, 480, 486), (480, 489, 495)]
+LIGHT_SETS = {
+    "misleading, quiet": (0.0001, MISLEADING),
+    "trapping, quiet": (0.0001, TRAPPING),
+    "trapping": (0.001, TRAPPING),
+}
+
+
+def light_set(name):
+    """Returns the gross code's model, the shot that the set causes, and the set's size."""
+    p, errors = LIGHT_SETS[name]
+    dem = circuits.memory_circuit("gross", p).detector_error_model()
+    events = np.bincount(np.concatenate(errors), minlength=dem.num_detectors) % 2
+    return dem, events[np.newaxis].astype(np.uint8), len(errors)
+
+
 MODELS = {
     "chain": lambda: chain(9, 0.3),
     "toric": lambda: toric(4, 0.12),

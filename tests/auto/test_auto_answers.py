@@ -7,6 +7,7 @@ import pytest
 import stim
 from auto_models import (
     HAMMING,
+    LIGHT_SETS,
     MODELS,
     auto,
     chain,
@@ -14,6 +15,7 @@ from auto_models import (
     color_circuit,
     index_of,
     large_whole,
+    light_set,
     toric,
 )
 
@@ -143,6 +145,22 @@ def test_a_large_model_sends_close_calls_and_unsolved_shots_to_the_contest():
     contested = ours["solutions"] > 10
     assert contested.any()
     assert not contested[theirs.legs < 3].any()
+
+
+@pytest.mark.parametrize("name", LIGHT_SETS)
+def test_light_sets_that_defeat_relay_bp_are_corrected(name):
+    dem, shot, size = light_set(name)
+    results = auto(dem).decode_detailed(shot, errors=True)
+    assert results.converged[0]
+    assert results.errors.sum() == size
+
+
+def test_a_quiet_model_gives_only_its_heavy_shots_a_second_look():
+    decoder = auto(large_whole(0.0002))
+    results = decoder.decode_detailed(decoder.sample(4000, seed=1)[0], errors=True)
+    faults, looked_again = results.errors.sum(axis=1), results.solutions > 1
+    assert looked_again[faults > 7].all()
+    assert 10 < looked_again.sum() < 120
 
 
 @pytest.mark.parametrize("seed", range(0, 36, 3))

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 import pytest
-from auto_models import MODELS, auto, large_whole
+from auto_models import LIGHT_SETS, MODELS, auto, large_whole, light_set
 
 from same_bits import assert_same_in_parts, compare_with_reference
 from support import assert_same_bits, everything
@@ -60,6 +60,16 @@ def test_a_gpu_screens_a_large_model_as_the_cpu_does(gpu_backend):
     np.testing.assert_array_equal(gpu.decode_detailed(shots).gap, cpu.decode_detailed(shots).gap)
 
 
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("name", LIGHT_SETS)
+def test_a_gpu_corrects_light_sets_as_the_cpu_does(gpu_backend, name):
+    dem, shot, _ = light_set(name)
+    gpu, cpu = (auto(dem, backend=each, threads=0) for each in (gpu_backend, "cpu"))
+    shots = np.vstack([cpu.sample(500, seed=1)[0], shot])
+    assert_same_bits(everything(gpu, shots), everything(cpu, shots))
+    np.testing.assert_array_equal(gpu.decode_detailed(shots).gap, cpu.decode_detailed(shots).gap)
+
+
 @pytest.mark.gpu
 @pytest.mark.cuda
 @pytest.mark.real_gpu
@@ -78,12 +88,15 @@ VERSION_1 = {
     "product": "ae67f4f19314",
     "color": "5aeca41bb8b0",
     "large": "885c1b90dc56",
+    "quiet": "62d25150fb78",
 }
+LARGE = {"large": (large_whole, 40), "quiet": (lambda: large_whole(0.0002), 1000)}
 
 
 @pytest.mark.parametrize("name", VERSION_1)
 def test_version_1_keeps_its_answers(name):
-    model, count = (large_whole(), 40) if name == "large" else (MODELS[name](), 200)
+    make, count = LARGE.get(name) or (MODELS[name], 200)
+    model = make()
     digest = hashlib.sha256()
     for confidence, shots in ("quick", count), ("thorough", count // 20):
         decoder = auto(model, auto_version=1, confidence=confidence)
