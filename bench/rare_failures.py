@@ -19,13 +19,12 @@ CASES = {
     "gross-sampled": (
         "gross_xz_p0.001",
         BALANCED,
-        {"relative_error": 0.5, "start_noise": 3.6},
+        {"relative_error": 1, "start_noise": 3.6},
         100,
     ),
     "gross-deep": ("gross_xz_p0.0001", BALANCED, {"relative_error": 1}, 0),
     "gross-deep-auto": ("gross_xz_p0.0001", {"preset": "auto"}, {"relative_error": 1}, 0),
-    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 1}, 100),
-    "correlated-auto": ("gross_xyz_p0.001", {"preset": "auto"}, {"relative_error": 1}, 0),
+    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 2}, 100),
 }
 
 

@@ -7,9 +7,11 @@ import pytest
 
 import qbaton
 from exact_rates import BPOSD, CASES, chain, exact_rate, measure
+from qbaton._estimate import lightest
 from qbaton._estimate.conclusion import Conclusion
-from qbaton._estimate.evidence import EvidenceFile
-from qbaton._estimate.trials import Tally
+from qbaton._estimate.evidence import EvidenceFile, Reach
+from qbaton._estimate.trials import Tally, Trials
+from qbaton._postselection import Postselection
 
 
 def test_the_exact_rate_is_that_of_the_textbook():
@@ -93,6 +95,26 @@ def test_overlooked_sets_count_per_kept_shot(sound):
     evidence = copy.deepcopy(sound)
     evidence.samples[-1], evidence.overlooked = Tally(10**4, 0, 9000), {(0,): 1e-9}
     assert "add 1e-08 to the rate" in " ".join(conclude(evidence).doubts)
+
+
+def test_the_interval_reaches_up_where_a_few_walkers_would_decide_the_rate(sound):
+    plain, evidence = conclude(sound), copy.deepcopy(sound)
+    top, walkers = plain.levels[0], plain.walkers
+    assert sound.reach.gain == pytest.approx(plain.rate / top.rate, rel=0.7)
+    # One walker that starts with such a set would double the rate.
+    evidence.reach = Reach(walkers * plain.rate / top.rate, most=1)
+    assert conclude(evidence).high == pytest.approx(plain.high + 3 * plain.rate, rel=0.01)
+    evidence.overlooked = {(0, 1): plain.rate / 1000}
+    assert "missed sets of 2 errors" in " ".join(conclude(evidence).doubts)
+    evidence.reach = evidence.reach._replace(most=plain.rate / 100)
+    assert not conclude(evidence).doubts
+
+
+def test_a_failing_set_leads_to_lighter_ones_that_no_cluster_is_as_large_as():
+    trials = Trials(qbaton.from_dem(chain([1e-3] * 21), **BPOSD), Postselection())
+    assert lightest.lighter_than(trials, 13, [], 512) == []
+    found = lightest.lighter_than(trials, 13, [tuple(range(13))], 512)
+    assert set(map(len, found)) == {11}
 
 
 def test_a_level_that_should_have_failed_and_never_did_is_caught(sound):

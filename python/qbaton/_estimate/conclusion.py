@@ -22,8 +22,10 @@ _FEWEST_EFFECTIVE_GROUPS = GROUPS / 4
 _DISAGREEMENT = 3.5  # In standard errors.
 _FEWEST_TO_COMPARE = 10
 _MOST_EXTRAPOLATED_SHARE, _MOST_EXTRAPOLATION_ERROR = 0.1, 10
-# Random clusters find only some of the sets that the walkers miss.
+# The searches find only some of the sets that the walkers miss.
 _MISSED_OVER_FOUND = 10
+# Where 3 walkers should start with one of the lightest sets, none does in one run of 20.
+_MISSED_WALKERS = 3
 _LISTED_SETS = 32
 _LOWEST_RATE = 1e-300
 
@@ -64,6 +66,8 @@ class Conclusion:
         if evidence.descents and len(evidence.noises) > 1:
             self._average_groups()
         if self.figures and (split := self._rate(-1, self.figures[-1], "splitting")):
+            if not evidence.overlooked:
+                split = dataclasses.replace(split, high=min(split.high + self._missed_rate(), 1))
             self.best = min(split, self.best, key=relative_error_of)
             self.has_mixed |= self.best is not split
 
@@ -82,6 +86,21 @@ class Conclusion:
         self.figures = list(map(_Figure, rates.tolist(), np.sqrt(variances).tolist()))
         self._effective_groups = groups[-1].sum() ** 2 / (groups[-1] ** 2).sum()
         self.has_mixed = bool(self._effective_groups >= _FEWEST_EFFECTIVE_GROUPS)
+
+    def _per_kept_shot(self, rate: float) -> float:
+        shots, _, discards = self._evidence.samples[-1]
+        return rate * shots / max(shots - discards, 1)
+
+    def _missed_rate(self) -> float:
+        """What a few more walkers would add, had they started with the lightest sets.
+
+        Where a handful of such walkers decide the rate, the groups' spread cannot show their lack.
+        """
+        if not self.figures:
+            return 0
+        share = _MISSED_WALKERS / sum(descent.walkers for descent in self._evidence.descents)
+        gain, most = self._evidence.reach
+        return self._per_kept_shot(min(share * self.figures[0].rate * gain, most))
 
     def _rate(self, level: int, figure: _Figure, method: str) -> Rate | None:
         """Divides by the share of shots that is kept, if any were."""
@@ -173,14 +192,15 @@ class Conclusion:
 
     def _check_overlooked_sets(self) -> None:
         evidence, best = self._evidence, self.best
-        shots, _, discards = evidence.samples[-1]
-        floor = sum(evidence.overlooked.values()) * shots / max(shots - discards, 1)
-        if best.method != "splitting" and best.low:
+        if not evidence.overlooked or (best.method != "splitting" and best.low):
             return
-        high = self._final.high + _MISSED_OVER_FOUND * floor
+        floor = self._per_kept_shot(sum(evidence.overlooked.values()))
+        missed = max(_MISSED_OVER_FOUND * floor, self._missed_rate())
+        high = self._final.high + missed
         if floor > best.rate / 2:
             high = max(high, self._sampled_bound())
-        elif not _MISSED_OVER_FOUND * floor > best.high - best.rate:
+        elif not (_MISSED_OVER_FOUND * floor > best.high - best.rate or missed > best.high):
+            self._final = dataclasses.replace(self._final, high=min(high, 1))
             return
         self._doubt(
             f"{best.method} missed sets of {min(map(len, evidence.overlooked))} errors that "

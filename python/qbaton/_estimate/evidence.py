@@ -27,6 +27,15 @@ class Descent(NamedTuple):
     """For each level and each group, the logarithm of the rate's ratio to that at the top."""
 
 
+class Reach(NamedTuple):
+    """What more sets like the lightest that are known could add to the rate."""
+
+    gain: float = 0
+    """Their rate of failures at the last level, over that at the top."""
+    most: float = 0
+    """Their rate at the last level, if there were as many of them as there could well be."""
+
+
 @dataclass
 class Evidence:
     noises: list[float]
@@ -39,6 +48,7 @@ class Evidence:
     """Failing sets, each with its probability."""
     overlooked: dict[Errors, float] = field(default_factory=dict)
     """Failing sets that are lighter than any of the walkers', each with its rate of failures."""
+    reach: Reach = field(default_factory=Reach)
 
     def to_json(self) -> dict[str, Any]:
         return {k: list(v.items()) if isinstance(v, dict) else v for k, v in vars(self).items()}
@@ -50,7 +60,9 @@ class Evidence:
             [Tally(*map(int, tally)) for tally in saved["samples"]],
             [Descent(*descent) for descent in saved["descents"]],
             {int(faults): Tally(*map(int, tally)) for faults, tally in saved["spectrum"]},
-            *({tuple(k): float(v) for k, v in saved[name]} for name in ("lightest", "overlooked")),
+            {tuple(errors): float(chance) for errors, chance in saved["lightest"]},
+            {tuple(errors): float(rate) for errors, rate in saved["overlooked"]},
+            Reach(*map(float, saved.get("reach", ()))),
         )
         ratios = [np.array(descent.log_ratios, float) for descent in evidence.descents]
         if {len(evidence.samples), *map(len, ratios)} != {len(evidence.noises)}:

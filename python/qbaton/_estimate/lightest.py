@@ -1,16 +1,17 @@
-"""Finds light sets of faults that fail: within the walkers' lists, and among connected clusters.
+"""Finds light sets of faults that fail: within the walkers' lists, and by a search for lighter.
 
-The clusters guard against the one thing that splitting cannot see. A few rare faults may cause most
+The search guards against the one thing that splitting cannot see. A few rare faults may cause most
 failures at low noise, and yet so few of those at high noise that no walker starts from them.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from qbaton._estimate.evidence import Reach
 from qbaton._estimate.trials import (
     FAULTS,
     LENGTH,
@@ -25,6 +26,7 @@ from qbaton._estimate.trials import (
 
 _REDUCED_SETS, _RANDOM_SUBSETS, _MOST_SINGLE_DROPS = 128, 16, 64
 _LARGEST_CLUSTER, _BACKGROUNDS = 8, 16
+_LOGICALS, _LISTS_FOR_REACH = 32, 512
 
 
 def _subsets(faults: Faults, random: np.random.Generator) -> Iterable[Faults]:
@@ -65,15 +67,37 @@ def among_walkers(trials: Trials, walkers: Lists) -> list[Faults]:
     return _reduced(trials, list(dict.fromkeys(sets)))
 
 
-def among_clusters(trials: Trials, fewer_than: int, count: int) -> list[Faults]:
-    """Tries every single fault, and `count` clusters of each larger size."""
-    singles = empty_lists(len(trials.means), 1)
-    singles[:, LENGTH], singles[:, FAULTS] = 1, np.arange(len(singles))
-    found: set[Faults] = set()
-    for size in range(1, min(fewer_than, _LARGEST_CLUSTER + 1)):
-        if size == 1 or trials.decoder.num_variables:
-            lists = singles if size == 1 else trials.clusters(count, size)
-            found.update(tuple(sorted(each)) for each in faults_of(lists[trials.fail(lists)]))
+def _clusters(trials: Trials, most: int, count: int) -> Iterator[Lists]:
+    """Every single fault, and `count` connected clusters of each larger size."""
+    if most:
+        singles = empty_lists(len(trials.means), 1)
+        singles[:, LENGTH], singles[:, FAULTS] = 1, np.arange(len(singles))
+        yield singles
+    for size in range(2, min(most, _LARGEST_CLUSTER) + 1) if trials.decoder.num_variables else ():
+        yield trials.clusters(count, size)
+
+
+def _parts_of_logicals(trials: Trials, failing: Sequence[Faults], size: int, count: int) -> Lists:
+    """A failing set and its correction make a logical operator, whose other parts may fail too."""
+    pairs = zip(failing, trials.corrections_of(lists_of(failing)), strict=True)
+    logicals = {tuple(sorted(set(own) ^ set(correction))) for own, correction in pairs}
+    parts: list[Faults] = []
+    for logical in sorted(logicals, key=lambda faults: (len(faults), faults))[:_LOGICALS]:
+        orders = trials.random.permuted(np.tile(logical, (count // _LOGICALS, 1)), axis=1)
+        parts += map(tuple, np.sort(orders[:, :size]).tolist())
+    return lists_of(list(dict.fromkeys(parts)))
+
+
+def lighter_than(
+    trials: Trials, fewest: int, failing: Sequence[Faults], count: int
+) -> list[Faults]:
+    """Searches for failing sets of under `fewest` faults. `count` is the effort for each size."""
+    batches = _clusters(trials, fewest - 1, count)
+    if failing and fewest > 2:
+        batches = itertools.chain(batches, [_parts_of_logicals(trials, failing, fewest - 1, count)])
+    found = {
+        tuple(sorted(each)) for lists in batches for each in faults_of(lists[trials.fail(lists)])
+    }
     likeliest = sorted(found, key=lambda faults: (-chance_of(trials, faults), faults))
     return _reduced(trials, likeliest[: 4 * _REDUCED_SETS])
 
@@ -83,3 +107,18 @@ def rates_of(trials: Trials, sets: Sequence[Faults]) -> list[float]:
     lists = np.repeat(lists_of(sets, room_for(trials.mean_faults)), _BACKGROUNDS, axis=0)
     shares = trials.fail(lists, trials.mean_faults).reshape(-1, _BACKGROUNDS).mean(axis=1)
     return [chance_of(trials, own) * float(share) for own, share in zip(sets, shares, strict=True)]
+
+
+def reach_of(trials: Trials, sets: Sequence[Faults], top_noise: float) -> Reach:
+    """Measures failing sets of one size. Other faults undo some failures, and more at the top."""
+    if len(sets[0]) < 2:
+        return Reach()  # Every single fault has been tried, so there are no more.
+    own = lists_of(sets, room_for(top_noise * trials.mean_faults))
+    lists = own[np.arange(_LISTS_FOR_REACH) % len(own)]
+    at_bottom, at_top = (
+        int(trials.fail(lists.copy(), noise * trials.mean_faults).sum()) + 1
+        for noise in (1, top_noise)
+    )
+    # A code's symmetries may repeat a set about once for each error.
+    most = len(trials.means) * sum(chance_of(trials, each) for each in sets)
+    return Reach(at_bottom / at_top * top_noise ** -len(sets[0]), most)

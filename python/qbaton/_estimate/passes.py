@@ -75,13 +75,16 @@ def _likeliest(sets: dict[Errors, float]) -> dict[Errors, float]:
 def search_light_sets(trials: Trials, evidence: Evidence, walkers: Lists | None, size: int) -> None:
     found = [] if walkers is None else lightest.among_walkers(trials, walkers)
     fewest = min(map(len, found), default=_CLUSTER_WITHOUT_WALKERS + 1)
-    lighter = lightest.among_clusters(trials, fewest, _CLUSTERS * size)
+    lighter = lightest.lighter_than(trials, fewest, found, _CLUSTERS * size)
     chances = {_errors_of(trials, own): lightest.chance_of(trials, own) for own in found + lighter}
     rates = zip(lighter, lightest.rates_of(trials, lighter), strict=True)
     evidence.lightest = _likeliest(evidence.lightest | chances)
     overlooked = evidence.overlooked | {_errors_of(trials, own): rate for own, rate in rates}
     # What an earlier pass overlooked is in the estimate once the walkers find sets as light.
     evidence.overlooked = _likeliest({k: v for k, v in overlooked.items() if len(k) < fewest})
+    least = min(map(len, evidence.lightest), default=0)
+    if sets := [own for own in found + lighter if len(own) == least]:
+        evidence.reach = lightest.reach_of(trials, sets, evidence.noises[0])
 
 
 def make_pass(

@@ -114,12 +114,22 @@ class Trials:
         lists[:, FAULTS:] = self.random.choice(len(chances), shape, p=chances)
         return lists
 
-    def cost_of(self, lists: Lists) -> float:
-        """The mean work of decoding a list, in iterations, which are the same on every back end."""
+    def _events_of(self, lists: Lists) -> NDArray[np.uint8]:
         events = np.zeros((len(lists), (self.decoder.num_detectors + 7) // 8), np.uint8)
         _native.events_of_lists(self.decoder._model, _with_shape(lists), events)
-        iterations = self.decoder.decode_detailed(events, bit_packed_shots=True).iterations
-        return float(iterations.mean()) + _OTHER_WORK
+        return events
+
+    def cost_of(self, lists: Lists) -> float:
+        """The mean work of decoding a list, in iterations, which are the same on every back end."""
+        results = self.decoder.decode_detailed(self._events_of(lists), bit_packed_shots=True)
+        return float(results.iterations.mean()) + _OTHER_WORK
+
+    def corrections_of(self, lists: Lists) -> list[Faults]:
+        """The decoder's error estimate for each list, as outcomes."""
+        events = self._events_of(lists)
+        rows = self.decoder.decode_detailed(events, bit_packed_shots=True, errors=True).errors
+        assert rows is not None
+        return [tuple(np.flatnonzero(row[self.errors]).tolist()) for row in rows]
 
     def _walk(self, lists: Lists, *settings: float) -> None:
         lists[:, [LENGTHS_SUMMED, STEPS_TAKEN]] = 0
