@@ -53,11 +53,11 @@ def main():
     command_line = parser(__doc__)
     command_line.add_argument("--backend", default="cuda")
     arguments = command_line.parse_args()
-    cases = [
-        compare(arguments, name, options | {"backend": arguments.backend}, *shots)
-        for name, (options, *shots) in CASES.items()
-    ]
-    write_receipt(arguments, "collect", cases[0]["runs"][0]["device"], ["sinter"], {"cases": cases})
+    cases = []
+    for name, (options, *shots) in CASES.items():
+        cases.append(compare(arguments, name, options | {"backend": arguments.backend}, *shots))
+        device = cases[0]["runs"][0]["device"]
+        write_receipt(arguments, "collect", device, ["sinter"], {"cases": cases})
 
 
 if __name__ == "__main__":

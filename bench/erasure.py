@@ -166,6 +166,11 @@ def main():
     command_line.add_argument("--shots", type=int, default=1 << 18)
     arguments = command_line.parse_args()
     runs = []
+
+    def save():
+        content = {"sampler_seed": SAMPLER_SEED, "runs": runs}
+        write_receipt(arguments, "erasure", runs[0]["device"], [], content)
+
     # A forked child could not use the GPU's driver, nor safely inherit its threads.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         # Rewriting a large circuit takes many seconds, so the cases are prepared side by side.
@@ -178,6 +183,7 @@ def main():
             heralded, blind = workloads(pool, f"{name}_e{erasure}", models, shots)
             runs += measure(heralded, True, arguments.backend, shots, blind_shots)
             runs += measure(blind, False, arguments.backend, blind_shots)
+            save()
         for p, erasure in SMALL_CASES:
             circuit, checks = small_circuit(p, erasure)
             heralded, blind = workloads(
@@ -189,9 +195,7 @@ def main():
             run = run_record("maximum likelihood", {}, heralded, *timed(best, 1))
             show(f"{heralded.name} heralds", run)
             runs.append({"workload": heralded.name, "heralds": True} | run)
-    write_receipt(
-        arguments, "erasure", runs[0]["device"], [], {"sampler_seed": SAMPLER_SEED, "runs": runs}
-    )
+            save()
 
 
 if __name__ == "__main__":

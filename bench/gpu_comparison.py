@@ -227,7 +227,8 @@ def main():
     )
     command_line.add_argument("--call-times", type=Path, help="the built bench/call_times.c")
     arguments = command_line.parse_args()
-    content = {}
+    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
+    peers, content = [] if arguments.without_tridec else ["tridec", "torch", "triton"], {}
     workload_named = functools.cache(lambda name: load(arguments, name, arguments.most_shots))
     for case in (case for case in arguments.cases if case in CASES):
         name, options = CASES[case]
@@ -238,6 +239,7 @@ def main():
             runs += [measure(each, arguments) for each in tridec_contenders(workload, options)]
         edges = qbaton.from_dem(workload.dem, backend="reference").num_edges
         content[case] = workload.describe() | {"edges": edges, "runs": runs}
+        write_receipt(arguments, "comparison", device, peers, content)
     if "from-c" in arguments.cases:
         timer, backend = (
             arguments.call_times or build_timers() / "call_times",
@@ -247,9 +249,7 @@ def main():
             measure_from_c(timer, workload_named(name), options | backend, size, calls)
             for name, options, size, calls in CALLS_FROM_C
         ]
-    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
-    peers = [] if arguments.without_tridec else ["tridec", "torch", "triton"]
-    write_receipt(arguments, "comparison", device, peers, content)
+        write_receipt(arguments, "comparison", device, peers, content)
     print_tables(content)
 
 

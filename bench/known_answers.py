@@ -44,7 +44,7 @@ def main():
             run |= {"known_rate": rate, "agrees": agrees}
             show(f"{name} {'agrees' if run['agrees'] else 'DIFFERS'}", run)
             runs.append(description | run)
-    write_receipt(arguments, "known-answers", runs[0]["device"], [], {"runs": runs})
+        write_receipt(arguments, "known-answers", runs[0]["device"], [], {"runs": runs})
     sys.exit(not all(run["agrees"] for run in runs))
 
 
