@@ -9,7 +9,7 @@ enum {
     CROWDED_FAULTS = 40,
     QUIET_FAULTS = 4,
     RESCUE_PASSES = 17,
-    /* After more, BP is sure of its wrong guess, and ranks the errors worse. */
+    /* With more iterations, BP settles on its wrong guess and ranks the errors worse for LSD. */
     RESCUE_ITERATIONS = 5,
     MOST_TREE_ITERATIONS = 1000,
     /* A contest seldom overturns an answer of Relay-BP whose gap is above this, in nats. */
@@ -87,7 +87,8 @@ static const model_kind *kind_of(const qb_halves *halves) {
         return &SMALL;
     if (halves->count == 2)
         return &LARGE_SPLIT;
-    return qb_faults_of(half).count < QUIET_FAULTS ? &QUIET : &LARGE_WHOLE;
+    /* Many models have a whole number of faults, and there the sum's last bits must not decide. */
+    return qb_faults_of(half).count + 1e-6 < QUIET_FAULTS ? &QUIET : &LARGE_WHOLE;
 }
 
 /* The weight that a shot's faults exceed only about once in a hundred times. */
@@ -173,7 +174,7 @@ void qb_describe_recipe(const qb_halves *halves, const qb_recipe *recipe, char *
     static const char *const SCREENINGS[] = {[QB_SCREEN_BY_PASSES] = "passes",
                                              [QB_SCREEN_BY_RELAY] = "legs of Relay-BP",
                                              [QB_SCREEN_BY_WEIGHT] =
-                                                 "one leg, then for heavy shots passes"};
+                                                 "one leg and, for heavy shots, passes"};
     char screening[120] = "";
     if (recipe->screening != QB_SCREEN_NOTHING)
         snprintf(screening, sizeof screening, "%s%s until %u to %u agree, then for shots in doubt ",

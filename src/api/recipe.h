@@ -24,7 +24,8 @@ typedef struct qb_window_settings {
 typedef enum qb_screening {
     QB_SCREEN_BY_PASSES,
     QB_SCREEN_BY_RELAY, /* On the whole model. It leaves the unsolved, and the close calls. */
-    /* One leg on the whole model, and then passes for all but its light solutions. */
+    /* One leg on the whole model. Shots that it leaves unsolved or with a heavy answer get passes.
+     */
     QB_SCREEN_BY_WEIGHT,
     QB_SCREEN_NOTHING
 } qb_screening;

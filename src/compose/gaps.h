@@ -14,7 +14,8 @@ typedef struct qb_trust {
     double least_gap, most_weight;
 } qb_trust;
 
-/* Leaves a shot unconverged if its answer is beyond trust, so that it can be escalated. */
+/* Leaves a shot unconverged if its gap is under `least_gap` or its weight is over `most_weight`, so
+ * that it can be escalated. */
 qb_status qb_raise_doubts(qb_stage *inner, qb_trust trust, qb_arena *arena, qb_stage **stage);
 
 #endif

@@ -20,7 +20,8 @@ typedef struct qb_correlated_settings {
      * the other half's in a contest. */
     qb_osd_settings screening_solver, contest_solver, helper_solver;
     /* A shot that the contest of a whole model leaves unsolved gets a second contest, the rescue,
-     * whose passes are a few iterations and then OSD. With no passes, it gets OSD only once. */
+     * whose passes are a few iterations and then OSD. If `rescue_passes` is 0, it gets one leg and
+     * OSD. */
     uint32_t rescue_passes, rescue_iterations;
     double rescue_jitter;
     /* Where classes weigh the same, a contest keeps the one that its passes find more often. */

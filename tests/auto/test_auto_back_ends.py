@@ -93,6 +93,13 @@ VERSION_1 = {
 LARGE = {"large": (large_whole, 40), "quiet": (lambda: large_whole(0.0002), 1000)}
 
 
+def test_version_1_keeps_its_rescue():
+    dem, shot, _ = light_set("trapping")
+    results = auto(dem, auto_version=1).decode_detailed(shot)
+    assert (results.iterations[0], results.solutions[0]) == (39080, 16)
+    assert results.gap[0] == pytest.approx(7.97, abs=0.01)
+
+
 @pytest.mark.parametrize("name", VERSION_1)
 def test_version_1_keeps_its_answers(name):
     make, count = LARGE.get(name) or (MODELS[name], 200)

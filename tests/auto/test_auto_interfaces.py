@@ -26,7 +26,7 @@ CPU = {"backend": "cpu", "threads": 1}
         (MODELS["halves"], ["two correlated halves", "49 passes", "from -0.3 up to 0.8"]),
         (MODELS["product"], ["small model taken whole", "look-up of single faults"]),
         (large_whole, ["large model taken whole", "legs of Relay-BP", "then a rescue with LSD"]),
-        (lambda: large_whole(0.0002), ["large and quiet model", "for heavy shots passes"]),
+        (lambda: large_whole(0.0002), ["large and quiet model", "for heavy shots, passes"]),
     ],
 )
 def test_the_decoder_says_what_it_chose(model, phrases):

@@ -9,7 +9,7 @@ import qbaton
 from exact_rates import BPOSD, CASES, chain, exact_rate, measure
 from qbaton._estimate import lightest
 from qbaton._estimate.conclusion import Conclusion
-from qbaton._estimate.evidence import EvidenceFile, Reach
+from qbaton._estimate.evidence import EvidenceFile, LightSetBound
 from qbaton._estimate.trials import Tally, Trials
 from qbaton._postselection import Postselection
 
@@ -100,18 +100,21 @@ def test_overlooked_sets_count_per_kept_shot(sound):
 def test_the_interval_reaches_up_where_a_few_walkers_would_decide_the_rate(sound):
     plain, evidence = conclude(sound), copy.deepcopy(sound)
     top, walkers = plain.levels[0], plain.walkers
-    assert sound.reach.gain == pytest.approx(plain.rate / top.rate, rel=0.7)
+    assert sound.light_sets.ratio == pytest.approx(plain.rate / top.rate, rel=0.7)
     # One walker that starts with such a set would double the rate.
-    evidence.reach = Reach(walkers * plain.rate / top.rate, most=1)
+    evidence.light_sets = LightSetBound(walkers * plain.rate / top.rate, ceiling=1)
     assert conclude(evidence).high == pytest.approx(plain.high + 3 * plain.rate, rel=0.01)
     evidence.overlooked = {(0, 1): plain.rate / 1000}
     assert "missed sets of 2 errors" in " ".join(conclude(evidence).doubts)
-    evidence.reach = evidence.reach._replace(most=plain.rate / 100)
+    # An allowance that raises no doubt is part of the interval by which the run ends.
+    evidence.light_sets = evidence.light_sets._replace(ceiling=plain.rate / 2)
     assert not conclude(evidence).doubts
+    assert Conclusion(evidence, 5e-4).best.high == conclude(evidence).high > 1.4 * plain.high
 
 
-def test_a_failing_set_leads_to_lighter_ones_that_no_cluster_is_as_large_as():
-    trials = Trials(qbaton.from_dem(chain([1e-3] * 21), **BPOSD), Postselection())
+@pytest.mark.parametrize("p", [0.001, 0.999])
+def test_a_failing_set_leads_to_lighter_ones_that_no_cluster_is_as_large_as(p):
+    trials = Trials(qbaton.from_dem(chain([p] * 21), **BPOSD), Postselection())
     assert lightest.lighter_than(trials, 13, [], 512) == []
     found = lightest.lighter_than(trials, 13, [tuple(range(13))], 512)
     assert set(map(len, found)) == {11}

@@ -24,7 +24,7 @@ _FEWEST_TO_COMPARE = 10
 _MOST_EXTRAPOLATED_SHARE, _MOST_EXTRAPOLATION_ERROR = 0.1, 10
 # The searches find only some of the sets that the walkers miss.
 _MISSED_OVER_FOUND = 10
-# Where 3 walkers should start with one of the lightest sets, none does in one run of 20.
+# The rule of three: if no walker started from some kind of set, up to 3 may have been expected.
 _MISSED_WALKERS = 3
 _LISTED_SETS = 32
 _LOWEST_RATE = 1e-300
@@ -63,11 +63,15 @@ class Conclusion:
         self._evidence, self._mean_faults = evidence, mean_faults
         self.figures: list[_Figure] = []
         self.best, self.has_mixed = _sampled(evidence.samples[-1], 1), True
+        self._floor = self._per_kept_shot(sum(evidence.overlooked.values()))
+        self._misses_sets = self._overlooked_sets_matter_to(self.best)
         if evidence.descents and len(evidence.noises) > 1:
             self._average_groups()
         if self.figures and (split := self._rate(-1, self.figures[-1], "splitting")):
-            if not evidence.overlooked:
-                split = dataclasses.replace(split, high=min(split.high + self._missed_rate(), 1))
+            self._misses_sets = self._overlooked_sets_matter_to(split)
+            # More walkers shrink the allowance, unless it is for sets that they keep missing.
+            if not self._misses_sets:
+                split = dataclasses.replace(split, high=min(split.high + self._allowance(), 1))
             self.best = min(split, self.best, key=relative_error_of)
             self.has_mixed |= self.best is not split
 
@@ -91,7 +95,7 @@ class Conclusion:
         shots, _, discards = self._evidence.samples[-1]
         return rate * shots / max(shots - discards, 1)
 
-    def _missed_rate(self) -> float:
+    def _allowance(self) -> float:
         """What a few more walkers would add, had they started with the lightest sets.
 
         Where a handful of such walkers decide the rate, the groups' spread cannot show their lack.
@@ -99,8 +103,15 @@ class Conclusion:
         if not self.figures:
             return 0
         share = _MISSED_WALKERS / sum(descent.walkers for descent in self._evidence.descents)
-        gain, most = self._evidence.reach
-        return self._per_kept_shot(min(share * self.figures[0].rate * gain, most))
+        ratio, ceiling = self._evidence.light_sets
+        return self._per_kept_shot(min(share * self.figures[0].rate * ratio, ceiling))
+
+    def _overlooked_sets_matter_to(self, rate: Rate) -> bool:
+        leaves_interval = _MISSED_OVER_FOUND * self._floor > rate.high - rate.rate
+        may_double_its_top = self._allowance() > rate.high
+        return bool(self._evidence.overlooked) and (
+            leaves_interval or may_double_its_top or self._floor > rate.rate / 2
+        )
 
     def _rate(self, level: int, figure: _Figure, method: str) -> Rate | None:
         """Divides by the share of shots that is kept, if any were."""
@@ -191,17 +202,12 @@ class Conclusion:
         return min(map(lambda tally: _sampled(tally, 1).high, self._evidence.samples))
 
     def _check_overlooked_sets(self) -> None:
-        evidence, best = self._evidence, self.best
-        if not evidence.overlooked or (best.method != "splitting" and best.low):
+        evidence, best, floor = self._evidence, self.best, self._floor
+        if not self._misses_sets or (best.method != "splitting" and best.low):
             return
-        floor = self._per_kept_shot(sum(evidence.overlooked.values()))
-        missed = max(_MISSED_OVER_FOUND * floor, self._missed_rate())
-        high = self._final.high + missed
+        high = self._final.high + max(_MISSED_OVER_FOUND * floor, self._allowance())
         if floor > best.rate / 2:
             high = max(high, self._sampled_bound())
-        elif not (_MISSED_OVER_FOUND * floor > best.high - best.rate or missed > best.high):
-            self._final = dataclasses.replace(self._final, high=min(high, 1))
-            return
         self._doubt(
             f"{best.method} missed sets of {min(map(len, evidence.overlooked))} errors that "
             f"fail. Those that were found add {floor:.3g} to the rate, and there may be more"

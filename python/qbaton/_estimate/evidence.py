@@ -27,13 +27,13 @@ class Descent(NamedTuple):
     """For each level and each group, the logarithm of the rate's ratio to that at the top."""
 
 
-class Reach(NamedTuple):
+class LightSetBound(NamedTuple):
     """What more sets like the lightest that are known could add to the rate."""
 
-    gain: float = 0
+    ratio: float = 0
     """Their rate of failures at the last level, over that at the top."""
-    most: float = 0
-    """Their rate at the last level, if there were as many of them as there could well be."""
+    ceiling: float = 0
+    """The known sets' rate times the number of errors, as a bound on their symmetric copies."""
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Evidence:
     """Failing sets, each with its probability."""
     overlooked: dict[Errors, float] = field(default_factory=dict)
     """Failing sets that are lighter than any of the walkers', each with its rate of failures."""
-    reach: Reach = field(default_factory=Reach)
+    light_sets: LightSetBound = field(default_factory=LightSetBound)
 
     def to_json(self) -> dict[str, Any]:
         return {k: list(v.items()) if isinstance(v, dict) else v for k, v in vars(self).items()}
@@ -62,7 +62,7 @@ class Evidence:
             {int(faults): Tally(*map(int, tally)) for faults, tally in saved["spectrum"]},
             {tuple(errors): float(chance) for errors, chance in saved["lightest"]},
             {tuple(errors): float(rate) for errors, rate in saved["overlooked"]},
-            Reach(*map(float, saved.get("reach", ()))),
+            LightSetBound(*map(float, saved.get("light_sets", ()))),
         )
         ratios = [np.array(descent.log_ratios, float) for descent in evidence.descents]
         if {len(evidence.samples), *map(len, ratios)} != {len(evidence.noises)}:

@@ -1,4 +1,4 @@
-"""Finds light sets of faults that fail: within the walkers' lists, and by a search for lighter.
+"""Finds light sets of faults that fail in the walkers' lists, and searches for lighter ones.
 
 The search guards against the one thing that splitting cannot see. A few rare faults may cause most
 failures at low noise, and yet so few of those at high noise that no walker starts from them.
@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from qbaton._estimate.evidence import Reach
+from qbaton._estimate.evidence import LightSetBound
 from qbaton._estimate.trials import (
     FAULTS,
     LENGTH,
@@ -26,7 +26,7 @@ from qbaton._estimate.trials import (
 
 _REDUCED_SETS, _RANDOM_SUBSETS, _MOST_SINGLE_DROPS = 128, 16, 64
 _LARGEST_CLUSTER, _BACKGROUNDS = 8, 16
-_LOGICALS, _LISTS_FOR_REACH = 32, 512
+_LOGICALS, _LISTS_FOR_BOUND = 32, 512
 
 
 def _subsets(faults: Faults, random: np.random.Generator) -> Iterable[Faults]:
@@ -109,16 +109,15 @@ def rates_of(trials: Trials, sets: Sequence[Faults]) -> list[float]:
     return [chance_of(trials, own) * float(share) for own, share in zip(sets, shares, strict=True)]
 
 
-def reach_of(trials: Trials, sets: Sequence[Faults], top_noise: float) -> Reach:
-    """Measures failing sets of one size. Other faults undo some failures, and more at the top."""
+def bound_from(trials: Trials, sets: Sequence[Faults], top_noise: float) -> LightSetBound:
+    """The sets have one size. Other faults can mask their failures, so both levels are tried."""
     if len(sets[0]) < 2:
-        return Reach()  # Every single fault has been tried, so there are no more.
+        return LightSetBound()  # Every single fault has been tried, so there are no more.
     own = lists_of(sets, room_for(top_noise * trials.mean_faults))
-    lists = own[np.arange(_LISTS_FOR_REACH) % len(own)]
+    lists = own[np.arange(_LISTS_FOR_BOUND) % len(own)]
     at_bottom, at_top = (
         int(trials.fail(lists.copy(), noise * trials.mean_faults).sum()) + 1
         for noise in (1, top_noise)
     )
-    # A code's symmetries may repeat a set about once for each error.
-    most = len(trials.means) * sum(chance_of(trials, each) for each in sets)
-    return Reach(at_bottom / at_top * top_noise ** -len(sets[0]), most)
+    ceiling = len(trials.means) * sum(chance_of(trials, each) for each in sets)
+    return LightSetBound(at_bottom / at_top * top_noise ** -len(sets[0]), ceiling)

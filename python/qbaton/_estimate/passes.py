@@ -84,7 +84,7 @@ def search_light_sets(trials: Trials, evidence: Evidence, walkers: Lists | None,
     evidence.overlooked = _likeliest({k: v for k, v in overlooked.items() if len(k) < fewest})
     least = min(map(len, evidence.lightest), default=0)
     if sets := [own for own in found + lighter if len(own) == least]:
-        evidence.reach = lightest.reach_of(trials, sets, evidence.noises[0])
+        evidence.light_sets = lightest.bound_from(trials, sets, evidence.noises[0])
 
 
 def make_pass(

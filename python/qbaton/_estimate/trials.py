@@ -126,10 +126,11 @@ class Trials:
 
     def corrections_of(self, lists: Lists) -> list[Faults]:
         """The decoder's error estimate for each list, as outcomes."""
-        events = self._events_of(lists)
+        events = self._events_of(np.vstack([np.zeros_like(lists[:1]), lists]))
         rows = self.decoder.decode_detailed(events, bit_packed_shots=True, errors=True).errors
         assert rows is not None
-        return [tuple(np.flatnonzero(row[self.errors]).tolist()) for row in rows]
+        # The first row, for no faults, has the errors with p > 1/2, whose outcomes undo them.
+        return [tuple(np.flatnonzero(row[self.errors]).tolist()) for row in rows[1:] ^ rows[0]]
 
     def _walk(self, lists: Lists, *settings: float) -> None:
         lists[:, [LENGTHS_SUMMED, STEPS_TAKEN]] = 0
