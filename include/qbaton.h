@@ -35,7 +35,7 @@ extern "C" {
 
 /* ---- Version ---- */
 
-#define QB_VERSION "0.1.0"
+#define QB_VERSION "0.2.0"
 
 /* The version of the library in use, which may be newer than this header. */
 QB_API const char *qb_version(void);
