@@ -39,7 +39,7 @@ def test_every_option_and_page_is_listed():
 def test_getting_started_in_python(capsys):
     exec("\n".join(blocks("docs/getting-started.md", "python")), {})
     rate, *_, correction = capsys.readouterr().out.splitlines()
-    assert float(rate.split()[0]) == pytest.approx(0.011, abs=0.007)
+    assert float(rate.split()[0]) == pytest.approx(0.0032, abs=0.0028)
     assert correction == "[0 0 1 0 0 0 0]"
 
 
