@@ -24,7 +24,7 @@ CASES = {
     ),
     "gross-deep": ("gross_xz_p0.0001", BALANCED, {"relative_error": 1}, 0),
     "gross-deep-auto": ("gross_xz_p0.0001", {"preset": "auto"}, {"relative_error": 1}, 0),
-    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 2}, 100),
+    "correlated": ("gross_xyz_p0.001", CORRELATED, {"relative_error": 0.5}, 100),
 }
 
 
