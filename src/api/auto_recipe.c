@@ -144,7 +144,8 @@ void qb_choose_recipe(const qb_halves *halves, qb_recipe *recipe) {
     stop->agreeing_quota = kind->least_votes;
     recipe->osd = LSD;
     recipe->screening = is_thorough ? QB_SCREEN_NOTHING : kind->screening;
-    recipe->trust = (qb_trust){CLOSE_CALL_GAP, kind == &QUIET ? rare_weight(whole) : 0};
+    recipe->trust =
+        (qb_trust){CLOSE_CALL_GAP, kind->screening == QB_SCREEN_BY_WEIGHT ? rare_weight(whole) : 0};
     recipe->correlated = (qb_correlated_settings){
         .most_passes = (uint32_t)halves->count *
                            (is_thorough ? THOROUGH_PASSES_PER_HALF : kind->passes_per_half) +

@@ -6,8 +6,8 @@
 #include "relay/race.h"
 #include "relay/stage.h"
 
-static qb_status join_first_leg(qb_relay_engine *engine, const qb_problem *problem,
-                                size_t iterations, qb_arena *arena, qb_stage **stage) {
+qb_status qb_join_first_leg(qb_relay_engine *engine, const qb_problem *problem, size_t iterations,
+                            qb_arena *arena, qb_stage **stage) {
     qb_problem *one_leg;
     QB_TAKE(arena, one_leg, 1);
     *one_leg = qb_problem_cut_short(problem, 0, iterations);
@@ -24,7 +24,7 @@ static qb_status join_legs(qb_relay_engine *engine, const qb_problem *problem, q
     QB_TRY(qb_relay_stage(engine, problem, arena, stage));
     if (chains < 2 || !iterations)
         return QB_OK;
-    QB_TRY(join_first_leg(engine, problem, iterations, arena, &screened));
+    QB_TRY(qb_join_first_leg(engine, problem, iterations, arena, &screened));
     QB_TRY(qb_escalate(screened, *stage, QB_SECOND_EFFORT, arena, &screened));
     return qb_choose_by_size(engine->shots_at_once / chains, *stage, screened, arena, stage);
 }
@@ -40,7 +40,7 @@ qb_status qb_join_relay(qb_relay_engine *engine, const qb_problem *problem, qb_o
      * shot's posteriors for their sake would slow them all. So those few run that leg again. */
     if (problem->settings.stop.later_legs) {
         qb_stage *first_leg;
-        QB_TRY(join_first_leg(engine, problem, SIZE_MAX, arena, &first_leg));
+        QB_TRY(qb_join_first_leg(engine, problem, SIZE_MAX, arena, &first_leg));
         QB_TRY(qb_escalate(first_leg, fallback, QB_FIRST_EFFORT, arena, &fallback));
     }
     return qb_escalate(*stage, fallback, QB_FIRST_EFFORT, arena, stage);

@@ -10,4 +10,8 @@
 qb_status qb_join_relay(qb_relay_engine *engine, const qb_problem *problem, qb_osd_settings osd,
                         qb_arena *arena, qb_stage **stage);
 
+/* A stage that runs only the problem's first leg, for at most `iterations`. */
+qb_status qb_join_first_leg(qb_relay_engine *engine, const qb_problem *problem, size_t iterations,
+                            qb_arena *arena, qb_stage **stage);
+
 #endif

@@ -40,12 +40,10 @@ static qb_status join_whole(const qb_blueprint *blueprint, const qb_placement *p
 static qb_status screen_whole(const qb_blueprint *blueprint, qb_relay_engine *engine,
                               const qb_device *device, qb_arena *arena, qb_stage **stage) {
     const qb_recipe *recipe = &blueprint->recipe;
-    qb_problem *problem;
     qb_stage *screening;
-    QB_TAKE(arena, problem, 1);
-    *problem = qb_problem_cut_short(
-        &blueprint->problem, recipe->screening == QB_SCREEN_BY_WEIGHT ? 0 : SIZE_MAX, SIZE_MAX);
-    QB_TRY(qb_relay_stage(engine, problem, arena, &screening));
+    QB_TRY(recipe->screening == QB_SCREEN_BY_WEIGHT
+               ? qb_join_first_leg(engine, &blueprint->problem, SIZE_MAX, arena, &screening)
+               : qb_relay_stage(engine, &blueprint->problem, arena, &screening));
     QB_TRY(qb_raise_doubts(screening, recipe->trust, arena, &screening));
     /* A contest takes a GPU about as long for one shot as for hundreds, so it likes long batches.
      */

@@ -49,25 +49,29 @@ static u32 in_units(double nats) {
     return (u32)lround(nats * QB_WEIGHT_UNITS);
 }
 
+static qb_status wrap(gap_stage wrapper, qb_arena *arena, qb_stage **stage) {
+    gap_stage *self;
+    QB_TAKE(arena, self, 1);
+    *self = wrapper;
+    self->stage = *wrapper.inner;
+    *stage = &self->stage;
+    return QB_OK;
+}
+
 /* The weight is kept at 1 or more, so that a few errors near p = 1/2 leave room for the gaps of the
  * rest. */
 qb_status qb_estimate_gaps(qb_stage *inner, double fault_weight, qb_arena *arena,
                            qb_stage **stage) {
-    gap_stage *self;
-    QB_TAKE(arena, self, 1);
-    *self = (gap_stage){*inner, inner, in_units(fmax(fault_weight, 1))};
-    self->stage.decode = decode_and_estimate;
-    *stage = &self->stage;
+    const u32 weight = in_units(fmax(fault_weight, 1));
+    QB_TRY(wrap((gap_stage){.inner = inner, .fault_weight = weight}, arena, stage));
+    (*stage)->decode = decode_and_estimate;
     return QB_OK;
 }
 
 qb_status qb_raise_doubts(qb_stage *inner, qb_trust trust, qb_arena *arena, qb_stage **stage) {
     const u64 most_weight = trust.most_weight > 0 ? in_units(trust.most_weight) : UINT64_MAX;
-    gap_stage *self;
-    QB_TAKE(arena, self, 1);
-    *self =
-        (gap_stage){*inner, inner, .trust = {most_weight, .least_gap = in_units(trust.least_gap)}};
-    self->stage.decode = decode_and_doubt;
-    *stage = &self->stage;
+    const qb_doubt_numbers numbers = {most_weight, .least_gap = in_units(trust.least_gap)};
+    QB_TRY(wrap((gap_stage){.inner = inner, .trust = numbers}, arena, stage));
+    (*stage)->decode = decode_and_doubt;
     return QB_OK;
 }

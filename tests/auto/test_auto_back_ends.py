@@ -52,22 +52,24 @@ def test_each_gpu_kernel_gives_the_references_bits(gpu_backend, name, confidence
     assert_same_bits(everything(decoder, shots, priors), everything(cpu, shots, priors))
 
 
-@pytest.mark.real_gpu
-def test_a_gpu_screens_a_large_model_as_the_cpu_does(gpu_backend):
-    gpu, cpu = (auto(large_whole(), backend=name, threads=0) for name in (gpu_backend, "cpu"))
-    shots, _ = cpu.sample(300, seed=1)
+def compare_with_cpu(dem, backend, count, *more_shots):
+    """Large models are too slow for the reference."""
+    gpu, cpu = (auto(dem, backend=name, threads=0) for name in (backend, "cpu"))
+    shots = np.vstack([cpu.sample(count, seed=1)[0], *more_shots])
     assert_same_bits(everything(gpu, shots), everything(cpu, shots))
     np.testing.assert_array_equal(gpu.decode_detailed(shots).gap, cpu.decode_detailed(shots).gap)
+
+
+@pytest.mark.real_gpu
+def test_a_gpu_screens_a_large_model_as_the_cpu_does(gpu_backend):
+    compare_with_cpu(large_whole(), gpu_backend, 300)
 
 
 @pytest.mark.real_gpu
 @pytest.mark.parametrize("name", LIGHT_SETS)
 def test_a_gpu_corrects_light_sets_as_the_cpu_does(gpu_backend, name):
     dem, shot, _ = light_set(name)
-    gpu, cpu = (auto(dem, backend=each, threads=0) for each in (gpu_backend, "cpu"))
-    shots = np.vstack([cpu.sample(500, seed=1)[0], shot])
-    assert_same_bits(everything(gpu, shots), everything(cpu, shots))
-    np.testing.assert_array_equal(gpu.decode_detailed(shots).gap, cpu.decode_detailed(shots).gap)
+    compare_with_cpu(dem, gpu_backend, 500, shot)
 
 
 @pytest.mark.gpu
