@@ -12,7 +12,17 @@ import numpy as np
 
 import qbaton
 from comparison_tables import print_tables
-from harness import PACKED, build_timers, check_bits, load, pack, parser, time_from_c, write_receipt
+from harness import (
+    PACKED,
+    build_timers,
+    check_bits,
+    device_name,
+    load,
+    pack,
+    parser,
+    time_from_c,
+    write_receipt,
+)
 
 BATCHES = [1, 16, 256, 1024, 1 << 14, 1 << 17, 1 << 19, 1 << 20]
 SECONDS_PER_CELL, MOST_CALLS = 0.4, 2000
@@ -227,7 +237,7 @@ def main():
     )
     command_line.add_argument("--call-times", type=Path, help="the built bench/call_times.c")
     arguments = command_line.parse_args()
-    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
+    device = device_name(arguments.backend)
     peers, content = [] if arguments.without_tridec else ["tridec", "torch", "triton"], {}
     workload_named = functools.cache(lambda name: load(arguments, name, arguments.most_shots))
     for case in (case for case in arguments.cases if case in CASES):

@@ -208,6 +208,11 @@ def processor():
     return found[1] if found else platform.machine()
 
 
+def device_name(backend):
+    """The name that receipts give to the device which this back end takes."""
+    return qbaton.from_dem("error(0.1) D0", backend=backend).device_name
+
+
 def earlier_cases(arguments, benchmark, device):
     """The cases of this device's receipt, so that a run of only some keeps the rest."""
     receipts = (json.loads(path.read_text()) for path in arguments.receipts.glob(f"{benchmark}.*"))

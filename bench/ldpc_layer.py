@@ -7,7 +7,17 @@ import numpy as np
 
 import qbaton.ldpc
 from code_families import random_product_code
-from harness import SAMPLER_SEED, Workload, load, pack, parser, processor, timed, write_receipt
+from harness import (
+    SAMPLER_SEED,
+    Workload,
+    device_name,
+    load,
+    pack,
+    parser,
+    processor,
+    timed,
+    write_receipt,
+)
 from qbaton.adapters import matrices
 
 # The shots that ldpc decodes, and those of a GPU's call.
@@ -99,7 +109,7 @@ def main():
     command_line.add_argument("--backend", help="a GPU back end to time too")
     command_line.add_argument("--halvings", type=int, default=0, help="of ldpc's shots")
     arguments, runs = command_line.parse_args(), []
-    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend or "cpu").device_name
+    device = device_name(arguments.backend or "cpu")
     for name in arguments.workloads:
         count = max(2, WORKLOADS[name][0] >> arguments.halvings)
         workload = workload_named(

@@ -4,7 +4,15 @@ import dataclasses
 import warnings
 
 import qbaton
-from harness import SAMPLER_SEED, circuit_named, earlier_cases, parser, timed, write_receipt
+from harness import (
+    SAMPLER_SEED,
+    circuit_named,
+    device_name,
+    earlier_cases,
+    parser,
+    timed,
+    write_receipt,
+)
 
 BALANCED, CORRELATED = {"preset": "balanced"}, {"algorithm": "correlated"}
 # Each is a circuit, a decoder, the settings of the estimate, and the failures to sample beside it.
@@ -56,7 +64,7 @@ def main():
     command_line.add_argument("--shots", type=int, default=10**10, help="the most to sample")
     command_line.add_argument("--save", help="a file that the estimates resume from")
     arguments = command_line.parse_args()
-    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
+    device = device_name(arguments.backend)
     cases = earlier_cases(arguments, "rare", device)
     for name in arguments.cases:
         cases[name] = run_case(arguments, *CASES[name])

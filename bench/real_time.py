@@ -17,6 +17,7 @@ from harness import (
     Workload,
     build_timers,
     circuit_named,
+    device_name,
     earlier_cases,
     pack,
     parser,
@@ -168,7 +169,7 @@ def main():
     arguments = command_line.parse_args(namespace=Arguments())
     if not arguments.timers and set(arguments.cases) - set(LONG_RUNS):
         arguments.timers = build_timers()
-    device = qbaton.from_dem("error(0.1) D0", backend=arguments.backend).device_name
+    device = device_name(arguments.backend)
     cases = earlier_cases(arguments, "real-time", device)
     for name in arguments.cases:
         cases[name] = []
