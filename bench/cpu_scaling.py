@@ -53,7 +53,7 @@ def main():
     arguments = parser(__doc__).parse_args()
     cores = len(os.sched_getaffinity(0))
     bb72 = load(arguments, "bb72_si1000_p0.003", 50_000 * cores)
-    gross = load(arguments, "gross_xz_p0.003", 6_000 * max(cores, 4))
+    gross = load(arguments, "gross_xz_p0.003", 16_000 * cores)
     runs = []
 
     def run(workload, options, shots=None, repeats=3):
@@ -74,7 +74,9 @@ def main():
         ]
         speed_ups[workload.name] = statistics.median(two / one for one, two in pairs)
         if cores > 2:
-            run(workload, options | {"threads": cores}, repeats=0)
+            # The wait for a batch's last long shots costs a short batch more than a long one.
+            for shots_per_thread in 6_000, shots:
+                run(workload, options | {"threads": cores}, cores * shots_per_thread, 0)
         for threads in 1, cores:
             run(workload, NO_LONG_SHOTS | {"threads": threads}, threads * shots // 4, 1)
 
