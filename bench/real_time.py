@@ -77,7 +77,8 @@ def measure(workload, options, backend, checked):
         vars(d.decode_detailed(workload.events[:checked], **PACKED)) for d in (decoder, on_cpu)
     )
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours), options
-    decoder.decode_batch(workload.events[:checked], **PACKED)
+    # Otherwise the timed call would compile the kernels of paths that the first shots never take.
+    decoder.prepare(workload.events[:checked], bit_packed_shots=True)
     flips, seconds = timed(lambda: decoder.decode_batch(workload.events, **PACKED), 1)
     record = run_record("qbaton", options, workload, flips, seconds)
     return record | {"seconds_to_make": seconds_to_make[0]}, flips
